@@ -1,0 +1,26 @@
+/* fault.h: the bad rows of one batch. A bad row stays in its batch, with a harmless value, until the pipeline drops
+ * it. A row may have several faults, and the list is in no order. */
+#pragma once
+
+#include "base/arena.h"
+
+enum { FAULT_WHOLE_ROW = -1 };
+
+typedef struct {
+    uint32_t row;
+    int32_t column;     /* the index in the batch, or FAULT_WHOLE_ROW */
+    span value;         /* the value as text, whole; data is NULL where there is none to show */
+    const char *reason; /* follows the value in a message: "is not an integer". Without a value it stands alone */
+    int number;         /* Oracle's error number for this kind of fault, or 0 */
+} fault;
+
+typedef struct {
+    arena *arena; /* the batch's; holds the items and their texts */
+    fault *items;
+    size_t count;
+    uint64_t rounded; /* values that lost digits to a declared scale */
+    bool failed;      /* memory ran out, so a fault is missing */
+} fault_list;
+
+/* Copies the value. The reason is borrowed, and may be NULL after a failed arena_printf. */
+void fault_add(fault_list *faults, fault f);

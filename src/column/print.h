@@ -1,0 +1,13 @@
+/* print.h: values as text, with ISO dates, every digit of a decimal, and the shortest digits of a float that read
+ * back the same. Binaries are in hexadecimal. */
+#pragma once
+
+#include "column/column.h"
+
+/* NULL appends nothing. */
+void print_value(const datatype *t, const value *v, buffer *out);
+/* Any column; a nested value is written as JSON. */
+void print_cell(const column *c, size_t row, buffer *out);
+void print_json(const column *c, size_t row, buffer *out);
+/* A JSON string, with its quotes. */
+void print_json_string(span text, buffer *out);

@@ -1,0 +1,35 @@
+/* text.h: text to typed values. Every reader of text, and the cast from strings, ends here. */
+#pragma once
+
+#include "column/column.h"
+#include "column/fault.h"
+
+/* Many values of one column, as a scanner finds them: value i is base[starts[i]] up to base[ends[i]]. Quotes are
+ * gone. PADDING bytes may be read after each value. */
+typedef struct {
+    const char *base;
+    const uint32_t *starts, *ends;
+    const uint8_t *quoted; /* 1 where an empty value is the empty string and not NULL; may be NULL for none */
+    size_t count;
+} text_cells;
+
+/* How values are spelled. All zero reads ISO dates and plain numbers, and allows spaces around them. */
+typedef struct {
+    const char *mask; /* an Oracle date mask such as DD/MM/YYYY, or NULL */
+    /* The type is only a guess, so a value that it would not give back as written (007, for one) is a fault. */
+    bool guessed;
+} text_style;
+
+/* Fills a column over several calls, so that a scanner can convert its text while that is still in the cache. */
+typedef struct {
+    column column; /* the rows so far */
+    size_t row_capacity, byte_capacity;
+    arena *arena;
+} text_builder;
+
+MUST_USE bool text_begin(text_builder *b, const datatype *t, size_t row_capacity, arena *a);
+
+/* Converts the cells under every rule of the type and appends them. An empty cell is NULL. A value that does not fit
+ * becomes NULL with a fault at its row of the column and at `column_index`. False when memory runs out. */
+MUST_USE bool text_append(text_builder *b, const text_cells *cells, const text_style *style, int32_t column_index,
+                          fault_list *faults);

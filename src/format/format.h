@@ -1,0 +1,87 @@
+/* format.h: what the pipeline asks of an input format.
+ *
+ *   file --open--> input --claim--> a piece, held by one cursor --next--> batch, batch, ...
+ *
+ * An input is one open file, shared by all workers. Each worker has one cursor for each format, which keeps its
+ * buffers from piece to piece and from file to file. */
+#pragma once
+
+#include "column/text.h"
+#include "storage/storage.h"
+
+typedef enum { HEADER_DETECT, HEADER_PRESENT, HEADER_ABSENT } header_choice;
+
+/* Borrowed by every input opened with them. */
+typedef struct {
+    const char *delimiter; /* NULL to detect it */
+    header_choice header;
+    const char *encoding;   /* NULL for UTF-8 */
+    const schema *expected; /* the columns that the caller hopes to find, if it knows: evidence for detection */
+    size_t cursor_bytes;    /* what one cursor should hold at most, beside its batch */
+    unsigned threads;       /* how many cursors may be at work, to size the pieces */
+} read_options;
+
+typedef struct input_format input_format;
+
+/* Each format's own input begins with this. */
+typedef struct {
+    const input_format *format;
+    const char *name; /* for messages */
+    schema columns;   /* in a format without types, all are strings */
+    bool named;       /* false for text without a header: the columns are c1, c2, ... and match by position */
+} input;
+
+/* One column of the batches that a cursor makes. */
+typedef struct {
+    size_t source;        /* its index in input.columns */
+    const datatype *type; /* a format without types converts straight to this; the others give their own type */
+    text_style style;
+} read_column;
+
+/* The same request serves every piece of one input. */
+typedef struct {
+    const read_column *columns;
+    size_t count;
+    /* The input's columns are matched by position, and a row must have this many. 0 for a named input. */
+    size_t positions;
+} read_request;
+
+typedef struct {
+    uint64_t line; /* from 1: the line on which the row starts, or the row's number in a columnar file */
+    span raw;      /* text only: the row's original bytes, without its line end */
+} row_origin;
+
+typedef struct {
+    bool claimed;          /* false when the input has no piece left */
+    uint64_t number;       /* pieces count from 0 in file order */
+    uint64_t stored_bytes; /* this piece's share of the file, for progress */
+} piece_info;
+
+typedef struct cursor cursor;
+
+struct input_format {
+    const char *name;
+    bool typed;
+    /* Reads the header or the footer. Borrows the file until close. Errors name the file as `name`. */
+    calve_status (*open)(file *f, const char *name, const read_options *options, input **out, calve_error *err);
+    void (*close)(input *in);
+    /* Formats without types: shows `see` the non-null values of some rows, to guess types from. Before any claim. */
+    calve_status (*sample)(input *in, void (*see)(void *context, size_t column, span text), void *context,
+                           calve_error *err);
+
+    cursor *(*cursor_new)(void); /* NULL when memory runs out */
+    void (*cursor_free)(cursor *c);
+    /* Takes the input's next piece. Any number of cursors may call this at once. It may wait for a claim that another
+     * thread has under way, but never for a piece to be read: a cursor may abandon its piece, and its input may be
+     * closed before it claims again. */
+    calve_status (*claim)(cursor *c, input *in, const read_request *request, piece_info *out, calve_error *err);
+    /* The next rows of the piece: at most `max_rows`, fewer if they would take much more than `max_bytes`, and none
+     * at its end. The batch lives in faults->arena and in the cursor, until the next call. A row that is bad as a
+     * whole is there too, with a fault, so that each row read is either loaded or rejected. */
+    calve_status (*next)(cursor *c, size_t max_rows, size_t max_bytes, batch *out, fault_list *faults,
+                         calve_error *err);
+    /* Where a row of the latest batch came from. Quick when rows are asked for in order. */
+    calve_status (*locate)(cursor *c, size_t row, row_origin *out, calve_error *err);
+};
+
+extern const input_format csv_format, parquet_format;

@@ -1,0 +1,49 @@
+/* partition.h: partition specs and their transforms (table spec: Partitioning, Partition Transforms). */
+#pragma once
+
+#include "column/column.h"
+
+typedef enum {
+    TRANSFORM_IDENTITY,
+    TRANSFORM_BUCKET,
+    TRANSFORM_TRUNCATE,
+    TRANSFORM_YEAR,
+    TRANSFORM_MONTH,
+    TRANSFORM_DAY,
+    TRANSFORM_HOUR,
+    TRANSFORM_VOID,
+    TRANSFORM_UNKNOWN, /* another engine's: such a table can be read but not written */
+} transform_kind;
+
+typedef struct {
+    transform_kind kind;
+    int32_t parameter; /* the number of buckets, or the width to truncate to */
+} transform;
+
+typedef struct {
+    const char *name;
+    int32_t field_id, source_id;
+    transform transform;
+} partition_field;
+
+typedef struct {
+    int32_t id;
+    partition_field *fields;
+    size_t count;
+} partition_spec;
+
+/* Reads "day(at), bucket(32, id), country" against a schema that has its ids. Partition field ids count from 1000.
+ * Refuses, as CALVE_EUSAGE, what Iceberg forbids. */
+FALLIBLE partition_spec_parse(const char *text, const schema *columns, arena *a, partition_spec *out, calve_error *err);
+/* Appends the spec in that same form. */
+void partition_spec_print(const partition_spec *spec, const schema *columns, buffer *out);
+
+/* The type of a transform's results. DAY gives a date. */
+const datatype *transform_result_type(transform t, const datatype *source);
+
+/* Transforms a whole column, or one value. False when memory runs out. */
+MUST_USE bool transform_column(transform t, const column *source, arena *a, column *out);
+MUST_USE bool transform_value(transform t, const datatype *type, const value *source, arena *a, value *out);
+
+/* Appends a result as a person would write it: 2019 and not 49, 2024-05 and not 652. */
+void transform_print(transform t, const datatype *source, const value *result, buffer *out);

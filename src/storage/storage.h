@@ -1,0 +1,42 @@
+/* storage.h: files. A location is a path or a file: URI, and is never percent-decoded. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "base/error.h"
+
+typedef struct {
+    const char *location;
+    uint64_t size;
+    int64_t modified_ns;
+    int64_t changed_ns; /* the inode's time, which no program can set back */
+} file_info;
+
+/* The path inside a location, or NULL for a scheme other than file. */
+const char *storage_path(const char *location);
+
+FALLIBLE storage_stat(const char *location, file_info *out, calve_error *err);
+
+/* Reading. One open file serves any number of threads. */
+typedef struct file file;
+FALLIBLE file_open(const char *location, file **out, calve_error *err);
+const file_info *file_about(const file *f);
+/* Reads exactly `size` bytes; a file that ends sooner is CALVE_EDATA. */
+FALLIBLE file_read(file *f, uint64_t offset, void *out, size_t size, calve_error *err);
+void file_close(file *f);
+/* Appends a whole file to the buffer. */
+FALLIBLE storage_read_all(const char *location, buffer *out, calve_error *err);
+
+/* Writing. No descriptor stays open between calls, so any number of files can be under way. Offset 0 creates the
+ * file, which must not exist, and its folders. The bytes start on their way to the disk at once, but are durable
+ * only after storage_sync. */
+FALLIBLE storage_write(const char *location, uint64_t offset, span bytes, calve_error *err);
+/* Makes these files and their names durable. */
+FALLIBLE storage_sync(const char *const *locations, size_t count, calve_error *err);
+/* Creates a folder and its parents, durably. */
+FALLIBLE storage_make_folder(const char *location, calve_error *err);
+
+/* Removes a file or an empty folder. One that is already gone is no failure. */
+FALLIBLE storage_remove(const char *location, calve_error *err);
+/* The names of a folder's entries, in no order. A missing folder has none. */
+FALLIBLE storage_list(const char *location, arena *a, const char ***names, size_t *count, calve_error *err);
