@@ -17,4 +17,12 @@ typedef struct {
     int64_t *split_offsets;
     size_t nsplits;
     int32_t sort_order_id;
+
+    /* The rest describes other engines' files only. */
+    const char *format;    /* "ORC", "AVRO", "PUFFIN"; NULL for Parquet */
+    span key_metadata;     /* empty unless the file is encrypted */
+    int32_t *equality_ids; /* the columns that equality deletes compare */
+    size_t nequality_ids;
+    const char *referenced_file;          /* the one data file that position deletes apply to, or NULL */
+    int64_t content_offset, content_size; /* of a deletion vector in its Puffin file */
 } data_file;
