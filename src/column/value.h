@@ -13,6 +13,14 @@ typedef struct {
     };
 } value;
 
+typedef enum { VALUE_INTEGER, VALUE_REAL, VALUE_WIDE, VALUE_BYTES } value_member;
+
+static inline value_member value_member_of(const datatype *t) {
+    if (t->kind == TYPE_FLOAT || t->kind == TYPE_DOUBLE) return VALUE_REAL;
+    if (t->kind == TYPE_DECIMAL || t->nanos) return VALUE_WIDE;
+    return t->kind >= TYPE_STRING ? VALUE_BYTES : VALUE_INTEGER;
+}
+
 /* Iceberg's order: NULL first, -0.0 before 0.0, NaN last. */
 int value_compare(const datatype *t, const value *a, const value *b);
 

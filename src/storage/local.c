@@ -1,0 +1,201 @@
+/* local.c: storage on a mounted file system. */
+#include "base/threads.h"
+#include "storage/storage.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct file {
+    int fd;
+    file_info info;
+    char location[];
+};
+
+const char *storage_path(const char *location) {
+    if (strncmp(location, "file:///", 8) == 0) return location + 7;
+    if (strncmp(location, "file://localhost/", 17) == 0) return location + 16;
+    if (strncmp(location, "file:/", 6) == 0) return location + 5;
+    size_t scheme = strspn(location, "abcdefghijklmnopqrstuvwxyz0123456789+-.");
+    return scheme && strncmp(location + scheme, "://", 3) == 0 ? NULL : location;
+}
+
+static calve_status local_path(const char *location, const char **path, calve_error *err) {
+    if ((*path = storage_path(location))) return CALVE_OK;
+    /* Only the scheme is shown: the rest of a URL may hold a secret. */
+    return error_set(err, CALVE_EUSAGE, "%.*s:// locations are not supported; give a local path",
+                     (int)strcspn(location, ":"), location);
+}
+
+static file_info info_of(const char *location, const struct stat *s) {
+    const int64_t ns = 1000000000;
+    return (file_info){location, (uint64_t)s->st_size, s->st_mtim.tv_sec * ns + s->st_mtim.tv_nsec,
+                       s->st_ctim.tv_sec * ns + s->st_ctim.tv_nsec};
+}
+
+calve_status storage_stat(const char *location, file_info *out, calve_error *err) {
+    const char *path;
+    TRY(local_path(location, &path, err));
+    struct stat s;
+    if (stat(path, &s)) return error_from_errno(err, "%s", path);
+    *out = info_of(location, &s);
+    return CALVE_OK;
+}
+
+static void close_fd(const int *fd) {
+    if (*fd >= 0) close(*fd);
+}
+
+calve_status file_open(const char *location, file **out, calve_error *err) {
+    const char *path;
+    TRY(local_path(location, &path, err));
+    SCOPED(close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat s;
+    if (fd < 0 || fstat(fd, &s)) return error_from_errno(err, "opening %s", path);
+    file *f = malloc(sizeof *f + strlen(location) + 1);
+    TRY_ALLOC(f);
+    f->fd = fd;
+    f->info = info_of(strcpy(f->location, location), &s);
+    fd = -1;
+    *out = f;
+    return CALVE_OK;
+}
+
+const file_info *file_about(const file *f) { return &f->info; }
+
+calve_status file_read(file *f, uint64_t offset, void *out, size_t size, calve_error *err) {
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(f->fd, (char *)out + done, size - done, (off_t)(offset + done));
+        if (got < 0 && errno == EINTR) continue;
+        if (got < 0) return error_from_errno(err, "reading %s", storage_path(f->location));
+        if (got == 0)
+            return error_set(err, CALVE_EDATA, "%s ends sooner than it should; is it cut short, or being written?",
+                             storage_path(f->location));
+        done += (size_t)got;
+    }
+    return CALVE_OK;
+}
+
+void file_close(file *f) {
+    if (f) close(f->fd);
+    free(f);
+}
+
+calve_status storage_read_all(const char *location, buffer *out, calve_error *err) {
+    file *f;
+    TRY(file_open(location, &f, err));
+    size_t size = f->info.size;
+    char *to = buffer_room(out, size);
+    calve_status status = to ? file_read(f, 0, to, size, err) : error_no_memory(err);
+    if (status == CALVE_OK) out->size += size;
+    file_close(f);
+    return status;
+}
+
+typedef struct {
+    char text[PATH_MAX];
+} path_text;
+
+static path_text parent_of(const char *path) {
+    path_text parent = {"."};
+    size_t size = strnlen(path, PATH_MAX - 1);
+    while (size > 1 && path[size - 1] == '/') size--;
+    const char *slash = memrchr(path, '/', size);
+    if (slash) *(char *)mempcpy(parent.text, path, MAX((size_t)(slash - path), 1)) = '\0';
+    return parent;
+}
+
+static calve_status sync_path(const char *path, int (*sync)(int), calve_error *err) {
+    SCOPED(close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 || sync(fd) ? error_from_errno(err, "syncing %s", path) : CALVE_OK;
+}
+
+calve_status storage_make_folder(const char *location, calve_error *err) {
+    const char *path;
+    TRY(local_path(location, &path, err));
+    path_text parent = parent_of(path);
+    int failed = mkdir(path, 0777);
+    if (failed && errno == ENOENT && strcmp(parent.text, path) != 0) {
+        TRY(storage_make_folder(parent.text, err));
+        failed = mkdir(path, 0777);
+    }
+    if (failed) return errno == EEXIST ? CALVE_OK : error_from_errno(err, "creating the folder %s", path);
+    return sync_path(parent.text, fsync, err);
+}
+
+calve_status storage_write(const char *location, uint64_t offset, span bytes, calve_error *err) {
+    const char *path;
+    TRY(local_path(location, &path, err));
+    int flags = O_WRONLY | O_CLOEXEC | (offset ? 0 : O_CREAT | O_EXCL);
+    SCOPED(close_fd) int fd = open(path, flags, 0666);
+    if (fd < 0 && errno == ENOENT && offset == 0) {
+        TRY(storage_make_folder(parent_of(path).text, err));
+        fd = open(path, flags, 0666);
+    }
+    if (fd < 0) return error_from_errno(err, "writing %s", path);
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t put = pwrite(fd, bytes.data + done, bytes.size - done, (off_t)(offset + done));
+        if (put < 0 && errno != EINTR) return error_from_errno(err, "writing %s", path);
+        done += (size_t)MAX(put, 0);
+    }
+    /* Only a hint: a failure shows in storage_sync. The last page may yet be appended to, so it is left. */
+    uint64_t first = offset & ~(4 * KIB - 1), end = (offset + bytes.size) & ~(4 * KIB - 1);
+    if (end - first >= 64 * KIB) sync_file_range(fd, (off_t)first, (off_t)(end - first), SYNC_FILE_RANGE_WRITE);
+    int written = fd;
+    fd = -1;
+    return close(written) ? error_from_errno(err, "writing %s", path) : CALVE_OK; /* NFS reports a full disk here */
+}
+
+static calve_status sync_one(void *paths, unsigned worker, size_t index, calve_error *err) {
+    (void)worker;
+    return sync_path(((const char **)paths)[index], fsync, err);
+}
+
+calve_status storage_sync(const char *const *locations, size_t count, calve_error *err) {
+    /* Syncs that wait together share one flush of the journal. */
+    enum { SYNC_THREADS = 16 };
+    SCOPED(arena_free) arena a = {0};
+    const char **paths = ARENA_NEW(&a, const char *, 2 * count);
+    TRY_ALLOC(paths);
+    size_t total = count;
+    for (size_t i = 0; i < count; i++) {
+        TRY(local_path(locations[i], &paths[i], err));
+        path_text parent = parent_of(paths[i]);
+        size_t known = total;
+        while (known > count && strcmp(paths[known - 1], parent.text) != 0) known--;
+        if (known == count) TRY_ALLOC(paths[total++] = arena_strdup(&a, parent.text));
+    }
+    return threads_for(SYNC_THREADS, total, sync_one, paths, err);
+}
+
+calve_status storage_remove(const char *location, calve_error *err) {
+    const char *path;
+    TRY(local_path(location, &path, err));
+    if (unlink(path) == 0 || (errno == EISDIR && rmdir(path) == 0) || errno == ENOENT) return CALVE_OK;
+    return error_from_errno(err, "removing %s", path);
+}
+
+static void close_folder(DIR **folder) {
+    if (*folder) closedir(*folder);
+}
+
+calve_status storage_list(const char *location, arena *a, const char ***names, size_t *count, calve_error *err) {
+    const char *path;
+    TRY(local_path(location, &path, err));
+    *names = NULL;
+    *count = 0;
+    SCOPED(close_folder) DIR *folder = opendir(path);
+    if (!folder) return errno == ENOENT ? CALVE_OK : error_from_errno(err, "listing %s", path);
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(folder);
+        if (!entry) return errno ? error_from_errno(err, "listing %s", path) : CALVE_OK;
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
+        const char **slot = ARENA_PUSH(a, *names, *count);
+        TRY_ALLOC(slot && (*slot = arena_strdup(a, entry->d_name)));
+    }
+}
