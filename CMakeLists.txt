@@ -4,6 +4,7 @@ project(calve VERSION 0.1.0 LANGUAGES C CXX)
 set(CALVE_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 option(CALVE_TESTS "Build the unit tests" OFF)
 option(CALVE_FUZZ "Build the fuzzers (needs Clang)" OFF)
+option(CALVE_WERROR "Treat warnings as errors" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -18,7 +19,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Contraction is off so that every instruction set computes the same floating-point results.
-add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wvla -Werror
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wvla $<$<BOOL:${CALVE_WERROR}>:-Werror>
                     -ffp-contract=off -fno-math-errno -fno-strict-aliasing
                     "$<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes;-Wstrict-prototypes>")
 add_compile_definitions(_GNU_SOURCE CALVE_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,78 @@
+# The everyday commands. Each installs what it lacks; docs/development.md has the details.
+CMAKE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+DEMO = build/demo
+FUZZ_SECONDS = 30
+
+.PHONY: all demo test test-slow test-asan test-tsan asan fuzz lint bench clean
+.NOTPARALLEL:
+.DELETE_ON_ERROR:
+
+all: build/build.ninja
+	@cmake --build build --target calve
+
+build/build.ninja: scripts/install-packages
+	@scripts/install-packages build
+	$(CMAKE) -B build -DCALVE_TESTS=ON
+	@touch $@
+
+demo: all $(DEMO)/sales.csv
+	build/calve load $(DEMO)/sales.csv --into sales --warehouse $(DEMO)/warehouse \
+	    --partition-by 'day(sold_at)' --cluster-by 'store_id, product_id'
+	build/calve inspect sales --warehouse $(DEMO)/warehouse
+
+# Order-only: a new sample under the old name would be a changed file, which a load refuses.
+$(DEMO)/sales.csv: | examples/sales.awk
+	@mkdir -p $(@D)
+	awk -f examples/sales.awk > $@
+
+test: all .venv/test.done
+	cmake --build build
+	ctest --test-dir build --parallel $$(nproc) --output-on-failure
+	.venv/bin/pytest -n auto $(PYTEST_FLAGS)
+
+test-slow: all .venv/test.done .venv/spark.done build/jars/done
+	.venv/bin/pytest -n auto --dist loadgroup -m slow $(PYTEST_FLAGS)
+
+asan: build/build.ninja
+	@scripts/install-packages clang
+	$(CMAKE) -B build-asan $(CLANG) -DCALVE_TESTS=ON -DCALVE_FUZZ=ON -DCALVE_SANITIZE=address,undefined
+	cmake --build build-asan
+
+test-asan: asan .venv/test.done
+	ctest --test-dir build-asan --parallel $$(nproc) --output-on-failure
+	CALVE_BINARY=build-asan/calve .venv/bin/pytest -n auto -m 'not slow and not release' $(PYTEST_FLAGS)
+
+test-tsan: build/build.ninja .venv/test.done
+	@scripts/install-packages clang
+	$(CMAKE) -B build-tsan $(CLANG) -DCALVE_SANITIZE=thread
+	cmake --build build-tsan
+	CALVE_BINARY=build-tsan/calve .venv/bin/pytest -n auto -m 'threads and not slow' $(PYTEST_FLAGS)
+
+fuzz: asan
+	scripts/fuzz build-asan $(FUZZ_SECONDS)
+
+lint: build/build.ninja .venv/test.done .venv/lint.done
+	@scripts/install-packages clang
+	scripts/lint
+
+bench: all .venv-bench/bench.done
+	.venv-bench/bin/python bench/run.py $(BENCH_FLAGS)
+
+.venv/%.done: requirements/%.txt
+	scripts/install-python .venv $<
+	@touch $@
+
+# Apart from the tests' environment, whose DuckDB is held back to match its Iceberg extension.
+.venv-bench/bench.done: requirements/bench.txt
+	scripts/install-python .venv-bench $<
+	@touch $@
+
+build/jars/done: requirements/jars.txt
+	@scripts/install-packages java
+	rm -rf $(@D)
+	xargs -I{} mvn --quiet --batch-mode dependency:copy -Dartifact={} -DoutputDirectory=$(@D) < $<
+	@touch $@
+
+clean:
+	rm -rf build build-asan build-tsan

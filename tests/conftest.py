@@ -1,0 +1,66 @@
+"""Fixtures for the end-to-end tests. CALVE_BINARY names the program under test; the default is build/calve."""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import readers  # noqa: E402
+from support.warehouse import Warehouse  # noqa: E402
+
+# Arrow's and NumPy's thread pools only compete with the other test processes.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+USES_SPARK = [pytest.mark.slow, pytest.mark.xdist_group("spark")]  # one group, so that one JVM starts
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sweep-step", type=int, default=1, help="the slow fault sweeps fail every Nth file call")
+
+
+@pytest.fixture
+def warehouse(tmp_path):
+    """A warehouse that does not exist yet."""
+    return Warehouse(tmp_path / "warehouse")
+
+
+@pytest.fixture
+def write(tmp_path):
+    """write(name, content) makes an input file from text, bytes or an Arrow table (as Parquet), and gives its path."""
+
+    def write_file(name, content, **parquet_options):
+        path = tmp_path / "input" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str | bytes):
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        else:
+            import pyarrow.parquet as pq
+
+            pq.write_table(content, path, **parquet_options)
+        return path
+
+    return write_file
+
+
+@pytest.fixture(scope="session")
+def pyiceberg():
+    return readers.PyIceberg()
+
+
+@pytest.fixture(scope="session")
+def duckdb():
+    return readers.DuckDB()
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    engine = readers.Spark(tmp_path_factory.mktemp("spark"))
+    yield engine
+    engine.root.stop()
+
+
+@pytest.fixture(params=["pyiceberg", "duckdb", pytest.param("spark", marks=USES_SPARK)])
+def reader(request):
+    """Each independent engine in turn."""
+    return request.getfixturevalue(request.param)

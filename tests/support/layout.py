@@ -1,0 +1,69 @@
+"""Follows a warehouse's metadata with SQLite, JSON and fastavro alone, and compares it with what is on disk."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import fastavro
+
+DELETED = 2  # the status of a manifest entry
+
+
+def local(location):
+    return Path(location.removeprefix("file:"))
+
+
+def avro_records(location):
+    with local(location).open("rb") as file:
+        return list(fastavro.reader(file))
+
+
+def catalog_entries(warehouse):
+    """The current metadata file of each `schema.table`."""
+    if not (warehouse / "catalog.db").exists():
+        return {}
+    with closing(sqlite3.connect(warehouse / "catalog.db", timeout=60)) as db:
+        if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'iceberg_tables'").fetchone():
+            return {}
+        rows = db.execute("SELECT table_namespace, table_name, metadata_location FROM iceberg_tables")
+        return {f"{schema}.{name}": local(location) for schema, name, location in rows}
+
+
+def manifests_of(snapshot):
+    return [manifest["manifest_path"] for manifest in avro_records(snapshot["manifest-list"])]
+
+
+def files_in(manifests):
+    entries = (entry for manifest in manifests for entry in avro_records(manifest))
+    return [local(entry["data_file"]["file_path"]) for entry in entries if entry["status"] != DELETED]
+
+
+def live_files(metadata):
+    current = [s for s in metadata.get("snapshots", []) if s["snapshot-id"] == metadata["current-snapshot-id"]]
+    return files_in(manifests_of(current[0])) if current else []
+
+
+def reachable_files(metadata_path):
+    metadata = json.loads(metadata_path.read_bytes())
+    snapshots = metadata.get("snapshots", [])
+    manifests = {manifest for snapshot in snapshots for manifest in manifests_of(snapshot)}
+    named = [entry["metadata-file"] for entry in metadata.get("metadata-log", [])]
+    named += [snapshot["manifest-list"] for snapshot in snapshots]
+    return {metadata_path, *map(local, [*named, *manifests]), *files_in(manifests), *history_files(metadata)}
+
+
+def history_files(metadata):
+    return []
+
+
+def stored_files(warehouse):
+    """Every file but the catalog itself."""
+    return {path for path in warehouse.rglob("*") if path.is_file() and not path.name.startswith("catalog.db")}
+
+
+def stray_files(warehouse):
+    """The files that no table reaches. A file that is reached must exist."""
+    reached = {file for metadata in catalog_entries(warehouse).values() for file in reachable_files(metadata)}
+    assert [file for file in reached if not file.exists()] == []
+    return stored_files(warehouse) - reached
