@@ -1,0 +1,33 @@
+/* compress.h: pages to zstd frames, with no more effort than the data repays. */
+#pragma once
+
+#include "base/error.h"
+#include "format/parquet/write/matches.h"
+#include "format/parquet/write/schedule.h"
+
+/* From the cheapest to the dearest. */
+typedef enum {
+    EFFORT_STORE,           /* raw blocks */
+    EFFORT_BORDERS,         /* our matches, and the other bytes as they are */
+    EFFORT_HUFFMAN,         /* no matches */
+    EFFORT_BORDERS_HUFFMAN, /* our matches, and the other bytes entropy-coded */
+    EFFORT_SEARCH,          /* the library's level 1 */
+} effort;
+
+/* What was learned about one kind of page of one column. Zeroed, it knows nothing. */
+typedef struct {
+    effort effort;
+    schedule trials; /* counts bytes */
+    size_t sample_bytes;
+    double ratio; /* of the first page after the trial */
+} effort_choice;
+
+/* A zeroed compressor is ready. One thread at a time. */
+typedef struct {
+    ZSTD_CCtx *guided, *searching;
+    buffer sequences, trial;
+} compressor;
+
+/* Appends one frame. */
+FALLIBLE compress_page(compressor *z, effort_choice *choice, const page_body *page, buffer *out, calve_error *err);
+void compressor_free(compressor *z);

@@ -1,0 +1,184 @@
+#include "format/parquet/write/shred.h"
+
+#include "base/cpu.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+/* Copies the elements, of 4 or 8 bytes, whose flag is set, and counts them. May overwrite the padding. */
+ALWAYS_INLINE size_t compact_scalar(const char *from, const uint8_t *keep, size_t count, size_t width, char *to) {
+    size_t kept = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        memcpy(to + kept * width, from + i * width, width);
+        kept += keep[i];
+    }
+    return kept;
+}
+
+static size_t compact_portable(const char *from, const uint8_t *keep, size_t count, size_t width, char *to) {
+    return width == 4 ? compact_scalar(from, keep, count, 4, to) : compact_scalar(from, keep, count, 8, to);
+}
+
+#ifdef __x86_64__
+TARGET_AVX512 static size_t compact_avx512(const char *from, const uint8_t *keep, size_t count, size_t width,
+                                           char *to) {
+    size_t kept = 0, i = 0, lanes = 64 / width;
+    for (; i + lanes <= count; i += lanes) {
+        __m128i flags = _mm_loadu_si128((const __m128i *)(keep + i));
+        unsigned mask = _mm_test_epi8_mask(flags, flags) & ((1u << lanes) - 1);
+        __m512i v = _mm512_loadu_si512(from + i * width);
+        v = width == 4 ? _mm512_mask_compress_epi32(v, (__mmask16)mask, v)
+                       : _mm512_mask_compress_epi64(v, (__mmask8)mask, v);
+        _mm512_storeu_si512(to + kept * width, v);
+        kept += (size_t)__builtin_popcount(mask);
+    }
+    return kept + compact_portable(from + i * width, keep + i, count - i, width, to + kept * width);
+}
+#endif
+
+static bool drop_nulls(const column *c, arena *a, column *out) {
+    *out = *c;
+    out->valid = NULL;
+    size_t width = c->codes ? sizeof *c->codes : c->width;
+    if (width == 4 || width == 8) {
+        void *to = arena_padded(a, c->rows, width);
+        if (!to) return false;
+        out->rows = CPU_PICK(compact_portable, compact_portable,
+                             compact_avx512)(c->codes ? (void *)c->codes : c->values, c->valid, c->rows, width, to);
+        if (c->codes) {
+            out->codes = to;
+        } else {
+            out->values = to;
+        }
+        return true;
+    }
+    uint32_t *rows = arena_padded(a, c->rows, sizeof *rows);
+    if (!rows) return false;
+    size_t count = 0;
+    for (size_t row = 0; row < c->rows; row++) {
+        rows[count] = (uint32_t)row;
+        count += c->valid[row];
+    }
+    column all = *out;
+    return column_take(&all, rows, count, a, out);
+}
+
+static calve_status refuse_null(const field *f, calve_error *err) {
+    return error_set(err, CALVE_EDATA, "%s is required, but holds a NULL", f->name);
+}
+
+/* The validity of a top-level primitive is its definition levels as they stand. */
+static calve_status shred_flat(const field *f, const column *c, arena *a, shredded *out, calve_error *err) {
+    *out = (shredded){.slots = c->rows, .values = *c};
+    out->values.valid = NULL;
+    if (!c->valid || !memchr(c->valid, 0, c->rows)) return CALVE_OK;
+    if (f->required) return refuse_null(f, err);
+    out->definitions = c->valid;
+    TRY_ALLOC(drop_nulls(c, a, &out->values));
+    return CALVE_OK;
+}
+
+/* Nested columns are shredded from the top down. A slot is open while everything above it is present: its definition
+ * level is then `definition`, and it stands for a row of the column at hand. */
+typedef struct {
+    size_t count;
+    uint8_t *definitions, *repetitions;
+    uint32_t *rows;
+    uint8_t definition, repetition;
+} slot_list;
+
+static bool slots_new(slot_list *s, arena *a) {
+    s->definitions = arena_padded(a, s->count, 1);
+    s->repetitions = arena_padded(a, s->count, 1);
+    s->rows = arena_padded(a, s->count, sizeof *s->rows);
+    return s->definitions && s->repetitions && s->rows;
+}
+
+static bool is_open(const slot_list *s, size_t i) { return s->definitions[i] == s->definition; }
+
+static calve_status enter_field(const field *f, const column *c, arena *a, slot_list *s, calve_error *err) {
+    if (f->required) {
+        for (size_t i = 0; c->valid && i < s->count; i++)
+            if (is_open(s, i) && !c->valid[s->rows[i]]) return refuse_null(f, err);
+        return CALVE_OK;
+    }
+    uint8_t *definitions = arena_padded(a, s->count, 1);
+    TRY_ALLOC(definitions);
+    for (size_t i = 0; i < s->count; i++)
+        definitions[i] = s->definitions[i] + (is_open(s, i) && !column_is_null(c, s->rows[i]));
+    s->definitions = definitions;
+    s->definition++;
+    return CALVE_OK;
+}
+
+static uint32_t elements_in(const slot_list *s, size_t i, const column *c) {
+    return is_open(s, i) ? c->offsets[s->rows[i] + 1] - c->offsets[s->rows[i]] : 0;
+}
+
+/* Gives each element of a list or a map a slot. An empty list keeps its own, closed. */
+static bool enter_elements(const column *c, arena *a, slot_list *s) {
+    slot_list inner = {.definition = s->definition + 1, .repetition = s->repetition + 1};
+    for (size_t i = 0; i < s->count; i++) inner.count += MAX(elements_in(s, i, c), 1);
+    if (!slots_new(&inner, a)) return false;
+    for (size_t i = 0, at = 0; i < s->count; i++) {
+        uint32_t elements = elements_in(s, i, c), first = elements ? c->offsets[s->rows[i]] : 0;
+        for (uint32_t k = 0; k < MAX(elements, 1); k++, at++) {
+            inner.definitions[at] = elements ? inner.definition : s->definitions[i];
+            inner.repetitions[at] = k ? inner.repetition : s->repetitions[i];
+            inner.rows[at] = first + k;
+        }
+    }
+    *s = inner;
+    return true;
+}
+
+static bool gather_leaf(const column *c, const slot_list *s, arena *a, shredded *out) {
+    uint32_t *rows = arena_padded(a, s->count, sizeof *rows);
+    if (!rows) return false;
+    size_t count = 0;
+    for (size_t i = 0; i < s->count; i++) {
+        rows[count] = s->rows[i];
+        count += is_open(s, i);
+    }
+    *out = (shredded){.slots = s->count,
+                      .definitions = count < s->count ? s->definitions : NULL,
+                      .repetitions = s->repetition ? s->repetitions : NULL,
+                      .values = *c};
+    out->values.valid = NULL;
+    column all = out->values;
+    return count == c->rows || column_take(&all, rows, count, a, &out->values);
+}
+
+static calve_status shred_nested(const field *f, const column *c, slot_list s, arena *a, shred_visit visit,
+                                 void *context, calve_error *err) {
+    TRY(enter_field(f, c, a, &s, err));
+    if (!type_is_nested(&f->type)) {
+        shredded leaf;
+        TRY_ALLOC(gather_leaf(c, &s, a, &leaf));
+        return visit(context, &leaf, err);
+    }
+    if (f->type.kind != TYPE_STRUCT) TRY_ALLOC(enter_elements(c, a, &s));
+    for (size_t i = 0; i < f->type.children.count; i++) {
+        arena_mark mark = arena_here(a);
+        TRY(shred_nested(&f->type.children.fields[i], &c->children[i], s, a, visit, context, err));
+        arena_rewind(a, mark);
+    }
+    return CALVE_OK;
+}
+
+calve_status shred_column(const field *f, const column *c, arena *a, shred_visit visit, void *context,
+                          calve_error *err) {
+    if (!type_is_nested(&f->type)) {
+        shredded leaf;
+        TRY(shred_flat(f, c, a, &leaf, err));
+        return visit(context, &leaf, err);
+    }
+    slot_list s = {.count = c->rows};
+    TRY_ALLOC(slots_new(&s, a));
+    memset(s.definitions, 0, s.count);
+    memset(s.repetitions, 0, s.count);
+    for (size_t row = 0; row < s.count; row++) s.rows[row] = (uint32_t)row;
+    return shred_nested(f, c, s, a, visit, context, err);
+}
