@@ -29,6 +29,8 @@ typedef struct {
     const char *name; /* for messages */
     schema columns;   /* in a format without types, all are strings */
     bool named;       /* false for text without a header: the columns are c1, c2, ... and match by position */
+    /* The flags that would pin what was guessed, such as "--delimiter ';' --header"; NULL when nothing was. */
+    const char *detected;
 } input;
 
 /* One column of the batches that a cursor makes. */

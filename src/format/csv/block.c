@@ -1,0 +1,171 @@
+#include "format/csv/block.h"
+
+#include "base/cpu.h"
+
+/* A block of long rows ends after this much text, so that text, index and output fit the L2 cache together. */
+enum { BLOCK_BYTES = 256 * KIB };
+
+static void *scratch(buffer *b, size_t count, size_t size) {
+    buffer_clear(b);
+    return buffer_room(b, count * size);
+}
+
+static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+
+/* Where the content of a line ends, given the last byte of its line end. */
+static uint32_t content_end(const char *text, uint32_t start, uint32_t line_end) {
+    return line_end - (line_end > start && text[line_end - 1] == '\r');
+}
+
+/* If every usual_fields-th separator ends a line, then those are all the line ends that the scan counted, and no
+ * other separator needs a look. */
+static bool cut_regular_rows(csv_block *b, const char *text, const csv_index *index, size_t max_rows) {
+    size_t fields = b->usual_fields;
+    if (index->any_stray || index->lines * fields > index->separator_count) return false;
+    const uint32_t *bounds = b->bounds;
+    size_t rows = MIN(index->lines, max_rows);
+    bool regular = true;
+    for (size_t line = rows; line < index->lines; line++) regular &= is_line_end(text[bounds[(line + 1) * fields]]);
+    uint32_t start = 0;
+    for (size_t row = 0; row < rows; row++) {
+        uint32_t line_end = bounds[(row + 1) * fields], end = content_end(text, start, line_end);
+        regular &= is_line_end(text[line_end]) & (end > start);
+        b->starts[row] = start, b->ends[row] = end;
+        start = line_end + 1;
+    }
+    if (!regular) return false;
+    for (size_t row = 0; row < rows; row++)
+        b->firsts[row] = (uint32_t)(row * fields), b->fields[row] = (uint32_t)fields;
+    memset(b->misquoted, 0, rows);
+    b->rows = rows, b->size = start;
+    return true;
+}
+
+static bool has_stray(const csv_quote_marks *marks, size_t start, size_t end) {
+    for (size_t at = start; at < end; at = (at / CSV_STRIDE + 1) * CSV_STRIDE) {
+        uint64_t ahead = marks[at / CSV_STRIDE].stray >> at % CSV_STRIDE;
+        if (ahead) return at + (size_t)__builtin_ctzll(ahead) < end;
+    }
+    return false;
+}
+
+static void cut_any_rows(csv_block *b, const char *text, const csv_index *index, size_t max_rows) {
+    const uint32_t *bounds = b->bounds;
+    uint32_t first = 0;
+    for (uint32_t i = 1; i <= index->separator_count && b->rows < max_rows; i++) {
+        if (!is_line_end(text[bounds[i]])) continue;
+        uint32_t start = bounds[first] + 1, end = content_end(text, start, bounds[i]);
+        if (end > start) {
+            size_t row = b->rows++;
+            b->starts[row] = start, b->ends[row] = end;
+            b->firsts[row] = first, b->fields[row] = i - first;
+            b->misquoted[row] = index->any_stray && has_stray(index->marks, start, end);
+        }
+        first = i;
+    }
+    b->size = bounds[first] + 1;
+}
+
+/* Turns positions in the text into positions in its copy. */
+ALWAYS_INLINE void shift_body(uint32_t *positions, size_t count, const csv_quote_marks *marks,
+                              const uint32_t *dropped) {
+    for (size_t i = 0; i < count; i++) {
+        uint32_t at = positions[i];
+        uint64_t before = marks[at / CSV_STRIDE].doubled & ((UINT64_C(1) << at % CSV_STRIDE) - 1);
+        positions[i] = at - dropped[at / CSV_STRIDE] - (uint32_t)__builtin_popcountll(before);
+    }
+}
+KERNEL_VOID(shift, (uint32_t * positions, size_t count, const csv_quote_marks *marks, const uint32_t *dropped),
+            (positions, count, marks, dropped))
+
+static bool undouble(csv_block *b, const csv_quote_marks *marks) {
+    size_t strides = b->size / CSV_STRIDE + 1, last = b->rows - 1;
+    char *copy = scratch(&b->copy, strides, CSV_STRIDE);
+    uint32_t *dropped = scratch(&b->dropped_memory, strides, sizeof *dropped);
+    if (!copy || !dropped) return false;
+    csv_scan_undouble((span){b->base, b->size}, marks, copy, dropped);
+    shift(b->bounds + 1, b->firsts[last] + b->fields[last], marks, dropped);
+    shift(b->stops, b->rows, marks, dropped);
+    b->base = copy;
+    return true;
+}
+
+bool csv_block_read(csv_block *b, const csv_dialect *d, span text, size_t max_rows, size_t usual_fields) {
+    max_rows = MIN(max_rows, CSV_BLOCK_ROWS);
+    csv_index index = {.line_goal = max_rows, .byte_goal = BLOCK_BYTES, .separator_limit = CSV_MAX_FIELDS};
+    size_t room = MAX(MIN(text.size, CSV_MAX_FIELDS), usual_fields) + 2 * CSV_STRIDE + 1;
+    b->bounds = scratch(&b->bound_memory, room, sizeof *b->bounds);
+    index.marks = scratch(&b->mark_memory, text.size / CSV_STRIDE + 1, sizeof *index.marks);
+    if (!b->bounds || !index.marks) return false;
+    b->bounds[0] = UINT32_MAX; /* the byte before the text */
+    index.separators = b->bounds + 1;
+    csv_scan_index(d, text, &index);
+
+    b->base = text.data, b->dialect = *d, b->usual_fields = usual_fields, b->any_quoted = index.any_quoted;
+    b->rows = b->size = b->voided_count = 0;
+    if (!index.lines) {
+        b->outcome = index.separator_count > CSV_MAX_FIELDS ? CSV_TOO_MANY_FIELDS : CSV_UNFINISHED;
+        b->last_field = b->bounds[index.separator_count] + 1;
+        return true;
+    }
+    b->outcome = CSV_WHOLE;
+    b->regular = cut_regular_rows(b, text.data, &index, max_rows);
+    if (!b->regular) cut_any_rows(b, text.data, &index, max_rows);
+    memcpy(b->stops, b->ends, b->rows * sizeof *b->stops);
+    return !index.any_doubled || !b->rows || undouble(b, index.marks);
+}
+
+void csv_block_free(csv_block *b) {
+    buffer_free(&b->bound_memory);
+    buffer_free(&b->mark_memory);
+    buffer_free(&b->dropped_memory);
+    buffer_free(&b->copy);
+}
+
+span csv_block_cell(const csv_block *b, size_t row, size_t index, bool *enclosed) {
+    const uint32_t *bound = b->bounds + b->firsts[row] + index;
+    uint32_t start = bound[0] + 1;
+    uint32_t end = index + 1 == b->fields[row] ? b->stops[row] : bound[1] + 1 - b->dialect.delimiter_size;
+    *enclosed = b->base[start] == b->dialect.quote;
+    return (span){b->base + start + *enclosed, end - start - 2 * *enclosed};
+}
+
+bool csv_block_ends_with_delimiter(const csv_block *b, size_t row) {
+    return b->bounds[b->firsts[row] + b->fields[row] - 1] + 1 == b->stops[row];
+}
+
+void csv_block_void(csv_block *b, size_t row) {
+    b->firsts[row] = 0; /* so that gathering stays within the array */
+    b->voided[b->voided_count++] = (uint32_t)row;
+}
+
+static void gather(csv_block *b, size_t index) {
+    const uint32_t *bounds = b->bounds + index;
+    uint32_t before_last_byte = b->dialect.delimiter_size - 1;
+    size_t rows = b->rows;
+    for (size_t row = 0; row < rows; row++) {
+        const uint32_t *bound = bounds + b->firsts[row];
+        b->cell_starts[row] = bound[0] + 1;
+        b->cell_ends[row] = bound[1] - before_last_byte;
+    }
+    if (index + 1 == b->usual_fields) memcpy(b->cell_ends, b->stops, rows * sizeof *b->stops);
+}
+
+static void strip_quotes(csv_block *b) {
+    const char *base = b->base, quote = b->dialect.quote;
+    for (size_t row = 0, rows = b->rows; row < rows; row++) {
+        uint32_t start = b->cell_starts[row], enclosed = base[start] == quote;
+        b->cell_starts[row] = start + enclosed;
+        b->cell_ends[row] -= enclosed;
+        b->cell_quoted[row] = (uint8_t)enclosed;
+    }
+}
+
+text_cells csv_block_column(csv_block *b, size_t index) {
+    gather(b, index);
+    /* An empty cell at the last row's line end, where no quote can be. */
+    for (size_t i = 0; i < b->voided_count; i++)
+        b->cell_starts[b->voided[i]] = b->cell_ends[b->voided[i]] = b->stops[b->rows - 1];
+    if (b->any_quoted) strip_quotes(b);
+    return (text_cells){b->base, b->cell_starts, b->cell_ends, b->any_quoted ? b->cell_quoted : NULL, b->rows};
+}

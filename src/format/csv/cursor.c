@@ -1,0 +1,163 @@
+/* cursor.c: turns pieces into batches, a block at a time and within it a column at a time. */
+#include "format/csv/input.h"
+
+#include <stdlib.h>
+
+enum { SMALLEST_PIECE = 256 * KIB, LARGEST_PIECE = 8 * MIB, FIRST_PIECE = 1 * MIB };
+
+typedef struct {
+    uint32_t start, end;
+} extent;
+
+struct cursor {
+    const read_request *request;
+    csv_shape shape;
+    csv_dialect dialect;
+    csv_piece piece;
+    csv_source source;
+    size_t at;          /* in the piece: the text before it is in batches */
+    size_t rows_left;   /* in the piece, at most */
+    size_t batch_rows;  /* the most that the latest call allowed */
+    size_t batch_bytes; /* likewise */
+    buffer extents;     /* of the latest batch's rows */
+    size_t located;     /* an offset in the piece, and its line */
+    uint64_t located_line;
+    csv_block block;
+};
+
+static cursor *cursor_new(void) { return calloc(1, sizeof(cursor)); }
+
+static void cursor_free(cursor *c) {
+    if (!c) return;
+    csv_piece_free(&c->piece);
+    csv_block_free(&c->block);
+    buffer_free(&c->extents);
+    free(c);
+}
+
+/* A piece is one batch with a little to spare, so that its text is still in the cache when it is converted. Pieces
+ * shrink towards the end of a file, so that the threads finish together. */
+static size_t piece_size(const cursor *c, csv_input *in) {
+    size_t size = c->batch_rows ? MIN(c->batch_rows * in->row_bytes, c->batch_bytes) / 16 * 15 : FIRST_PIECE;
+    uint64_t left = text_stream_bytes_left(in->splitter.stream);
+    if (in->options->threads > 1) size = MIN(size, left / in->options->threads);
+    size = CLAMP(size, SMALLEST_PIECE, LARGEST_PIECE);
+    return MAX(MIN(size, in->options->cursor_bytes / 2), 1);
+}
+
+static calve_status claim(cursor *c, input *common, const read_request *request, piece_info *out, calve_error *err) {
+    csv_input *in = (csv_input *)common;
+    c->source.text.size = c->at = c->located = 0;
+    *out = (piece_info){0};
+    TRY(csv_piece_claim(&in->splitter, piece_size(c, in), &c->piece, err));
+    *out = (piece_info){c->piece.claimed, c->piece.number, c->piece.stored_bytes};
+    c->request = request;
+    c->shape = csv_input_shape(in, request->positions ? request->positions : common->columns.count);
+    c->dialect = in->splitter.dialect;
+    c->source = (csv_source){common->name, &c->dialect, c->piece.text, c->piece.line};
+    c->located_line = c->piece.line;
+    c->rows_left = c->piece.lines;
+    return CALVE_OK;
+}
+
+/* Gives each bad row of the block a fault. Before a row that is an error the block is cut short, so that the rows
+ * ahead of it are reported first. */
+static calve_status check_rows(cursor *c, size_t rows_before, fault_list *faults, calve_error *err) {
+    csv_block *b = &c->block;
+    if (b->regular && !c->shape.trailing) return CALVE_OK;
+    for (size_t row = 0; row < b->rows; row++) {
+        if (csv_row_fits(b, row, c->shape)) continue;
+        if (csv_check_quotes(&c->source, c->at, b, row, err) != CALVE_OK) {
+            b->rows = row, b->size = b->starts[row];
+            return err->code;
+        }
+        const char *reason = csv_row_problem(&c->source, c->at, b, row, c->shape, faults->arena);
+        fault_add(faults, (fault){.row = (uint32_t)(rows_before + row), .column = FAULT_WHOLE_ROW, .reason = reason});
+        csv_block_void(b, row);
+    }
+    return CALVE_OK;
+}
+
+static bool convert_block(cursor *c, text_builder *builders, fault_list *faults) {
+    csv_block *b = &c->block;
+    extent *extents = (extent *)buffer_room(&c->extents, b->rows * sizeof *extents);
+    if (!extents) return false;
+    uint32_t at = (uint32_t)c->at;
+    for (size_t row = 0; row < b->rows; row++) extents[row] = (extent){at + b->starts[row], at + b->ends[row]};
+    c->extents.size += b->rows * sizeof *extents;
+    for (size_t i = 0; i < c->request->count; i++) {
+        const read_column *wanted = &c->request->columns[i];
+        text_cells cells = csv_block_column(b, wanted->source);
+        if (!text_append(&builders[i], &cells, &wanted->style, (int32_t)i, faults)) return false;
+    }
+    return !faults->failed;
+}
+
+/* The rows for the next batch: the piece's rest in equal shares, so that no small one is left over. */
+static size_t plan_rows(cursor *c, size_t max_rows, size_t max_bytes) {
+    size_t slot_bytes = 1;
+    for (size_t i = 0; i < c->request->count; i++) slot_bytes += MAX(type_width(c->request->columns[i].type), 4);
+    c->batch_rows = CLAMP(max_bytes / slot_bytes, 1, max_rows);
+    c->batch_bytes = max_bytes;
+    size_t rows = MAX(c->rows_left, 1), batches = (rows + c->batch_rows - 1) / c->batch_rows;
+    return (rows + batches - 1) / batches;
+}
+
+static calve_status fill(cursor *c, size_t max_rows, size_t max_bytes, text_builder *builders, size_t *rows,
+                         fault_list *faults, calve_error *err) {
+    csv_block *b = &c->block;
+    span text = c->source.text;
+    for (size_t from = c->at; c->at < text.size && *rows < max_rows && (!*rows || c->at - from < max_bytes);) {
+        TRY_ALLOC(csv_block_read(b, &c->dialect, (span){text.data + c->at, text.size - c->at}, max_rows - *rows,
+                                 c->shape.columns + c->shape.trailing));
+        calve_status status = csv_check_block(&c->source, c->at, b, err);
+        if (status != CALVE_OK) return *rows ? CALVE_OK : status;
+        status = check_rows(c, *rows, faults, err);
+        if (b->rows) TRY_ALLOC(convert_block(c, builders, faults));
+        *rows += b->rows, c->at += b->size;
+        if (status != CALVE_OK) return *rows ? CALVE_OK : status;
+    }
+    return CALVE_OK;
+}
+
+static calve_status next(cursor *c, size_t max_rows, size_t max_bytes, batch *out, fault_list *faults,
+                         calve_error *err) {
+    *out = (batch){0};
+    buffer_clear(&c->extents);
+    if (c->at == c->source.text.size) return CALVE_OK;
+    size_t count = c->request->count, planned = plan_rows(c, max_rows, max_bytes), rows = 0;
+    text_builder *builders = ARENA_NEW(faults->arena, text_builder, count);
+    column *columns = ARENA_NEW(faults->arena, column, count);
+    TRY_ALLOC(builders && columns);
+    for (size_t i = 0; i < count; i++)
+        TRY_ALLOC(text_begin(&builders[i], c->request->columns[i].type, planned, faults->arena));
+    TRY(fill(c, planned, max_bytes, builders, &rows, faults, err));
+    c->rows_left -= MIN(rows, c->rows_left);
+    for (size_t i = 0; i < count; i++) columns[i] = builders[i].column;
+    *out = (batch){rows, count, columns};
+    return CALVE_OK;
+}
+
+static calve_status locate(cursor *c, size_t row, row_origin *out, calve_error *err) {
+    (void)err;
+    extent e = ((const extent *)c->extents.data)[row];
+    const char *text = c->source.text.data;
+    size_t low = MIN(c->located, e.start), high = MAX(c->located, e.start);
+    size_t lines = csv_scan_survey(&c->dialect, (span){text + low, high - low}).lines;
+    c->located_line = e.start < c->located ? c->located_line - lines : c->located_line + lines;
+    c->located = e.start;
+    *out = (row_origin){c->located_line, {text + e.start, e.end - e.start}};
+    return CALVE_OK;
+}
+
+const input_format csv_format = {
+    .name = "csv",
+    .open = csv_open,
+    .close = csv_close,
+    .sample = csv_sample,
+    .cursor_new = cursor_new,
+    .cursor_free = cursor_free,
+    .claim = claim,
+    .next = next,
+    .locate = locate,
+};

@@ -1,0 +1,13 @@
+/* dialect.h: how delimited text is spelled, and the limits on it. */
+#pragma once
+
+#include "base/common.h"
+
+enum { CSV_MAX_DELIMITER_BYTES = 16, CSV_MAX_FIELDS = 100000, CSV_MAX_RECORD_BYTES = 64 * MIB };
+
+/* A line ends with LF, CRLF or CR. The delimiter holds none of those, nor the quote. */
+typedef struct {
+    char delimiter[CSV_MAX_DELIMITER_BYTES];
+    uint32_t delimiter_size;
+    char quote;
+} csv_dialect;

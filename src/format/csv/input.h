@@ -1,0 +1,23 @@
+/* input.h: an open file of delimited text, with its dialect and columns settled from its first rows. */
+#pragma once
+
+#include "format/csv/problem.h"
+#include "format/csv/split.h"
+#include "format/format.h"
+
+typedef struct {
+    input common;
+    const read_options *options;
+    csv_splitter splitter;
+    /* What the first rows are like. */
+    size_t row_bytes, usual_fields;
+    bool end_with_delimiter;
+    arena arena;
+} csv_input;
+
+FALLIBLE csv_open(file *f, const char *name, const read_options *options, input **out, calve_error *err);
+void csv_close(input *in);
+FALLIBLE csv_sample(input *in, void (*see)(void *context, size_t column, span text), void *context, calve_error *err);
+
+/* What a good row of this file looks like, given how many columns it must have. */
+csv_shape csv_input_shape(const csv_input *in, size_t columns);

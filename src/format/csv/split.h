@@ -1,0 +1,52 @@
+/* split.h: cuts a text stream into pieces of whole records, exactly, for any number of threads.
+ *
+ * A thread takes a part of the stream, which is cut anywhere, and works out on its own where the part's last record
+ * would end for each of the two states that can hold after the part's first line (S2 of scan.h). Then it waits for its
+ * turn, in which it learns the true state and line number, takes the unfinished record that the part before left over,
+ * and leaves its own. A turn touches only those leftovers. */
+#pragma once
+
+#include "base/threads.h"
+#include "format/csv/dialect.h"
+#include "format/text_stream.h"
+
+typedef struct {
+    text_stream *stream;
+    const char *name; /* for messages */
+    csv_dialect dialect;
+
+    pthread_mutex_t lock; /* guards all below */
+    pthread_cond_t turn_passed;
+    uint64_t turn;       /* the number of the part that is next */
+    uint64_t first_part; /* the number of the part that makes piece 0 */
+    buffer carry;        /* text that is in no piece yet; it starts with a record */
+    size_t carry_quoted; /* the carry has no record end before this offset, and is inside quotes there unless it is 0 */
+    uint64_t line;       /* on which the carry starts */
+    uint64_t stored_bytes; /* that no piece has reported */
+    bool head_is_all;      /* the stream ended within the head, which is not yet claimed */
+    calve_error failure;   /* once a part has failed, so does every later one */
+} csv_splitter;
+
+/* A zeroed piece is ready, and keeps its memory from one claim to the next. */
+typedef struct {
+    bool claimed;
+    span text;     /* whole records, perhaps none, fit for scan.h. Only the stream's last record can be unfinished */
+    uint64_t line; /* on which it starts */
+    size_t lines;  /* in its whole records */
+    uint64_t number, stored_bytes;
+    buffer part, front;
+} csv_piece;
+
+/* Takes the stream. */
+void csv_splitter_init(csv_splitter *s, text_stream *stream, const char *name);
+void csv_splitter_free(csv_splitter *s);
+
+/* Before any claim, one thread may look at the head of the text, add about `size` bytes to it, and drop records from
+ * its start. The head is fit for scan.h, and ends with a line end once it is all of the text. */
+span csv_head(const csv_splitter *s);
+FALLIBLE csv_head_extend(csv_splitter *s, size_t size, calve_error *err);
+void csv_head_drop(csv_splitter *s, size_t size);
+
+/* Takes about `size` more bytes of the stream. */
+FALLIBLE csv_piece_claim(csv_splitter *s, size_t size, csv_piece *piece, calve_error *err);
+void csv_piece_free(csv_piece *piece);

@@ -1,0 +1,54 @@
+#include "format/text_sniff.h"
+
+enum { ZERO_SEARCH_BYTES = 4 * KIB };
+
+#define BYTES(literal)                                                                                                 \
+    { literal, sizeof(literal) - 1 }
+
+static const struct {
+    span magic;
+    bool could_be_text; /* a header could start like this, so a zero byte must confirm it */
+    const char *what;
+} signatures[] = {
+    {BYTES("\xff\xfe\0\0"), false, "is UTF-32 text; give --encoding UTF-32"},
+    {BYTES("\0\0\xfe\xff"), false, "is UTF-32 text; give --encoding UTF-32"},
+    {BYTES("\xff\xfe"), false, "is UTF-16 text; give --encoding UTF-16"},
+    {BYTES("\xfe\xff"), false, "is UTF-16 text; give --encoding UTF-16"},
+    {BYTES("PK\3\4"), false, "is a zip archive or an Excel workbook, not text; unpack it, or save it as CSV"},
+    {BYTES("\xd0\xcf\x11\xe0"), false, "is an Excel workbook, not text; save it as CSV"},
+    {BYTES("Obj\1"), false, "is Avro, which Calve does not load"},
+    {BYTES("ORC"), true, "is ORC, which Calve does not load"},
+    {BYTES("ARROW1"), true, "is an Arrow file, which Calve does not load"},
+    {BYTES("PAR1"), true, "is Parquet that is compressed as a whole or cut short, not text"},
+    {BYTES("\xfd"
+           "7zXZ"),
+     false, "is compressed with xz; unpack it, or use gzip or zstd"},
+    {BYTES("\x04\x22\x4d\x18"), false, "is compressed with lz4; unpack it, or use gzip or zstd"},
+};
+
+static bool has_at(span text, size_t at, span part) {
+    return text.size >= at + part.size && !memcmp(text.data + at, part.data, part.size);
+}
+
+size_t text_mark_size(span head) { return has_at(head, 0, span_of("\xef\xbb\xbf")) ? 3 : 0; }
+
+calve_status text_refuse_binary(span head, calve_error *err) {
+    bool zero = memchr(head.data, 0, MIN(head.size, ZERO_SEARCH_BYTES));
+    for (size_t i = 0; i < COUNT_OF(signatures); i++)
+        if (has_at(head, 0, signatures[i].magic) && (zero || !signatures[i].could_be_text))
+            return error_set(err, CALVE_EDATA, "the file %s", signatures[i].what);
+    if (has_at(head, 0, span_of("BZh")) && has_at(head, 4, span_of("1AY&SY")))
+        return error_set(err, CALVE_EDATA, "the file is compressed with bzip2; unpack it, or use gzip or zstd");
+    if (!zero) return CALVE_OK;
+    return error_set(
+        err, CALVE_EDATA,
+        "the file has NUL bytes, so it is not text; if it is UTF-16, give --encoding UTF-16LE or UTF-16BE");
+}
+
+bool text_looks_like_json(span head) {
+    char first[2] = {0};
+    for (size_t at = 0, found = 0; at < head.size && found < sizeof first; at++)
+        if (!strchr(" \t\r\n", head.data[at])) first[found++] = head.data[at];
+    if (first[0] == '{') return first[1] == '"' || first[1] == '}';
+    return first[0] == '[' && (first[1] == '{' || first[1] == '[' || first[1] == ']');
+}
