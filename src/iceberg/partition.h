@@ -20,6 +20,8 @@ typedef struct {
     int32_t parameter; /* the number of buckets, or the width to truncate to */
 } transform;
 
+static inline bool transform_is_time(transform t) { return t.kind >= TRANSFORM_YEAR && t.kind <= TRANSFORM_HOUR; }
+
 typedef struct {
     const char *name;
     int32_t field_id, source_id;

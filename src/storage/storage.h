@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
-#include "base/error.h"
+#include "base/progress.h"
 
 typedef struct {
     const char *location;
@@ -15,6 +15,11 @@ typedef struct {
 /* The path inside a location, or NULL for a scheme other than file. */
 const char *storage_path(const char *location);
 
+/* The same, or a refusal. */
+FALLIBLE storage_local_path(const char *location, const char **path, calve_error *err);
+
+struct stat;
+file_info storage_info(const char *location, const struct stat *s);
 FALLIBLE storage_stat(const char *location, file_info *out, calve_error *err);
 
 /* Reading. One open file serves any number of threads. */
@@ -24,6 +29,10 @@ const file_info *file_about(const file *f);
 /* Reads exactly `size` bytes; a file that ends sooner is CALVE_EDATA. */
 FALLIBLE file_read(file *f, uint64_t offset, void *out, size_t size, calve_error *err);
 void file_close(file *f);
+/* Starts a 128-bit digest of the file's content. What is read from then on is hashed as it passes, and finishing, once
+ * nothing else reads, fetches only the rest. */
+FALLIBLE file_digest_start(file *f, calve_error *err);
+FALLIBLE file_digest_finish(file *f, const progress *p, uint128 *out, calve_error *err);
 /* Appends a whole file to the buffer. */
 FALLIBLE storage_read_all(const char *location, buffer *out, calve_error *err);
 
@@ -35,6 +44,11 @@ FALLIBLE storage_write(const char *location, uint64_t offset, span bytes, calve_
 FALLIBLE storage_sync(const char *const *locations, size_t count, calve_error *err);
 /* Creates a folder and its parents, durably. */
 FALLIBLE storage_make_folder(const char *location, calve_error *err);
+
+/* A new file in this local folder that has no name, so it vanishes with its descriptor. */
+FALLIBLE storage_scratch_file(const char *folder, int *fd, calve_error *err);
+/* Copies all that a descriptor gives, such as a pipe, to a scratch file, and opens that. */
+FALLIBLE file_spool(int from, const char *name, const char *folder, const progress *p, file **out, calve_error *err);
 
 /* Removes a file or an empty folder. One that is already gone is no failure. */
 FALLIBLE storage_remove(const char *location, calve_error *err);

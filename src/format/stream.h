@@ -1,0 +1,29 @@
+/* stream.h: rows that several workers pull at once: from files, from a table, or from a step over another stream.
+ * Workers are numbered from 0, below the thread count of the budget that the stream was opened with, and each number
+ * is used by one thread at a time. */
+#pragma once
+
+#include "format/format.h"
+
+/* What a worker asks for, and the answer. The rows live until the worker's next call. */
+typedef struct {
+    size_t max_rows, max_bytes;
+    batch rows;        /* no rows: the stream has no more for this worker */
+    fault_list faults; /* the caller resets it and its arena between calls */
+    uint64_t order;    /* batches sort into input order by this */
+} stream_batch;
+
+typedef struct {
+    const char *source; /* the file's name */
+    uint64_t line;
+    bool columnar; /* `line` is a row number, and `raw` is the row as JSON */
+    span raw;      /* lives as long as the batch */
+} stream_origin;
+
+/* Each implementation begins with this. */
+typedef struct stream stream;
+struct stream {
+    calve_status (*next)(stream *s, unsigned worker, stream_batch *b, calve_error *err);
+    /* Where a row of the worker's latest batch came from. NULL if rows have no place to point to. */
+    calve_status (*locate)(stream *s, unsigned worker, size_t row, stream_origin *out, calve_error *err);
+};

@@ -1,0 +1,81 @@
+/* output.c: a partition's row groups into files of the target size. */
+#include "load/sink_parts.h"
+#include "storage/storage.h"
+
+static calve_status write_bytes(partition *p, span bytes, calve_error *err) {
+    TRY(storage_write(p->location, p->file_bytes, bytes, err));
+    p->file_bytes += bytes.size;
+    return CALVE_OK;
+}
+
+static calve_status describe(sink *s, const partition *p, const parquet_summary *summary, calve_error *err) {
+    LOCKED(&s->lock);
+    data_file *f = ARENA_PUSH(&s->files_arena, s->files, s->nfiles);
+    TRY_ALLOC(f);
+    *f = (data_file){.location = p->location,
+                     .rows = summary->rows,
+                     .size_bytes = (int64_t)p->file_bytes,
+                     .spec_id = s->plan.spec->id,
+                     .partition = p->tuple,
+                     .stats = summary->stats,
+                     .nstats = summary->nstats,
+                     .split_offsets = summary->group_offsets,
+                     .nsplits = summary->ngroups};
+    return CALVE_OK;
+}
+
+static calve_status close_file(sink *s, worker *w, partition *p, calve_error *err) {
+    if (!p->file) return CALVE_OK;
+    parquet_summary summary;
+    s->overhead_bytes -= parquet_file_held_bytes(p->file);
+    buffer_clear(&w->bytes);
+    TRY(parquet_file_finish(p->file, &w->bytes, &w->summaries, &summary, err));
+    parquet_file_free(p->file);
+    p->file = NULL;
+    TRY(write_bytes(p, buffer_span(&w->bytes), err));
+    return describe(s, p, &summary, err);
+}
+
+static calve_status add_group(sink *s, worker *w, partition *p, parquet_group *g, calve_error *err) {
+    /* A file ends at whichever edge of a row group is nearer to the target. */
+    if (p->file_bytes + parquet_group_bytes(g) / 2 > s->plan.target_file_bytes) TRY(close_file(s, w, p, err));
+    size_t held_bytes = p->file ? parquet_file_held_bytes(p->file) : 0;
+    if (!p->file) {
+        p->file_bytes = 0;
+        TRY(s->plan.name_file(s->plan.context, &p->location, err));
+        TRY(parquet_file_new(&s->parquet, &p->file, err));
+    }
+    span bytes;
+    TRY(parquet_file_add(p->file, g, &bytes, err));
+    s->overhead_bytes += parquet_file_held_bytes(p->file) - held_bytes;
+    return write_bytes(p, bytes, err);
+}
+
+/* With the partition's lock held. False if a failure, which its own thread reports, has ended the partition. */
+static bool await_turn(const bin *b) {
+    partition *p = b->partition;
+    while (p->turn != b->turn && !p->abandoned) pthread_cond_wait(&p->turn_passed, &p->lock);
+    return !p->abandoned;
+}
+
+calve_status output_add(sink *s, worker *w, const bin *b, parquet_group **groups, size_t count, calve_error *err) {
+    partition *p = b->partition;
+    LOCKED(&p->lock);
+    for (size_t g = 0; await_turn(b) && g < count; g++)
+        if (add_group(s, w, p, groups[g], err) != CALVE_OK) return p->abandoned = true, err->code;
+    return CALVE_OK;
+}
+
+calve_status output_end_turn(sink *s, worker *w, const bin *b, calve_error *err) {
+    partition *p = b->partition;
+    LOCKED(&p->lock);
+    if (!await_turn(b)) return CALVE_OK;
+    pthread_cond_broadcast(&p->turn_passed);
+    return ++p->turn == p->turns ? close_file(s, w, p, err) : CALVE_OK;
+}
+
+void output_abandon(partition *p) {
+    LOCKED(&p->lock);
+    p->abandoned = true;
+    pthread_cond_broadcast(&p->turn_passed);
+}

@@ -1,0 +1,126 @@
+/* pack.c: rows into a segment. */
+#include "base/cpu.h"
+#include "load/segment.h"
+#include "load/segment_layout.h"
+
+/* Fewer numbers than this are not worth measuring. */
+enum { LEAST_TO_PACK = 12 };
+
+/* The three kinds of integer array. Lengths are read as the differences of offsets. */
+typedef enum { INT32S, INT64S, LENGTHS } array_kind;
+
+ALWAYS_INLINE int64_t number_at(const void *array, array_kind kind, size_t i) {
+    if (kind == INT64S) return ((const int64_t *)array)[i];
+    return kind == INT32S ? ((const int32_t *)array)[i] : ((const int32_t *)array)[i + 1] - ((const int32_t *)array)[i];
+}
+
+ALWAYS_INLINE uint64_t measure(const void *array, array_kind kind, size_t count, int64_t *least) {
+    int64_t low = INT64_MAX, high = INT64_MIN;
+    if (kind == INT64S) {
+        for (size_t i = 0; i < count; i++)
+            low = MIN(low, number_at(array, kind, i)), high = MAX(high, number_at(array, kind, i));
+    } else {
+        int32_t low32 = INT32_MAX, high32 = INT32_MIN;
+        for (size_t i = 0; i < count; i++) {
+            int32_t v = (int32_t)number_at(array, kind, i);
+            low32 = MIN(low32, v), high32 = MAX(high32, v);
+        }
+        low = low32, high = high32;
+    }
+    *least = low;
+    return (uint64_t)high - (uint64_t)low;
+}
+
+ALWAYS_INLINE uint8_t pack_as(const void *restrict array, array_kind kind, size_t count, char *restrict to) {
+    const uint8_t own = kind == INT64S ? 8 : 4;
+    int64_t base = 0;
+    uint64_t spread = count < LEAST_TO_PACK ? UINT64_MAX : measure(array, kind, count, &base);
+    uint8_t width = spread == 0 ? 0 : spread <= UINT8_MAX ? 1 : spread <= UINT16_MAX ? 2 : spread <= UINT32_MAX ? 4 : 8;
+    if (width >= own) {
+        width = own, base = 0;
+    } else {
+        to = mempcpy(to, &base, sizeof base);
+    }
+#define STORE(type)                                                                                                    \
+    for (size_t i = 0; i < count; i++) ((type *)to)[i] = (type)((type)number_at(array, kind, i) - (type)base)
+    switch (width) {
+    case 1: STORE(uint8_t); break;
+    case 2: STORE(uint16_t); break;
+    case 4: STORE(uint32_t); break;
+    case 8: STORE(uint64_t); break;
+    default: break;
+    }
+#undef STORE
+    return width;
+}
+
+ALWAYS_INLINE uint8_t pack_numbers_body(const void *array, array_kind kind, size_t count, char *to) {
+    if (kind == INT64S) return pack_as(array, INT64S, count, to);
+    return kind == INT32S ? pack_as(array, INT32S, count, to) : pack_as(array, LENGTHS, count, to);
+}
+KERNEL(uint8_t, pack_numbers, (const void *array, array_kind kind, size_t count, char *to), (array, kind, count, to))
+
+static uint8_t put_numbers(const void *array, array_kind kind, size_t count, buffer *out) {
+    size_t own = kind == INT64S ? 8 : 4;
+    char *to = buffer_room(out, count * own + 16);
+    if (!to) return 0;
+    uint8_t width = pack_numbers(array, kind, count, to);
+    out->size += (width < own ? sizeof(int64_t) : 0) + segment_aligned(count * width);
+    return width;
+}
+
+static void put_bytes(const void *bytes, size_t size, buffer *out) {
+    char *to = buffer_room(out, segment_aligned(size));
+    if (!to) return;
+    memcpy(to, bytes, size);
+    out->size += segment_aligned(size);
+}
+
+/* Coded strings count at the average size of an entry. */
+static size_t entry_bytes(const dictionary *d) {
+    return (d->entries.offsets[d->entries.rows] - d->entries.offsets[0]) / d->entries.rows;
+}
+
+static size_t pack_column(const column *c, size_t first, size_t rows, buffer *out) {
+    column_header header = {.has_nulls = c->valid && memchr(c->valid + first, 0, rows)};
+    size_t header_at = out->size, plain_bytes = rows * (c->width ? c->width : sizeof(uint32_t));
+    put_bytes(&header, sizeof header, out);
+    if (header.has_nulls) put_bytes(c->valid + first, rows, out);
+
+    if (c->codes) {
+        header.form = FORM_CODED;
+        header.stored_width = put_numbers(c->codes + first, INT32S, rows, out);
+        plain_bytes += rows * entry_bytes(c->dictionary);
+    } else if (c->offsets) {
+        header.stored_width = put_numbers(c->offsets + first, LENGTHS, rows, out);
+        header.total = c->offsets[first + rows] - c->offsets[first];
+        first = c->offsets[first];
+        rows = header.total;
+        if (type_is_bytes(c->type)) put_bytes((const char *)c->values + first, rows, out), plain_bytes += rows;
+    } else if (c->width) {
+        const char *values = (const char *)c->values + first * c->width;
+        header.form = c->width == type_width(c->type) ? FORM_PLAIN : FORM_NARROW;
+        if (segment_packs(c->type, c->width)) {
+            header.stored_width = put_numbers(values, c->width == 8 ? INT64S : INT32S, rows, out);
+        } else {
+            put_bytes(values, rows * c->width, out);
+        }
+    }
+    if (!out->failed) memcpy(out->data + header_at, &header, sizeof header);
+    for (size_t i = 0; i < c->type->children.count; i++) plain_bytes += pack_column(&c->children[i], first, rows, out);
+    return plain_bytes;
+}
+
+size_t segment_pack(const batch *b, size_t first, size_t rows, uint64_t order, buffer *out) {
+    size_t front = sizeof(segment_header) + segment_aligned(b->count * sizeof(uint32_t)), plain_bytes = 0;
+    buffer_clear(out);
+    if (!buffer_room(out, front)) return 0;
+    out->size = front;
+    for (size_t i = 0; i < b->count; i++) {
+        ((uint32_t *)(out->data + sizeof(segment_header)))[i] = (uint32_t)out->size;
+        plain_bytes += pack_column(&b->columns[i], first, rows, out);
+    }
+    out->failed |= out->size > UINT32_MAX;
+    *(segment_header *)out->data = (segment_header){order, (uint32_t)out->size, (uint32_t)rows};
+    return plain_bytes;
+}

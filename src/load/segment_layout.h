@@ -1,0 +1,27 @@
+/* segment_layout.h: the bytes that pack.c writes and unpack.c reads. They never outlive the process. */
+#pragma once
+
+#include "column/value.h"
+
+typedef struct {
+    uint64_t order;
+    uint32_t bytes, rows;
+} segment_header; /* then a uint32_t for each column: where it starts */
+
+typedef enum { FORM_PLAIN, FORM_NARROW, FORM_CODED } column_form;
+
+/* The main array is the values, the codes, or the lengths of strings, lists and maps. */
+typedef struct {
+    uint8_t form;
+    bool has_nulls;
+    uint8_t stored_width; /* of each number in the main array; when that is less than its own, an int64 base follows */
+    uint32_t total;       /* of the lengths */
+} column_header;          /* then validity, the main array, and the bytes or the children */
+
+static inline size_t segment_aligned(size_t size) { return (size + 7) & ~(size_t)7; }
+
+/* Whether values of this width are packed as integers. */
+static inline bool segment_packs(const datatype *t, uint32_t width) {
+    value_member member = value_member_of(t);
+    return (member == VALUE_INTEGER || member == VALUE_WIDE) && (width == 4 || width == 8);
+}

@@ -1,0 +1,145 @@
+#include "storage/sources.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { MOST_DEPTH = 64 };
+
+typedef struct {
+    arena *arena;
+    const char *except;
+    source_list *found;
+} search;
+
+/* A path both as it was reached and with its links resolved. */
+typedef struct {
+    const char *name, *real;
+    struct stat about;
+    unsigned depth;
+} place;
+
+static const char *join(arena *a, const char *folder, const char *name) {
+    size_t size = strlen(folder);
+    char *path = arena_alloc(a, size + strlen(name) + 2);
+    if (path) strcpy(stpcpy(stpcpy(path, folder), size && folder[size - 1] != '/' ? "/" : ""), name);
+    return path;
+}
+
+static calve_status resolve(search *s, place *p, calve_error *err) {
+    const char *path = *p->name ? p->name : ".";
+    char real[PATH_MAX];
+    if (stat(path, &p->about)) return error_from_errno(err, "%s", path);
+    bool stored = S_ISREG(p->about.st_mode) || S_ISDIR(p->about.st_mode);
+    if (stored && !realpath(path, real)) return error_from_errno(err, "%s", path);
+    TRY_ALLOC(p->real = stored ? arena_strdup(s->arena, real) : path);
+    return CALVE_OK;
+}
+
+/* Only a link needs resolving again. */
+static calve_status enter(search *s, const place *folder, const char *name, place *p, calve_error *err) {
+    *p = (place){.name = join(s->arena, folder->name, name),
+                 .real = join(s->arena, folder->real, name),
+                 .depth = folder->depth + 1};
+    TRY_ALLOC(p->name && p->real);
+    if (p->depth > MOST_DEPTH)
+        return error_set(err, CALVE_EUSAGE, "%s is more than %d folders deep; is there a loop of links?", p->name,
+                         MOST_DEPTH);
+    if (lstat(p->real, &p->about)) return error_from_errno(err, "%s", p->name);
+    return S_ISLNK(p->about.st_mode) || *name == '.' ? resolve(s, p, err) : CALVE_OK;
+}
+
+static calve_status add_file(search *s, const place *p, calve_error *err) {
+    source_file *f = ARENA_PUSH(s->arena, s->found->files, s->found->count);
+    TRY_ALLOC(f);
+    *f = (source_file){p->name, storage_info(p->real, &p->about), !S_ISREG(p->about.st_mode)};
+    return CALVE_OK;
+}
+
+static int by_name(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }
+
+static calve_status match(search *s, const place *p, const char *pattern, calve_error *err);
+
+/* Matches `rest` below each entry of the folder that `part` matches. */
+static calve_status match_entries(search *s, const place *folder, const char *part, const char *rest,
+                                  calve_error *err) {
+    const char **names;
+    size_t count;
+    TRY(storage_list(folder->real, s->arena, &names, &count, err));
+    if (count) qsort((void *)names, count, sizeof *names, by_name);
+    for (size_t i = 0; i < count; i++) {
+        bool hidden = (*names[i] == '.' || *names[i] == '_') && *names[i] != *part;
+        if (hidden || (strcmp(part, names[i]) != 0 && fnmatch(part, names[i], 0) != 0)) continue;
+        place p;
+        TRY(enter(s, folder, names[i], &p, err));
+        bool stored = S_ISREG(p.about.st_mode) || S_ISDIR(p.about.st_mode);
+        if (stored && !(s->except && strcmp(p.real, s->except) == 0)) TRY(match(s, &p, rest, err));
+    }
+    return CALVE_OK;
+}
+
+static calve_status match(search *s, const place *p, const char *pattern, calve_error *err) {
+    pattern += strspn(pattern, "/");
+    if (!S_ISDIR(p->about.st_mode)) return *pattern ? CALVE_OK : add_file(s, p, err);
+    if (!*pattern) return match_entries(s, p, "*", "", err);
+    size_t size = strcspn(pattern, "/");
+    const char *part = arena_copy(s->arena, (span){pattern, size}), *rest = pattern + size;
+    TRY_ALLOC(part);
+    if (strcmp(part, "**") == 0) {
+        TRY(match(s, p, rest, err));
+        return *rest ? match_entries(s, p, "*", pattern, err) : CALVE_OK;
+    }
+    if (strpbrk(part, "*?[")) return match_entries(s, p, part, rest, err);
+    place next;
+    calve_status status = enter(s, p, part, &next, err);
+    return status == CALVE_ENOTFOUND ? CALVE_OK : status == CALVE_OK ? match(s, &next, rest, err) : status;
+}
+
+static calve_status expand(search *s, const char *name, calve_error *err) {
+    if (strcmp(name, "-") == 0) return add_file(s, &(place){.name = "standard input", .real = "-"}, err);
+    place start = {0};
+    TRY(storage_local_path(name, &start.name, err));
+    if (!*name) return error_set(err, CALVE_EUSAGE, "a source's name is empty");
+    const char *pattern = start.name;
+    struct stat about;
+    /* A file whose name looks like a wildcard is still that file. */
+    if (!strpbrk(pattern, "*?[") || stat(pattern, &about) == 0) {
+        TRY(resolve(s, &start, err));
+        return match(s, &start, "", err);
+    }
+    size_t before = s->found->count;
+    start.name = *pattern == '/' ? "/" : "";
+    TRY(resolve(s, &start, err));
+    TRY(match(s, &start, pattern, err));
+    return s->found->count > before ? CALVE_OK : error_set(err, CALVE_ENOTFOUND, "no file matches %s", name);
+}
+
+static int by_location(const void *left, const void *right) {
+    const source_file *a = *(source_file *const *)left, *b = *(source_file *const *)right;
+    int order = strcmp(a->info.location, b->info.location);
+    return order ? order : (a > b) - (a < b);
+}
+
+static calve_status drop_repeats(source_list *list, arena *a, calve_error *err) {
+    source_file **sorted = ARENA_NEW(a, source_file *, list->count);
+    TRY_ALLOC(sorted);
+    for (size_t i = 0; i < list->count; i++) sorted[i] = &list->files[i];
+    qsort((void *)sorted, list->count, sizeof(source_file *), by_location);
+    for (size_t i = 1; i < list->count; i++)
+        if (strcmp(sorted[i]->info.location, sorted[i - 1]->info.location) == 0) sorted[i]->name = NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->files[i].name) list->files[kept++] = list->files[i];
+    list->count = kept;
+    return CALVE_OK;
+}
+
+calve_status sources_expand(const char *const *names, size_t count, const char *except, arena *a, source_list *out,
+                            calve_error *err) {
+    *out = (source_list){0};
+    search s = {a, except, out};
+    for (size_t i = 0; i < count; i++) TRY(expand(&s, names[i], err));
+    return drop_repeats(out, a, err);
+}

@@ -1,0 +1,23 @@
+/* sources.h: from what a user names (files, folders, wildcards) to the files themselves. */
+#pragma once
+
+#include "storage/storage.h"
+
+typedef struct {
+    const char *name; /* as the user would know it */
+    file_info info;   /* its location is absolute and free of symbolic links: one spelling for each file */
+    bool piped;       /* a pipe or a device, which can be read once and has no size */
+} source_file;
+
+typedef struct {
+    source_file *files;
+    size_t count;
+} source_list;
+
+/* Lists each file once, in the order named and by name within a wildcard or a folder. `*`, `?` and `[a-z]` match
+ * within a name, and `**` any number of folders. A folder means all files below it. Folders and wildcards pass over
+ * names that start with a dot or an underscore, as the markers and unfinished files of other tools do, and over
+ * `except`, a folder that may be NULL. "-" is standard input. A name or wildcard that finds nothing is CALVE_ENOTFOUND.
+ */
+FALLIBLE sources_expand(const char *const *names, size_t count, const char *except, arena *a, source_list *out,
+                        calve_error *err);
