@@ -7,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support import readers  # noqa: E402
+from support.faults import Faults, build_shim  # noqa: E402
 from support.warehouse import Warehouse  # noqa: E402
 
 # Arrow's and NumPy's thread pools only compete with the other test processes.
@@ -41,6 +42,16 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture(scope="session")
+def shim(tmp_path_factory):
+    return build_shim(tmp_path_factory.mktemp("shim"))
+
+
+@pytest.fixture
+def faults(shim, warehouse):
+    return Faults(shim, warehouse)
 
 
 @pytest.fixture(scope="session")

@@ -30,7 +30,7 @@ class PyIceberg:
 
 
 class SqlEngine:
-    """`LITERALS` has a pattern for each kind of value. Text and bytes go in as hexadecimal, so nothing needs quoting."""
+    """`LITERALS` has a pattern for each kind of value. Text and bytes go in as hexadecimal, never quoted."""
 
     def literal(self, value):
         match value:

@@ -1,0 +1,68 @@
+"""Memory follows the budget, not the size of the input or the number of partitions."""
+
+import shutil
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+
+pytestmark = [pytest.mark.slow, pytest.mark.release]
+
+PEAK_LIMIT_BYTES = 320_000_000
+COLUMNS = "id BIGINT, key BIGINT, part INT, amount DOUBLE, note STRING"
+ROWS_PER_FILE = 1_000_000
+LETTERS = b"abcdefghijklmnop"
+
+
+@pytest.fixture
+def load_within_budget(warehouse, write, tmp_path):
+    """Writes at least that many bytes of CSV, loads them within the limits, and checks that each id arrived once."""
+
+    def load(size, **options):
+        rng = np.random.default_rng(5)
+        template, files = csv_template(rng), 0
+        while files * len(template) < size:
+            shuffled = bytes.maketrans(LETTERS, bytes(rng.permutation(list(LETTERS)).tolist()))
+            source = write(f"{files}.csv", template.replace(b"@@", b"%02d" % files).translate(shuffled))
+            files += 1
+        limits = ["time", "--format=%M", f"--output={tmp_path}/peak", "prlimit", "--nofile=1024"]
+        warehouse.load(source.parent, columns=COLUMNS, no_header=True, memory="256MB", wrapper=limits, **options)
+        assert int((tmp_path / "peak").read_text()) * 1024 < PEAK_LIMIT_BYTES
+        ids = np.concatenate([column_of(path, "id") for path in warehouse.data_files()])
+        assert np.array_equal(np.sort(ids), (np.arange(1, ROWS_PER_FILE + 1)[:, None] * 100 + np.arange(files)).ravel())
+        assert warehouse.stray_files() == set()
+
+    yield load
+    shutil.rmtree(tmp_path)  # gigabytes, so not kept even after a failure
+
+
+def csv_template(rng):
+    """Rows whose id and key end in @@, where each file puts its number, and whose notes each file scrambles."""
+    count = ROWS_PER_FILE
+    letters = np.frombuffer(LETTERS, np.uint8)[rng.integers(0, len(LETTERS), count * 100, np.uint8)]
+    notes = pa.Array.from_buffers(pa.binary(100), count, [None, pa.py_buffer(letters)]).cast(pa.string())
+    ids, keys = ([f"{n}@@" for n in numbers] for numbers in (range(1, count + 1), rng.integers(1, 10**12, count)))
+    rows = pa.table(
+        [ids, keys, rng.integers(0, 10_000, count), rng.integers(0, 10**6, count) / 100, notes], list("abcde")
+    )
+    sink = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(rows, sink, pyarrow.csv.WriteOptions(include_header=False, quoting_style="none"))
+    return sink.getvalue().to_pybytes()
+
+
+def column_of(path, name):
+    return pq.ParquetFile(path).read([name])[name].to_numpy()
+
+
+def test_a_clustered_load_of_five_gigabytes(warehouse, load_within_budget):
+    load_within_budget(5 * 2**30, cluster_by="key")
+    keys = np.concatenate(sorted((column_of(path, "key") for path in warehouse.data_files()), key=lambda k: k[0]))
+    assert (keys[:-1] <= keys[1:]).all()
+
+
+def test_a_load_into_ten_thousand_partitions(warehouse, load_within_budget):
+    load_within_budget(2**29, partition_by="part")
+    parts = [np.unique(column_of(path, "part")).tolist() for path in warehouse.data_files()]
+    assert sorted(parts) == [[n] for n in range(10_000)]

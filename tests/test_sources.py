@@ -1,0 +1,115 @@
+"""Naming the input, and matching its columns with the table's."""
+
+import gzip
+from datetime import datetime
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+
+from support.warehouse import Exit
+
+
+def test_wildcards(warehouse, write):
+    for number, name in enumerate(["x/a1.csv", "x/a2.csv", "y/a3.csv", "x/b.csv", "x/a1.txt"]):
+        folder = write(name, f"id\n{number}\n").parents[1]
+    assert warehouse.load(folder / "*/a?.csv")["files_read"] == 3
+    assert warehouse.rows() == [(0,), (1,), (2,)]
+
+
+def test_a_folder_gives_its_data_files_at_any_depth(warehouse, write):
+    folder = write("a.parquet", pa.table({"id": [1]})).parent
+    write("deeper/b.parquet", pa.table({"id": [2]}))
+    write("_SUCCESS", "")
+    write(".a.parquet.crc", b"\0\1")
+    warehouse.load(folder)
+    assert warehouse.rows() == [(1,), (2,)]
+
+
+def test_a_file_named_twice_is_read_once(warehouse, write):
+    source = write("a.csv", "id\n1\n")
+    warehouse.load(source, source.parent, source.parent / "../input/*.csv")
+    assert warehouse.rows() == [(1,)]
+
+
+@pytest.mark.threads
+def test_many_small_files_make_one_data_file(warehouse, write):
+    sources = [write(f"{i}.csv", f"id,s\n{i},x\n") for i in range(1500)]
+    report = warehouse.load(sources[0].parent, threads=4, wrapper=["prlimit", "--nofile=256"])
+    assert (report["files_read"], report["files_written"]) == (1500, 1)
+    assert warehouse.rows() == [(i, "x") for i in range(1500)]
+
+
+def zstd(data):
+    return pa.compress(data, "zstd", asbytes=True)
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("from_stdin", [False, True], ids=["file", "stdin"])
+@pytest.mark.parametrize(("suffix", "pack"), [("csv", bytes), ("csv.gz", gzip.compress), ("csv.zst", zstd)])
+def test_text_plain_or_compressed_in_several_members(warehouse, write, suffix, pack, from_stdin):
+    text = b"id,s\n" + b"".join(b"%d,text\n" % i for i in range(30_000))
+    packed = pack(text[:100_001]) + pack(text[100_001:])
+    warehouse.load("-", stdin=packed) if from_stdin else warehouse.load(write(f"a.{suffix}", packed))
+    assert warehouse.rows() == [(i, "text") for i in range(30_000)]
+
+
+def test_standard_input_is_never_skipped(warehouse):
+    for _ in range(2):
+        warehouse.load("-", stdin=b"id\n1\n")
+    assert warehouse.rows() == [(1,), (1,)]
+
+
+@pytest.mark.parametrize("name", ["missing.csv", "*.nothing"])
+def test_a_source_that_names_nothing_stops_the_load(warehouse, write, name):
+    present = write("a.csv", "id\n1\n")
+    assert name in warehouse.refuse(present, present.with_name(name), expect=Exit.NOT_FOUND)
+
+
+def test_columns_match_by_name_whatever_their_order_case_or_format(warehouse, write):
+    warehouse.load(write("a.csv", "ID,FIRST,LAST\n1,a,b\n"), write("b.csv", "last,id,First\nd,2,c\n"))
+    warehouse.load(write("c.parquet", pa.table({"Last": ["f"], "first": ["e"], "iD": [3]})))
+    assert list(warehouse.types()) == ["id", "first", "last"]
+    assert warehouse.rows() == [(1, "a", "b"), (2, "c", "d"), (3, "e", "f")]
+
+
+def test_declared_columns_match_a_header_by_name(warehouse, write):
+    warehouse.load(write("a.csv", "b,a\nsecond,first\n"), columns="a STRING, b STRING")
+    assert warehouse.rows() == [("first", "second")]
+
+
+def test_without_a_header_columns_match_by_position(warehouse, write):
+    warehouse.load(write("a.csv", "id,s\n1,a\n"))
+    warehouse.load(write("b.csv", "2,b\n"), no_header=True)
+    assert warehouse.rows() == [(1, "a"), (2, "b")]
+
+
+def test_a_column_that_the_table_lacks_is_not_dropped_in_silence(warehouse, write):
+    warehouse.load(write("a.csv", "id\n1\n"))
+    assert "surprise" in warehouse.refuse(write("b.parquet", pa.table({"id": [2], "surprise": ["x"]})))
+
+
+def test_a_required_column_must_be_in_the_file(warehouse, write):
+    warehouse.load(write("a.csv", "id,needed\n1,a\n"), columns="id INT, needed STRING NOT NULL")
+    assert "needed" in warehouse.refuse(write("b.parquet", pa.table({"id": [2]})))
+
+
+def test_parquet_values_convert_to_the_declared_types(warehouse, write):
+    rows = pa.table({"n": ["12"], "lat": [51.507351], "at": pa.array([1_000], pa.timestamp("ns")), "small": [7]})
+    warehouse.load(write("a.parquet", rows), columns="n INT, lat DECIMAL(38,15), at TIMESTAMP, small INT")
+    assert warehouse.rows() == [(12, Decimal("51.507351"), datetime(1970, 1, 1, 0, 0, 0, 1), 7)]
+
+
+def test_parquet_files_of_different_widths_make_one_table(warehouse, write):
+    narrow = write("a.parquet", pa.table({"id": pa.array([1], pa.int32())}))
+    warehouse.load(narrow, write("b.parquet", pa.table({"id": [2**40]})))
+    assert warehouse.rows() == [(1,), (2**40,)]
+
+
+def test_schemas_keep_tables_apart(warehouse, write):
+    source = write("a.csv", "id\n1\n")
+    warehouse.load(source, into="STAGE.T")
+    warehouse.load(source, into="t", schema="other")
+    assert warehouse.catalog().list_tables("stage") == [("stage", "t")]
+    assert warehouse.rows("other.t") == [(1,)]
+    assert not warehouse.exists("main.t")
