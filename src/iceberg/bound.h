@@ -9,3 +9,7 @@ value bound_decode(const datatype *t, span bytes);
 
 /* The bytes of a value that is not null: in the scratch space, or the value's own. */
 span bound_encode(const datatype *t, const value *v, char scratch[16]);
+
+/* Bytes from hexadecimal text, which may have the dashes of a UUID. `out` has room for half of the text. Gives NULL
+ * `data` for other text. */
+span bytes_from_hex(span text, char *out);

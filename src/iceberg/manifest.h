@@ -27,6 +27,11 @@ typedef struct {
     span key_metadata;
 } manifest_file;
 
+/* It is known to list no live file. */
+static inline bool manifest_is_spent(const manifest_file *manifest) {
+    return manifest->files[ENTRY_ADDED] == 0 && manifest->files[ENTRY_EXISTING] == 0;
+}
+
 typedef struct {
     manifest_file *items;
     size_t count;
@@ -51,17 +56,23 @@ typedef struct {
 FALLIBLE manifest_open(const table_metadata *m, const manifest_file *manifest, manifest_reader **out, calve_error *err);
 /* Sets *out to NULL at the end. The entry and all that it points to last until the next call. */
 FALLIBLE manifest_next(manifest_reader *r, manifest_entry **out, calve_error *err);
-/* Decodes file.stats, for the columns that the table knows. */
+/* Decodes file.stats. A column that the table does not know has the type BINARY. */
 FALLIBLE manifest_entry_stats(manifest_entry *entry, calve_error *err);
 void manifest_close(manifest_reader *r); /* takes NULL */
 
-/* A deep copy of a file that a reader gave. False when memory runs out. */
+/* The id under which position deletes keep the bounds of the locations that they name. */
+enum { DELETED_PATH_FIELD_ID = 2147483546 };
+
+/* A deep copy of a file that a reader gave, but for the types, which stay the metadata's. False when memory runs out.
+ */
 MUST_USE bool data_file_keep(const table_metadata *m, const data_file *from, arena *a, data_file *to);
 
-/* Visits every live data and delete file of a snapshot, which may be NULL. */
+/* Visits every live data and delete file of a snapshot, which may be NULL, or of one manifest. */
 typedef struct {
     bool (*wants)(void *context, const manifest_file *manifest); /* false skips the manifest; may be NULL */
     calve_status (*visit)(void *context, manifest_entry *entry, calve_error *err);
     void *context;
 } file_visitor;
 FALLIBLE snapshot_walk(const table_metadata *m, const snapshot *s, const file_visitor *visitor, calve_error *err);
+FALLIBLE manifest_walk(const table_metadata *m, const manifest_file *manifest, const file_visitor *visitor,
+                       calve_error *err);
