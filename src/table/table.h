@@ -21,7 +21,7 @@ FALLIBLE table_walk(const table *t, const file_visitor *visitor, calve_error *er
 FALLIBLE table_hold_snapshot(table *t, int64_t snapshot_id, calve_error *err);
 
 /* Refuses, as CALVE_EUSAGE, a table that this warehouse cannot write. Every change checks this too. */
-FALLIBLE table_check_writable(const table *t, calve_error *err);
+FALLIBLE table_check_writable(table *t, calve_error *err);
 
 /* A location for a new Parquet file. Any number of threads may ask at once, while nothing else uses the transaction.
  * The commit syncs the file if the table gains it, and removes it if not. */

@@ -1,0 +1,242 @@
+/* history.c: a history is a stack of sorted runs, the newest on top. A commit writes one run, into which it merges
+ * those beneath that are not over twice as large. So a history of n records has at most log n runs, and a record is
+ * rewritten about log n times. */
+#include "storage/storage.h"
+#include "table/history_head.h"
+#include "table/history_run.h"
+#include "table/layout.h"
+#include "table/state.h"
+
+enum { MAX_RUNS = 64, SMALL_RUN_RECORDS = 32 };
+
+typedef struct {
+    const loaded_file *items;
+    size_t count;
+} record_list;
+
+/* Newest first. */
+typedef struct {
+    history_run *runs[MAX_RUNS];
+    size_t count;
+} run_stack;
+
+static void close_file(file **f) { file_close(*f); }
+
+static calve_status read_run(const char *location, bool with_records, arena *a, history_run *run, calve_error *err) {
+    SCOPED(close_file) file *f = NULL;
+    TRY(file_open(location, &f, err));
+    char header[RUN_HEADER_BYTES];
+    TRY(file_read(f, 0, header, sizeof header, err));
+    if (run_decode_header(header, run, err) != CALVE_OK) return error_wrap(err, "%s", storage_path(location));
+    if (!with_records) return CALVE_OK;
+    size_t size = file_about(f)->size - sizeof header;
+    char *bytes = arena_alloc(a, size);
+    TRY_ALLOC(bytes);
+    TRY(file_read(f, sizeof header, bytes, size, err));
+    if (run_decode_records((span){bytes, size}, a, run, err) == CALVE_OK) return CALVE_OK;
+    return error_wrap(err, "%s", storage_path(location));
+}
+
+static calve_status open_run(table *t, const char *head, bool with_records, history_run **out, calve_error *err) {
+    if (strcmp(head, HEAD_LOST) == 0)
+        return error_set(err, CALVE_EDATA,
+                         "the table went back to a snapshot of another engine whose history has expired");
+    if (!layout_is_uuid(head))
+        return error_set(err, CALVE_EDATA, "%s names no history", error_quote(span_of(head)).text);
+    size_t known = 0;
+    while (known < t->nruns && strcmp(t->runs[known]->head, head) != 0) known++;
+    arena *a = &t->tx->memory;
+    history_run *run = *out = known < t->nruns ? t->runs[known] : ARENA_NEW(a, history_run, 1);
+    TRY_ALLOC(run);
+    if (run->head && (run->records || !with_records)) return CALVE_OK;
+    const char *location = layout_history_file(t->pinned, head, a);
+    TRY_ALLOC(location);
+    TRY(read_run(location, with_records, a, run, err));
+    if (run->head) return CALVE_OK;
+    history_run **slot = (run->head = arena_strdup(a, head)) ? ARENA_PUSH(a, t->runs, t->nruns) : NULL;
+    TRY_ALLOC(slot);
+    *slot = run;
+    return CALVE_OK;
+}
+
+static calve_status open_stack(table *t, const char *head, bool with_records, run_stack *out, calve_error *err) {
+    for (out->count = 0; strcmp(head, HEAD_NONE) != 0; head = out->runs[out->count++]->beneath) {
+        if (out->count == MAX_RUNS) return error_set(err, CALVE_EDATA, "its files form a loop");
+        TRY(open_run(t, head, with_records, &out->runs[out->count], err));
+    }
+    return CALVE_OK;
+}
+
+static calve_status unusable(const table *t, calve_error *err) {
+    if (err->code != CALVE_ENOTFOUND && err->code != CALVE_EDATA) return err->code;
+    return error_set(
+        err, CALVE_EIO,
+        "cannot tell which files %s.%s already holds, because its file history is missing or damaged (%s). "
+        "Restore the table's " HISTORY_FOLDER " folder from a backup; or truncate the table and load "
+        "everything again; or remove the table property " HISTORY_HEAD_KEY ", after which every file "
+        "counts as new",
+        NAME_ARGS(t->pending.name), err->text);
+}
+
+/* A head that no snapshot has is not held, and goes with the next commit. */
+static calve_status open_own_stack(table *t, run_stack *out, calve_error *err) {
+    const char *head = t->pending.truncated ? HEAD_NONE : history_head(t->pending.view);
+    calve_status status = open_stack(t, head, true, out, err);
+    if (status == CALVE_ENOTFOUND && !t->is_new) {
+        table_metadata *now;
+        calve_error second;
+        if (transaction_load(t->tx, t->pinned_name, t->pinned, &now, &second) == CALVE_OK &&
+            (!now || strcmp(history_head(now), history_head(t->pinned)) != 0))
+            return error_set(err, CALVE_ECONFLICT, "another writer has replaced the file history of %s.%s",
+                             NAME_ARGS(t->pending.name));
+    }
+    return status == CALVE_OK ? CALVE_OK : unusable(t, err);
+}
+
+static int location_order(const void *location, const void *record) {
+    return strcmp(location, ((const loaded_file *)record)->location);
+}
+
+static const loaded_file *search(record_list sorted, const char *location) {
+    return bsearch(location, sorted.items, sorted.count, sizeof *sorted.items, location_order);
+}
+
+static const loaded_file *search_stack(const run_stack *stack, const char *location) {
+    const loaded_file *found = NULL;
+    for (size_t i = 0; !found && i < stack->count; i++)
+        found = search((record_list){stack->runs[i]->records, stack->runs[i]->count}, location);
+    return found;
+}
+
+static int pending_order(const void *left, const void *right) {
+    const pending_record *a = *(const pending_record *const *)left, *b = *(const pending_record *const *)right;
+    int order = strcmp(a->record->location, b->record->location);
+    return order ? order : (a < b) - (a > b);
+}
+
+/* The latest pending record of each location, in order. */
+static calve_status sort_pending(table *t, record_list *out, calve_error *err) {
+    const pending_state *p = &t->pending;
+    const pending_record **order = ARENA_NEW(&t->tx->memory, const pending_record *, p->nrecords);
+    loaded_file *records = ARENA_NEW(&t->tx->memory, loaded_file, p->nrecords);
+    TRY_ALLOC(order && records);
+    for (size_t i = 0; i < p->nrecords; i++) order[i] = &p->records[i];
+    qsort(order, p->nrecords, sizeof *order, pending_order);
+    size_t count = 0;
+    for (size_t i = 0; i < p->nrecords; i++)
+        if (!count || strcmp(records[count - 1].location, order[i]->record->location) != 0)
+            records[count++] = *order[i]->record;
+    *out = (record_list){records, count};
+    return CALVE_OK;
+}
+
+calve_status history_find(table *t, const char *const *locations, size_t count, const loaded_file **found,
+                          calve_error *err) {
+    run_stack stack;
+    record_list pending;
+    TRY(open_own_stack(t, &stack, err));
+    TRY(sort_pending(t, &pending, err));
+    for (size_t i = 0; i < count; i++)
+        if (!(found[i] = search(pending, locations[i]))) found[i] = search_stack(&stack, locations[i]);
+    return CALVE_OK;
+}
+
+calve_status history_add(table *t, const loaded_file *records, size_t count, bool forced, calve_error *err) {
+    arena *a = &t->tx->memory;
+    loaded_file *copies = ARENA_NEW(a, loaded_file, count);
+    TRY_ALLOC(copies);
+    for (size_t i = 0; i < count; i++) {
+        copies[i] = records[i];
+        TRY_ALLOC(copies[i].location = arena_strdup(a, records[i].location));
+        TRY_ALLOC(copies[i].load_id = arena_strdup(a, records[i].load_id));
+    }
+    return table_log(t, (table_change){.kind = CHANGE_RECORD, .records = copies, .count = count, .forced = forced},
+                     err);
+}
+
+/* A record that was only refreshed, for a touched file, still stands for the same rows. */
+static bool same_load(const loaded_file *a, const loaded_file *b) {
+    return a && b ? a->hash == b->hash && strcmp(a->load_id, b->load_id) == 0 : a == b;
+}
+
+calve_status history_recheck(table *t, const table_metadata *latest, calve_error *err) {
+    const pending_state *p = &t->pending;
+    const char *head = history_head(latest);
+    if (!p->nrecords || p->truncated || p->went_back || strcmp(head, history_head(t->pinned)) == 0) return CALVE_OK;
+    run_stack then, now;
+    TRY(open_own_stack(t, &then, err));
+    if (open_stack(t, head, true, &now, err) != CALVE_OK) return unusable(t, err);
+    for (size_t i = 0; i < p->nrecords; i++) {
+        const char *location = p->records[i].record->location;
+        if (!p->records[i].forced && !same_load(search_stack(&then, location), search_stack(&now, location)))
+            return error_set(err, CALVE_ECONFLICT, "another writer has changed what %s.%s holds of %s",
+                             NAME_ARGS(p->name), location);
+    }
+    return CALVE_OK;
+}
+
+static bool merge_beneath(record_list *newer, const history_run *older, arena *a) {
+    loaded_file *merged = arena_alloc(a, (newer->count + older->count) * sizeof *merged);
+    if (!merged) return false;
+    size_t count = 0;
+    for (size_t i = 0, j = 0; i < newer->count || j < older->count;) {
+        int order = i == newer->count   ? 1
+                    : j == older->count ? -1
+                                        : strcmp(newer->items[i].location, older->records[j].location);
+        merged[count++] = order <= 0 ? newer->items[i++] : older->records[j];
+        j += order >= 0;
+    }
+    *newer = (record_list){merged, count};
+    return true;
+}
+
+calve_status history_write(table *t, const table_metadata *latest, const char **head, const char **written,
+                           calve_error *err) {
+    *head = t->pending.truncated ? HEAD_NONE : history_head(latest);
+    *written = NULL;
+    if (!t->pending.nrecords) return CALVE_OK;
+    record_list records;
+    TRY(sort_pending(t, &records, err));
+    run_stack stack;
+    if (open_stack(t, *head, false, &stack, err) != CALVE_OK) return unusable(t, err);
+    for (size_t i = 0; i < stack.count && stack.runs[i]->count <= MAX(2 * records.count, SMALL_RUN_RECORDS); i++) {
+        history_run *run;
+        if (open_run(t, *head, true, &run, err) != CALVE_OK) return unusable(t, err);
+        TRY_ALLOC(merge_beneath(&records, run, &t->tx->memory));
+        *head = run->beneath;
+    }
+    SCOPED(buffer_free) buffer bytes = {0};
+    run_encode(records.items, records.count, *head, &bytes);
+    *head = t->tx->id.text;
+    *written = layout_history_file(t->pinned, *head, &t->tx->memory);
+    TRY_ALLOC(*written && !bytes.failed);
+    return storage_write(*written, 0, buffer_span(&bytes), err);
+}
+
+static calve_status add_needed(table *t, property_list with_head, text_list *needed, calve_error *err) {
+    const char *head = property_find(with_head, HISTORY_HEAD_KEY);
+    if (!head || strcmp(head, HEAD_LOST) == 0) return CALVE_OK;
+    run_stack stack;
+    TRY(open_stack(t, head, false, &stack, err));
+    for (size_t i = 0; i < stack.count; i++) TRY_ALLOC(text_list_add(needed, &t->tx->memory, stack.runs[i]->head));
+    return CALVE_OK;
+}
+
+/* History files are written only inside the catalog transaction, so none of those listed here is still to be committed
+ * by somebody else. Listing also finds those of snapshots that another engine has expired. */
+calve_status history_unused(table *t, const table_metadata *m, text_list *garbage, calve_error *err) {
+    arena *a = &t->tx->memory;
+    text_list needed = {0}, names;
+    TRY(add_needed(t, m->properties, &needed, err));
+    for (size_t i = 0; i < m->nsnapshots; i++) TRY(add_needed(t, m->snapshots[i].summary, &needed, err));
+    text_list_sort(needed);
+    const char *folder = arena_printf(a, "%s/" HISTORY_FOLDER, m->location);
+    TRY_ALLOC(folder);
+    TRY(storage_list(folder, a, &names.items, &names.count, err));
+    for (size_t i = 0; i < names.count; i++) {
+        uuid_text head;
+        if (layout_is_history_file(m, names.items[i], &head) && !text_list_has(needed, head.text))
+            TRY_ALLOC(text_list_add(garbage, a, layout_history_file(m, head.text, a)));
+    }
+    return CALVE_OK;
+}

@@ -1,0 +1,126 @@
+#include "table/layout.h"
+
+#include "storage/storage.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+
+enum {
+    UUID_LENGTH = 36,
+    /* Other engines expect one UUID in a metadata file's name: the start of the transaction's, the end of the table's.
+     */
+    TRANSACTION_PART = 24,
+    NAME_PART_BYTES = 64,
+};
+
+bool layout_is_uuid(const char *text) {
+    return strlen(text) == UUID_LENGTH && strspn(text, "0123456789abcdefABCDEF-") == UUID_LENGTH;
+}
+
+typedef struct {
+    char text[NAME_PART_BYTES + 1];
+} name_part;
+
+static name_part plain(const char *name) {
+    name_part part = {{0}};
+    for (size_t i = 0; i < NAME_PART_BYTES && name[i]; i++) {
+        char c = name[i];
+        bool safe = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || (c == '-' && i);
+        part.text[i] = safe ? c : '_';
+    }
+    return part;
+}
+
+const char *layout_default_location(const char *root, qualified_name name, const char *uuid, arena *a) {
+    return arena_printf(a, "file://%s/%s/%s-%s", root, plain(name.schema).text, plain(name.name).text, uuid);
+}
+
+bool layout_is_own_folder(const char *folder, const char *table_uuid) {
+    size_t length = strlen(folder);
+    return length > UUID_LENGTH && strcmp(folder + length - UUID_LENGTH, table_uuid) == 0;
+}
+
+static span without_end_slashes(const char *path) {
+    span s = span_of(path);
+    while (s.size && s.data[s.size - 1] == '/') s.size--;
+    return s;
+}
+
+#define LOCATION_ARGS(m) SPAN_ARGS(without_end_slashes((m)->location))
+
+const char *layout_data_file(const table_metadata *m, const char *transaction_id, size_t serial, arena *a) {
+    return arena_printf(a, "%.*s/" DATA_FOLDER "/%s-%s-%05zu.parquet", LOCATION_ARGS(m), m->uuid, transaction_id,
+                        serial);
+}
+
+const char *layout_avro_file(const table_metadata *m, const char *transaction_id, size_t serial, arena *a) {
+    return arena_printf(a, "%.*s/" METADATA_FOLDER "/%s-%s-%zu.avro", LOCATION_ARGS(m), m->uuid, transaction_id,
+                        serial);
+}
+
+const char *layout_history_file(const table_metadata *m, const char *transaction_id, arena *a) {
+    return arena_printf(a, "%.*s/" HISTORY_FOLDER "/%s-%s.history", LOCATION_ARGS(m), m->uuid, transaction_id);
+}
+
+const char *layout_metadata_file(const table_metadata *m, const char *transaction_id, arena *a) {
+    const char *slash = m->file ? strrchr(m->file, '/') : NULL;
+    unsigned long version = slash ? (strtoul(slash + 1, NULL, 10) + 1) % INT_MAX : 0;
+    return arena_printf(a, "%.*s/" METADATA_FOLDER "/%05lu-%.*s%s.metadata.json", LOCATION_ARGS(m), version,
+                        TRANSACTION_PART, transaction_id, m->uuid + TRANSACTION_PART);
+}
+
+bool layout_is_history_file(const table_metadata *m, const char *name, uuid_text *transaction_id) {
+    enum { STEM_LENGTH = 2 * UUID_LENGTH + 1 };
+    if (strlen(name) < STEM_LENGTH || strncmp(name, m->uuid, UUID_LENGTH) != 0) return false;
+    *(char *)mempcpy(transaction_id->text, name + UUID_LENGTH + 1, UUID_LENGTH) = '\0';
+    return strcmp(name + STEM_LENGTH, ".history") == 0;
+}
+
+bool layout_name_carries(const char *name, const char *uuid) {
+    return layout_is_uuid(uuid) && memmem(name, strlen(name), uuid, TRANSACTION_PART);
+}
+
+const char *layout_within(const char *folder, const char *path) {
+    span start = without_end_slashes(folder);
+    if (strncmp(path, start.data, start.size) != 0) return NULL;
+    const char *rest = path + start.size;
+    return *rest && *rest != '/' ? NULL : rest + strspn(rest, "/");
+}
+
+bool layout_is_table_file(const char *relative) {
+    static const char *const folders[] = TABLE_FOLDERS;
+    if (strchr(relative, '\n') || strstr(relative, "/../")) return false;
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        const char *rest = layout_within(folders[i], relative);
+        if (rest && *rest) return true;
+    }
+    return false;
+}
+
+const char *layout_relative(const char *table_location, const char *location) {
+    const char *folder = storage_path(table_location), *path = storage_path(location);
+    const char *rest = folder && path ? layout_within(folder, path) : NULL;
+    return rest && layout_is_table_file(rest) ? rest : NULL;
+}
+
+calve_status layout_resolve(const char *path, arena *a, const char **out, int *missing, calve_error *err) {
+    char resolved[PATH_MAX];
+    *missing = 0;
+    if (realpath(path, resolved)) {
+        TRY_ALLOC(*out = arena_strdup(a, resolved));
+        return CALVE_OK;
+    }
+    if (errno != ENOENT || strcmp(path, ".") == 0) return error_from_errno(err, "%s", path);
+    span whole = without_end_slashes(path);
+    const char *slash = memrchr(whole.data, '/', whole.size), *start = slash ? slash + 1 : path;
+    span last = {start, whole.size - (size_t)(start - path)};
+    if (span_equal(last, span_of(".."))) return error_set(err, CALVE_ENOTFOUND, "%s: no such folder", path);
+    const char *parent = slash ? arena_copy(a, (span){path, (size_t)(start - path)}) : ".";
+    TRY_ALLOC(parent);
+    TRY(layout_resolve(parent, a, out, missing, err));
+    if (span_equal(last, span_of("."))) return CALVE_OK;
+    ++*missing;
+    TRY_ALLOC(*out = arena_printf(a, "%.*s/%.*s", SPAN_ARGS(without_end_slashes(*out)), SPAN_ARGS(last)));
+    return CALVE_OK;
+}

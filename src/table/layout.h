@@ -1,0 +1,41 @@
+/* layout.h: where a table's files go and what they are called. Recovery knows files by these names alone.
+ * Functions that take an arena give NULL when memory runs out. */
+#pragma once
+
+#include "base/random.h"
+#include "catalog/name.h"
+#include "iceberg/metadata.h"
+
+#define DATA_FOLDER "data"
+#define METADATA_FOLDER "metadata"
+#define HISTORY_FOLDER "_calve"
+#define TABLE_FOLDERS                                                                                                  \
+    { METADATA_FOLDER, DATA_FOLDER, HISTORY_FOLDER }
+
+bool layout_is_uuid(const char *text);
+
+/* <root>/<schema>/<name>-<uuid>, with whatever is not plain in the names replaced. */
+const char *layout_default_location(const char *root, qualified_name name, const char *uuid, arena *a);
+/* Whether the folder is named after this table, so that nothing else lives there. */
+bool layout_is_own_folder(const char *folder, const char *table_uuid);
+
+const char *layout_data_file(const table_metadata *m, const char *transaction_id, size_t serial, arena *a);
+const char *layout_avro_file(const table_metadata *m, const char *transaction_id, size_t serial, arena *a);
+const char *layout_history_file(const table_metadata *m, const char *transaction_id, arena *a);
+/* The one that follows m->file. */
+const char *layout_metadata_file(const table_metadata *m, const char *transaction_id, arena *a);
+
+/* Whether a file of this name is one of the table's history files, and if so which transaction's. */
+bool layout_is_history_file(const table_metadata *m, const char *name, uuid_text *transaction_id);
+/* Whether a file's name shows it to belong to the transaction, or the table, of this UUID. */
+bool layout_name_carries(const char *name, const char *uuid);
+
+/* Whether a relative path stays within one of the TABLE_FOLDERS. */
+bool layout_is_table_file(const char *relative);
+/* The location relative to the table's, if it is a table file there; else NULL. */
+const char *layout_relative(const char *table_location, const char *location);
+
+/* The absolute form of a path, with no symbolic link in it. *missing is how many of its last parts do not exist. */
+FALLIBLE layout_resolve(const char *path, arena *a, const char **out, int *missing, calve_error *err);
+/* The rest of a path after a folder that it lies in ("" for the folder itself), or NULL. */
+const char *layout_within(const char *folder, const char *path);

@@ -1,0 +1,65 @@
+/* objects.c: a transaction's changes to dictionary objects. */
+#include "table/state.h"
+
+static const object_change *latest_change(const transaction *tx, const char *kind, qualified_name name) {
+    for (size_t i = tx->nobjects; i--;)
+        if (strcmp(tx->objects[i].kind, kind) == 0 && name_equal(tx->objects[i].name, name)) return &tx->objects[i];
+    return NULL;
+}
+
+calve_status transaction_get_object(transaction *tx, const char *kind, qualified_name name, const char **definition,
+                                    calve_error *err) {
+    const object_change *pending = latest_change(tx, kind, name);
+    if (!pending) return catalog_get_object(tx->catalog, kind, name, &tx->memory, definition, err);
+    *definition = pending->definition;
+    return CALVE_OK;
+}
+
+calve_status transaction_put_object(transaction *tx, const char *kind, qualified_name name, const char *definition,
+                                    calve_error *err) {
+    TRY(transaction_check_open(tx, err));
+    TRY(transaction_check_name(name, err));
+    object_change change = {.kind = arena_strdup(&tx->memory, kind)};
+    TRY_ALLOC(change.kind && transaction_keep_name(tx, name, &change.name));
+    if (definition) TRY_ALLOC(change.definition = arena_strdup(&tx->memory, definition));
+    TRY(transaction_get_object(tx, kind, name, &change.replaces, err));
+    object_change *slot = ARENA_PUSH(&tx->memory, tx->objects, tx->nobjects);
+    TRY_ALLOC(slot);
+    *slot = change;
+    return CALVE_OK;
+}
+
+static int name_order(const void *left, const void *right) {
+    const qualified_name *a = left, *b = right;
+    int order = strcmp(a->schema, b->schema);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+calve_status transaction_list_objects(transaction *tx, const char *kind, const char *schema_name, arena *a,
+                                      name_list *out, calve_error *err) {
+    name_list committed;
+    TRY(catalog_list_objects(tx->catalog, kind, schema_name, a, &committed, err));
+    *out = (name_list){ARENA_NEW(a, qualified_name, committed.count + tx->nobjects), 0};
+    TRY_ALLOC(out->items);
+    for (size_t i = 0; i < committed.count; i++)
+        if (!latest_change(tx, kind, committed.items[i])) out->items[out->count++] = committed.items[i];
+    for (size_t i = 0; i < tx->nobjects; i++) {
+        const object_change *c = &tx->objects[i];
+        bool wanted = !schema_name || strcmp(c->name.schema, schema_name) == 0;
+        if (wanted && c->definition && latest_change(tx, kind, c->name) == c) out->items[out->count++] = c->name;
+    }
+    qsort(out->items, out->count, sizeof *out->items, name_order);
+    return CALVE_OK;
+}
+
+calve_status objects_commit(transaction *tx, calve_error *err) {
+    for (size_t i = 0; i < tx->nobjects; i++) {
+        const object_change *c = &tx->objects[i];
+        const char *now;
+        TRY(catalog_get_object(tx->catalog, c->kind, c->name, &tx->memory, &now, err));
+        if (!text_equal(now, c->replaces))
+            return error_set(err, CALVE_ECONFLICT, "another writer has changed %s %s.%s", c->kind, NAME_ARGS(c->name));
+        TRY(catalog_put_object(tx->catalog, c->kind, c->name, c->definition, err));
+    }
+    return CALVE_OK;
+}

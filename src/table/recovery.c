@@ -1,0 +1,147 @@
+#include "table/recovery.h"
+
+#include "storage/storage.h"
+#include "table/layout.h"
+#include "table/state.h"
+#include "table/sweep.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static char *absolute_folder(const warehouse *w, const ledger_entry *e, arena *a) {
+    return *e->folder == '/' ? arena_strdup(a, e->folder) : arena_printf(a, "%s/%s", w->root, e->folder);
+}
+
+/* The entries of a copied warehouse that point outside it are the original's business. */
+static bool may_touch(const warehouse *w, const ledger_entry *e) {
+    return *e->folder != '/' || !warehouse_former_home(w);
+}
+
+static bool is_committed(const ledger_entry *e) { return e->state == LEDGER_COMMITTED || e->state == LEDGER_PURGING; }
+
+static bool remove_if_empty(const char *folder) { return rmdir(folder) == 0 || errno == ENOENT; }
+
+static bool is_in_use(text_list folders, const char *folder) {
+    for (size_t i = 0; i < folders.count; i++)
+        if (layout_within(folder, folders.items[i])) return true;
+    return false;
+}
+
+/* Removes the folders of a table that is not there. `in_use` are those in which others are about to make files. */
+static calve_status prune(const warehouse *w, const ledger_entry *e, text_list in_use, arena *a, calve_error *err) {
+    static const char *const inner[] = TABLE_FOLDERS;
+    char *folder = absolute_folder(w, e, a);
+    TRY_ALLOC(folder);
+    if (is_in_use(in_use, folder)) return CALVE_OK;
+    for (size_t i = 0; i < COUNT_OF(inner); i++) {
+        const char *path = arena_printf(a, "%s/%s", folder, inner[i]);
+        TRY_ALLOC(path);
+        if (!remove_if_empty(path) && strcmp(inner[i], METADATA_FOLDER) == 0) return CALVE_OK;
+    }
+    for (int level = 0; level < e->own_levels && *folder && !is_in_use(in_use, folder) && remove_if_empty(folder);
+         level++)
+        *strrchr(folder, '/') = '\0';
+    return CALVE_OK;
+}
+
+/* Inside a catalog transaction, so that nobody enters the ledger and starts on a folder meanwhile. */
+static calve_status leave_ledger(warehouse *w, const char *transaction_id, ledger_entries own, arena *a,
+                                 calve_error *err) {
+    TRY(ledger_remove(w->catalog, transaction_id, err));
+    ledger_entries others;
+    TRY(ledger_read(w->catalog, NULL, a, &others, err));
+    text_list in_use = {0};
+    for (size_t i = 0; i < others.count; i++)
+        if (others.items[i].state == LEDGER_WRITING)
+            TRY_ALLOC(text_list_add(&in_use, a, absolute_folder(w, &others.items[i], a)));
+    for (size_t i = 0; i < own.count; i++)
+        if (may_touch(w, &own.items[i])) TRY(prune(w, &own.items[i], in_use, a, err));
+    return CALVE_OK;
+}
+
+static calve_status finish(warehouse *w, const char *transaction_id, arena *a, recovery_report *report,
+                           calve_error *err) {
+    ledger_entries entries;
+    TRY(ledger_read(w->catalog, transaction_id, a, &entries, err));
+    if (!entries.count) return CALVE_OK;
+    for (const ledger_entry *e = entries.items; e < entries.items + entries.count; e++) {
+        const char *folder = absolute_folder(w, e, a);
+        settled_write *done = folder ? ARENA_PUSH(a, report->settled, report->nsettled) : NULL;
+        TRY_ALLOC(done);
+        *done = (settled_write){.transaction_id = e->transaction_id, .table = e->table, .committed = is_committed(e)};
+        if (may_touch(w, e)) TRY(sweep_files(e, folder, done, err));
+    }
+    TRY(catalog_begin(w->catalog, COMMIT_LAZY, err));
+    return catalog_finish(w->catalog, leave_ledger(w, transaction_id, entries, a, err), err);
+}
+
+void recovery_finish_own(warehouse *w, const char *transaction_id) {
+    SCOPED(arena_free) arena a = {0};
+    recovery_report report = {0};
+    calve_error ignored;
+    if (finish(w, transaction_id, &a, &report, &ignored) != CALVE_OK) return;
+}
+
+calve_status recovery_fence(warehouse *w, const char *transaction_id, bool *committed, calve_error *err) {
+    TRY(catalog_begin(w->catalog, COMMIT_DURABLE, err));
+    TRY(catalog_finish(w->catalog, ledger_fence(w->catalog, transaction_id, err), err));
+    SCOPED(arena_free) arena a = {0};
+    ledger_entries entries;
+    TRY(ledger_read(w->catalog, transaction_id, &a, &entries, err));
+    *committed = entries.count && is_committed(entries.items);
+    return CALVE_OK;
+}
+
+calve_status recovery_find_rival(warehouse *w, const char *transaction_id, const char *table_uuid, bool *found,
+                                 calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    SCOPED(locks_release) lock_set probe = NO_LOCKS;
+    ledger_entries all;
+    TRY(ledger_read(w->catalog, NULL, &a, &all, err));
+    bool dead = true;
+    for (const ledger_entry *e = all.items; dead && e < all.items + all.count; e++)
+        if (e->state == LEDGER_WRITING && strcmp(e->table_uuid, table_uuid) == 0 &&
+            strcmp(e->transaction_id, transaction_id) != 0)
+            TRY(locks_share(&probe, w->root, lock_of_writer(e->transaction_id), &dead, err));
+    *found = !dead;
+    return CALVE_OK;
+}
+
+/* Taking the writer's own lock proves it dead, and keeps other recoverers away. The fence matters because a writer
+ * killed inside its commit may have left a record that SQLite does not show now, but would replay after a crash. */
+static calve_status recover_writer(warehouse *w, lock_set *locks, const char *transaction_id, arena *a,
+                                   recovery_report *report, calve_error *err) {
+    bool dead, committed;
+    TRY(locks_take(locks, w->root, lock_of_writer(transaction_id), &dead, err));
+    report->live_writers += !dead;
+    if (!dead) return CALVE_OK;
+    TRY(recovery_fence(w, transaction_id, &committed, err));
+    return finish(w, transaction_id, a, report, err);
+}
+
+static calve_status remove_spill_files(const warehouse *w, arena *a, recovery_report *report, calve_error *err) {
+    text_list names;
+    TRY(storage_list(w->spill, a, &names.items, &names.count, err));
+    for (size_t i = 0; i < names.count; i++, report->spill_files_removed++) {
+        const char *path = arena_printf(a, "%s/%s", w->spill, names.items[i]);
+        TRY_ALLOC(path);
+        TRY(storage_remove(path, err));
+    }
+    return CALVE_OK;
+}
+
+calve_status warehouse_recover(warehouse *w, arena *a, recovery_report *out, calve_error *err) {
+    *out = (recovery_report){0};
+    ledger_entries all;
+    TRY(ledger_read(w->catalog, NULL, a, &all, err));
+    SCOPED(locks_release) lock_set locks = NO_LOCKS;
+    calve_status status = remove_spill_files(w, a, out, err);
+    /* One writer whose files cannot be removed does not hold up the others. */
+    for (size_t i = 0; i < all.count; i++) {
+        const ledger_entry *e = &all.items[i];
+        if (i && strcmp(e->transaction_id, e[-1].transaction_id) == 0) continue;
+        if (recover_writer(w, &locks, e->transaction_id, a, out, err) != CALVE_OK)
+            status = error_wrap(err, "recovering a write to %s.%s", NAME_ARGS(e->table));
+    }
+    return status;
+}

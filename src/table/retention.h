@@ -1,0 +1,12 @@
+/* retention.h: what each commit lets go of, so that a table's metadata stays small. The table's properties decide. */
+#pragma once
+
+#include "table/table.h"
+#include "table/text_list.h"
+
+/* Adds the properties of a table that we create, where the list does not have them. False when memory runs out. */
+MUST_USE bool retention_add_defaults(property_list *properties, arena *a);
+
+/* Takes old snapshots and old metadata files out of the metadata that is about to be committed, and adds the locations
+ * of the files to remove after that commit. `previous_id` is the snapshot that readers are being given until then. */
+FALLIBLE retention_apply(table *t, table_metadata *m, int64_t previous_id, text_list *garbage, calve_error *err);

@@ -1,0 +1,171 @@
+/* state.h: the insides of warehouses, transactions and tables, for this folder only. */
+#pragma once
+
+#include "base/random.h"
+#include "base/threads.h"
+#include "catalog/ledger.h"
+#include "catalog/locks.h"
+#include "table/history.h"
+#include "table/table.h"
+#include "table/text_list.h"
+
+struct warehouse {
+    arena memory;
+    const char *root, *spill;
+    catalog *catalog;
+};
+
+typedef enum {
+    CHANGE_CREATE,
+    CHANGE_APPEND,
+    CHANGE_REMOVE,
+    CHANGE_RECORD,
+    CHANGE_RELY,
+    CHANGE_TRUNCATE,
+    CHANGE_GO_BACK,
+    CHANGE_SCHEMA,
+    CHANGE_PROPERTY,
+    CHANGE_RENAME,
+    CHANGE_DROP,
+} change_kind;
+
+/* An entry of the transaction's log, which is the truth: savepoints cut it short, and the commit replays it. */
+typedef struct {
+    change_kind kind;
+    table *table;
+    size_t count;
+    bool forced;
+    union {
+        const data_file *files;
+        const char *const *locations;
+        const loaded_file *records;
+        int64_t snapshot_id;
+        schema columns;
+        property property;
+        qualified_name name;
+        bool purge;
+    };
+} table_change;
+
+typedef struct {
+    const loaded_file *record;
+    bool forced;
+} pending_record;
+
+/* What a table's entries in the log add up to. */
+typedef struct {
+    qualified_name name;
+    table_metadata *view; /* the pinned metadata itself until a change alters it */
+    const data_file **added;
+    size_t nadded;
+    text_list removed; /* sorted; some may be among the added */
+    pending_record *records;
+    size_t nrecords;
+    bool exists, purge, altered, truncated, went_back, relies_on_rows;
+} pending_state;
+
+struct table {
+    transaction *tx;
+    bool is_new;
+    qualified_name pinned_name;
+    table_metadata *pinned;
+    pending_state pending;
+    ledger_entry entry; /* `folder` is set once the table is known to be writable */
+    bool in_ledger;
+    struct history_run **runs; /* the history files that have been opened */
+    size_t nruns;
+    int64_t new_snapshot_id;
+};
+
+typedef struct {
+    const char *kind;
+    qualified_name name;
+    const char *replaces, *definition; /* either may be NULL */
+} object_change;
+
+typedef enum {
+    TRANSACTION_OPEN,
+    TRANSACTION_CLOSED, /* it has committed nothing, and never will */
+    TRANSACTION_OVER,   /* any clean-up that is left is recovery's */
+} transaction_phase;
+
+struct transaction {
+    arena memory;
+    warehouse *warehouse;
+    catalog *catalog;
+    uuid_text id;
+    transaction_phase phase;
+    lock_set locks;
+    bool is_writer; /* it holds the lock that shows that it is alive, and may be in the ledger */
+    bool recovered;
+
+    table **tables;
+    size_t ntables;
+    table_change *changes;
+    size_t nchanges;
+    object_change *objects;
+    size_t nobjects;
+    table_metadata **owned;
+    size_t nowned;
+
+    pthread_mutex_t naming; /* guards all that table_new_file touches */
+    text_list files;        /* the data files that have been named */
+    size_t next_serial;
+};
+
+/* warehouse.c */
+
+/* Where the warehouse was created if that is not where it is now, and else NULL. */
+const char *warehouse_former_home(const warehouse *w);
+/* Fills in a table's `folder` and `own_levels`. CALVE_EUSAGE for a place that this warehouse must not touch. */
+FALLIBLE warehouse_place(const warehouse *w, const char *location, arena *a, ledger_entry *entry, calve_error *err);
+
+/* transaction.c */
+
+FALLIBLE transaction_check_open(const transaction *tx, calve_error *err);
+FALLIBLE transaction_check_name(qualified_name name, calve_error *err);
+/* Checks the name, and that no table has it as far as this transaction can see. */
+FALLIBLE transaction_check_free(transaction *tx, qualified_name name, calve_error *err);
+MUST_USE bool transaction_keep_name(transaction *tx, qualified_name name, qualified_name *out);
+/* Takes the metadata, on failure too. */
+FALLIBLE transaction_take(transaction *tx, table_metadata *m, calve_error *err);
+/* The table's metadata as the catalog has it now: `known` if that is still current, and NULL if there is no table. */
+FALLIBLE transaction_load(transaction *tx, qualified_name name, table_metadata *known, table_metadata **out,
+                          calve_error *err);
+/* *held is false if the snapshot, which m has, has expired since or is about to. */
+FALLIBLE transaction_hold(transaction *tx, qualified_name name, table_metadata *m, int64_t snapshot_id, bool *held,
+                          calve_error *err);
+/* Recovers what others have left, once. A failure is not this transaction's, and is left to `calve recover`. */
+void transaction_recover_others(transaction *tx);
+/* Enters those of the tables that are not yet in the ledger. */
+FALLIBLE transaction_enter(transaction *tx, table *const *tables, size_t count, calve_error *err);
+
+/* table.c */
+
+/* Logs a change whose memory is the transaction's, and applies it to the pending state. */
+FALLIBLE table_log(table *t, table_change change, calve_error *err);
+/* Works out the pending state afresh from the log. */
+FALLIBLE table_replay(table *t, calve_error *err);
+/* Applies the part of a change that is a plain edit of the metadata, if it has one. */
+FALLIBLE table_edit(table_metadata *m, const table_change *change, calve_error *err);
+
+/* objects.c */
+
+/* Inside the catalog transaction. */
+FALLIBLE objects_commit(transaction *tx, calve_error *err);
+
+/* history.c, inside the catalog transaction */
+
+/* CALVE_ECONFLICT if the latest metadata has another record than the pinned for a location that is being added. */
+FALLIBLE history_recheck(table *t, const table_metadata *latest, calve_error *err);
+/* Gives the head that the commit is to set. *written is the file that this took, or NULL. */
+FALLIBLE history_write(table *t, const table_metadata *latest, const char **head, const char **written,
+                       calve_error *err);
+/* Adds the locations of the history files that neither the table nor any of its snapshots needs. */
+FALLIBLE history_unused(table *t, const table_metadata *m, text_list *garbage, calve_error *err);
+
+/* recheck.c, inside the catalog transaction */
+
+/* Gives the metadata to build on, which is the pinned itself where nothing has happened since. `writes` says that the
+ * commit gives the table a new metadata file. */
+FALLIBLE table_recheck(table *t, bool writes, table_metadata **latest, calve_error *err);

@@ -1,0 +1,9 @@
+/* sweep.h: removing the files that one ledger entry stands for. Only files that are provably the table's are touched,
+ * and only under its own folders, since its location may be shared with other tables and with the user's files. */
+#pragma once
+
+#include "catalog/ledger.h"
+#include "table/warehouse.h"
+
+/* `folder` is the entry's, made absolute. Adds to the report's counts. */
+FALLIBLE sweep_files(const ledger_entry *entry, const char *folder, settled_write *report, calve_error *err);

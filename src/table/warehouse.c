@@ -1,0 +1,69 @@
+#include "storage/storage.h"
+#include "table/layout.h"
+#include "table/state.h"
+
+#include <limits.h>
+
+static calve_status open_in(warehouse *w, const char *folder, const atomic_bool *canceled, calve_error *err) {
+    const char *path = storage_path(folder);
+    if (!path || !*path) return error_set(err, CALVE_EUSAGE, "the warehouse must be a local folder");
+    int missing;
+    TRY(layout_resolve(path, &w->memory, &w->root, &missing, err));
+    TRY_ALLOC(w->spill = arena_printf(&w->memory, "%s/.spill", w->root));
+    return catalog_open(w->root, canceled, &w->catalog, err);
+}
+
+calve_status warehouse_open(const char *folder, const atomic_bool *canceled, warehouse **out, calve_error *err) {
+    warehouse *w = calloc(1, sizeof *w);
+    TRY_ALLOC(w);
+    calve_status status = open_in(w, folder, canceled, err);
+    if (status == CALVE_OK) {
+        *out = w;
+    } else {
+        warehouse_close(w);
+    }
+    return status;
+}
+
+void warehouse_close(warehouse *w) {
+    if (!w) return;
+    catalog_close(w->catalog);
+    arena_free(&w->memory);
+    free(w);
+}
+
+const char *warehouse_folder(const warehouse *w) { return w->root; }
+const char *warehouse_spill_folder(const warehouse *w) { return w->spill; }
+
+calve_status warehouse_list_tables(warehouse *w, const char *schema_name, arena *a, name_list *out, calve_error *err) {
+    return catalog_list_tables(w->catalog, schema_name, a, out, err);
+}
+
+const char *warehouse_former_home(const warehouse *w) {
+    const char *home = catalog_home(w->catalog);
+    char resolved[PATH_MAX];
+    return !home || (realpath(home, resolved) && strcmp(resolved, w->root) == 0) ? NULL : home;
+}
+
+static int levels_in(const char *relative) {
+    int levels = *relative != '\0';
+    for (; *relative; relative++) levels += *relative == '/';
+    return levels;
+}
+
+calve_status warehouse_place(const warehouse *w, const char *location, arena *a, ledger_entry *entry,
+                             calve_error *err) {
+    const char *path = storage_path(location), *resolved;
+    if (!path || *path != '/') return error_set(err, CALVE_EUSAGE, "its location is not a local folder");
+    int missing;
+    TRY(layout_resolve(path, a, &resolved, &missing, err));
+    const char *inside = layout_within(w->root, resolved), *home = inside ? NULL : warehouse_former_home(w);
+    if (home)
+        return error_set(err, CALVE_EUSAGE,
+                         "its files are in %s, and this warehouse, which was copied or moved from %s, changes nothing "
+                         "outside itself; use the original, or move this one back",
+                         resolved, home);
+    entry->folder = inside ? inside : resolved;
+    entry->own_levels = inside ? levels_in(inside) : missing;
+    return CALVE_OK;
+}
