@@ -66,7 +66,7 @@ static void emit_page_header(parquet_page_type type, parquet_encoding encoding, 
 typedef struct {
     parquet_page_type type;
     parquet_encoding encoding;
-    size_t count, values_at, stride;
+    size_t count, values_at, stride, beside_bytes;
     effort_choice *effort;
 } page_kind;
 
@@ -83,7 +83,7 @@ static calve_status store_page(chunk_tools *tools, chunk *c, page_kind kind, buf
     emit_page_header(kind.type, kind.encoding, kind.count, body.bytes.size, body.bytes.size, out);
     size_t header_bytes = out->size - start;
     if (c->note.compressed) {
-        TRY(compress_page(&tools->compressor, kind.effort, &body, out, err));
+        TRY(compress_page(&tools->compressor, kind.effort, &body, kind.beside_bytes, out, err));
         size_t frame_bytes = out->size - start - header_bytes;
         buffer *header = &tools->header;
         buffer_clear(header);
@@ -105,6 +105,7 @@ static calve_status store_page(chunk_tools *tools, chunk *c, page_kind kind, buf
 static calve_status write_dictionary_page(chunk_tools *tools, chunk *c, buffer *out, calve_error *err) {
     const column *entries = &c->coding.entries;
     page_kind kind = {PARQUET_DICTIONARY_PAGE, PARQUET_PLAIN, entries->rows, .effort = &c->efforts->entries};
+    kind.beside_bytes = MIN(c->data->values.rows * bits_for(entries->rows - 1) / 8, c->efforts->code_bytes);
     buffer_clear(&tools->body);
     kind.stride = plain_append(entries, 0, entries->rows, &tools->body);
     return store_page(tools, c, kind, out, &c->note.dictionary_bytes, err);
@@ -140,6 +141,7 @@ calve_status chunk_write(chunk_tools *tools, chunk *c, buffer *out, calve_error 
     c->pages = NULL, c->npages = 0;
     c->note = (chunk_note){.compressed = worth_compressing(c)};
     if (c->coding.codes) TRY(write_dictionary_page(tools, c, out, err));
+    size_t start = out->size;
     for (size_t slots = 0, values = 0; slots < c->data->slots;) {
         chunk_page *p = ARENA_PUSH(&tools->scratch, c->pages, c->npages);
         TRY_ALLOC(p);
@@ -147,6 +149,9 @@ calve_status chunk_write(chunk_tools *tools, chunk *c, buffer *out, calve_error 
         TRY(write_data_page(tools, c, p, out, err));
         slots += p->slots, values += p->values;
     }
+    if (!c->coding.codes) return CALVE_OK;
+    if (!c->efforts->code_bytes) c->efforts->entries.trials = (schedule){0}; /* it was chosen without this figure */
+    c->efforts->code_bytes = out->size - start;
     return CALVE_OK;
 }
 

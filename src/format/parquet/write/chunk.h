@@ -19,6 +19,7 @@ typedef struct {
 /* For each kind of page that a leaf can have. */
 typedef struct {
     effort_choice plain, codes, entries;
+    size_t code_bytes; /* what the last chunk's pages of codes came to */
 } chunk_efforts;
 
 typedef struct {

@@ -15,5 +15,5 @@ typedef struct {
 MUST_USE bool coding_by_rank(const column *c, ranking *r, arena *a, coding *out);
 /* For numbers that lie on an even grid of not too many steps: ids, dates, whole seconds, prices. */
 MUST_USE bool coding_by_grid(const column *c, arena *a, coding *out);
-/* For any values, of which at most `limit` may be distinct. */
-MUST_USE bool coding_by_hash(const column *c, size_t limit, arena *a, coding *out);
+/* For any values, of which at most `limit` may be distinct. If that is `doubtful`, a sample is tried first. */
+MUST_USE bool coding_by_hash(const column *c, size_t limit, bool doubtful, arena *a, coding *out);

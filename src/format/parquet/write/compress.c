@@ -4,8 +4,8 @@
 
 #define SAMPLE_BYTES (64 * KIB)
 
-/* A dearer effort must save this share of the bytes. */
-#define WORTHWHILE 0.06
+/* A dearer effort must save one byte in this many. */
+enum { WORTHWHILE = 16 };
 /* A page whose ratio has moved by this factor holds other data than the one that was tried. */
 #define DRIFT 1.3
 
@@ -58,7 +58,9 @@ static calve_status compress_with(compressor *z, effort e, page_body page, buffe
 }
 
 /* Tries every effort on the start of the page. */
-static calve_status choose(compressor *z, effort_choice *choice, page_body sample, calve_error *err) {
+static calve_status choose(compressor *z, effort_choice *choice, page_body sample, size_t beside_bytes,
+                           calve_error *err) {
+    size_t beside = beside_bytes * MIN(sample.bytes.size, SAMPLE_BYTES) / sample.bytes.size;
     sample.bytes.size = MIN(sample.bytes.size, SAMPLE_BYTES);
     sample.values_at = MIN(sample.values_at, sample.bytes.size);
     effort best = EFFORT_STORE;
@@ -67,7 +69,7 @@ static calve_status choose(compressor *z, effort_choice *choice, page_body sampl
         if (sample.values_at == sample.bytes.size && (e == EFFORT_BORDERS || e == EFFORT_BORDERS_HUFFMAN)) continue;
         buffer_clear(&z->trial);
         TRY(compress_with(z, e, sample, &z->trial, err));
-        if ((double)z->trial.size < (double)best_size * (1 - WORTHWHILE)) best = e, best_size = z->trial.size;
+        if (z->trial.size + (best_size + beside) / WORTHWHILE < best_size) best = e, best_size = z->trial.size;
     }
     schedule_next(&choice->trials, best == choice->effort, sample.bytes.size, LONGEST_WAIT_IN_SAMPLES);
     choice->effort = best;
@@ -75,11 +77,12 @@ static calve_status choose(compressor *z, effort_choice *choice, page_body sampl
     return CALVE_OK;
 }
 
-calve_status compress_page(compressor *z, effort_choice *choice, const page_body *page, buffer *out, calve_error *err) {
+calve_status compress_page(compressor *z, effort_choice *choice, const page_body *page, size_t beside_bytes,
+                           buffer *out, calve_error *err) {
     TRY(prepare(z, err));
     size_t size = page->bytes.size, start = out->size;
     bool trial = schedule_due(&choice->trials) || MIN(size, SAMPLE_BYTES) > 4 * choice->sample_bytes;
-    if (trial) TRY(choose(z, choice, *page, err));
+    if (trial) TRY(choose(z, choice, *page, beside_bytes, err));
     TRY(compress_with(z, choice->effort, *page, out, err));
     double ratio = (double)(out->size - start) / (double)size;
     if (trial) choice->ratio = ratio;

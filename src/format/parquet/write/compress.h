@@ -28,6 +28,7 @@ typedef struct {
     buffer sequences, trial;
 } compressor;
 
-/* Appends one frame. */
-FALLIBLE compress_page(compressor *z, effort_choice *choice, const page_body *page, buffer *out, calve_error *err);
+/* Appends one frame. A saving is judged against the page's size plus `beside_bytes`: for a dictionary, its codes. */
+FALLIBLE compress_page(compressor *z, effort_choice *choice, const page_body *page, size_t beside_bytes, buffer *out,
+                       calve_error *err);
 void compressor_free(compressor *z);

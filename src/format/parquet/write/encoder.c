@@ -81,10 +81,11 @@ static bool worth_ranking(const column *c, const ranking *r) {
 }
 
 /* Finds a dictionary in which the average entry is used at least one and a half times, if there is one. */
-static bool find_coding(const column *c, ranking *r, arena *a, coding *out) {
+static bool find_coding(const column *c, leaf_memory *m, arena *a, coding *out) {
+    ranking *r = &m->ranking;
     size_t limit = c->rows * 2 / 3;
     if (!(worth_ranking(c, r) ? coding_by_rank(c, r, a, out) : coding_by_grid(c, a, out))) return false;
-    if (!out->codes) return coding_by_hash(c, limit, a, out);
+    if (!out->codes) return coding_by_hash(c, limit, schedule_due(&m->trials), a, out);
     if (out->entries.rows > limit) *out = (coding){0};
     return true;
 }
@@ -97,7 +98,7 @@ static calve_status write_best_form(chunk_tools *tools, leaf_memory *m, chunk *c
     size_t start = out->size;
     schedule_advance(&m->trials, values->rows);
     bool trial = schedule_due(&m->trials);
-    if (trial || !m->plain) TRY_ALLOC(find_coding(values, &m->ranking, &tools->scratch, &c->coding));
+    if (trial || !m->plain) TRY_ALLOC(find_coding(values, m, &tools->scratch, &c->coding));
     TRY(chunk_write(tools, c, out, err));
     if (trial && c->coding.entries.rows > ALWAYS_WORTH_CODING) {
         size_t plain_bytes, coded_bytes = out->size - start;

@@ -3,6 +3,8 @@
 #include "format/parquet/write/hybrid.h"
 #include "format/parquet/write/plain.h"
 
+#include <math.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -69,14 +71,48 @@ static size_t fill(table *t, const column *c, size_t row, uint32_t *codes) {
     return table_fill(t, c, 0, row, codes);
 }
 
-bool coding_by_hash(const column *c, size_t limit, arena *a, coding *out) {
-    uint32_t *codes = arena_padded(a, c->rows, sizeof *codes);
-    table t = {.hashes = arena_padded(a, limit, sizeof *t.hashes), .rows = arena_padded(a, limit, sizeof *t.rows)};
-    if (!codes || !t.hashes || !t.rows) return false;
-    for (size_t row = 0; row < c->rows; row = fill(&t, c, row, codes)) {
-        if (t.count == limit) return true;
-        if (!table_resize(&t, MIN(MAX(8 * t.capacity, FIRST_CAPACITY), limit), a)) return false;
+/* Leaves `codes` NULL if more than `limit` values are distinct. */
+static bool find_codes(const column *c, size_t limit, arena *a, table *t, uint32_t **codes) {
+    *codes = arena_padded(a, c->rows, sizeof **codes);
+    *t = (table){.hashes = arena_padded(a, limit, sizeof *t->hashes), .rows = arena_padded(a, limit, sizeof *t->rows)};
+    if (!*codes || !t->hashes || !t->rows) return false;
+    for (size_t row = 0; row < c->rows; row = fill(t, c, row, *codes)) {
+        if (t->count == limit) {
+            *codes = NULL;
+            return true;
+        }
+        if (!table_resize(t, MIN(MAX(8 * t->capacity, FIRST_CAPACITY), limit), a)) return false;
     }
+    return true;
+}
+
+/* Among m values drawn evenly from d, about m * m / 2d repeat, and more if some are commoner than others. So a sample
+ * of 16 * sqrt(rows) has over a hundred repeats where a dictionary could pay, and one with few rules it out. */
+static bool sample_repeats(const column *c, arena *a, bool *repeats) {
+    enum { FEWEST_REPEATS = 24 };
+    size_t count = 16 * (size_t)sqrt((double)c->rows), gap = c->rows / count;
+    *repeats = true;
+    if (gap < 4) return true;
+    arena_mark mark = arena_here(a);
+    uint32_t *rows = arena_padded(a, count, sizeof *rows), *codes;
+    if (!rows) return false;
+    for (size_t i = 0; i < count; i++) rows[i] = (uint32_t)(i * c->rows / count + (scramble(i) >> 32) % gap);
+    column sample;
+    table t;
+    if (!column_take(c, rows, count, a, &sample) || !find_codes(&sample, count - FEWEST_REPEATS, a, &t, &codes))
+        return false;
+    *repeats = codes != NULL;
+    arena_rewind(a, mark);
+    return true;
+}
+
+bool coding_by_hash(const column *c, size_t limit, bool doubtful, arena *a, coding *out) {
+    bool hopeful = true;
+    if (doubtful && !sample_repeats(c, a, &hopeful)) return false;
+    table t;
+    uint32_t *codes = NULL;
+    if (hopeful && !find_codes(c, limit, a, &t, &codes)) return false;
+    if (!codes) return true;
     column entries;
     if (!column_take(c, t.rows, t.count, a, &entries)) return false;
     if (plain_bytes(&entries, 0, t.count) <= MAX_DICTIONARY_BYTES) *out = (coding){codes, entries, .sorted = false};

@@ -30,7 +30,7 @@ static void pack_levels(const char *v, size_t groups, unsigned bits, char *to) {
         pack_groups(v, 1, groups, bits, to);
         return;
     }
-    for (size_t g = 0; g < groups; g++) to[g] = (char)(load_u64(v + GROUP * g) * UINT64_C(0x0102040810204080) >> 56);
+    for (size_t g = 0; g < groups; g++) to[g] = (char)bits_of_flags(v + GROUP * g);
 }
 
 #define WIDTH(n)                                                                                                       \

@@ -4,20 +4,21 @@
 
 enum { MIN_MATCH = 3, MAX_OFFSET = 1 << 16, LENGTH_BYTES = 4, SAMPLE = 64, WORD = 8 };
 
-/* Equal bytes at and after `at`, and before it, against those `offset` earlier. Both stop at a word. */
-ALWAYS_INLINE size_t same_after(const char *at, size_t offset) {
-    uint64_t difference = load_u64(at) ^ load_u64(at - offset);
-    return (difference ? (size_t)__builtin_ctzll(difference) : 64) / 8;
+/* Equal bytes at and after `at`, and before it, against those `offset` earlier. Both stop at a word, or at the byte
+ * in which `stop` has a bit. */
+ALWAYS_INLINE size_t same_after(const char *at, size_t offset, uint64_t stop) {
+    uint64_t difference = (load_u64(at) ^ load_u64(at - offset)) | stop;
+    return (unsigned)(difference ? __builtin_ctzll(difference) : 64) / 8;
 }
 
-ALWAYS_INLINE size_t same_before(const char *at, size_t offset) {
-    uint64_t difference = load_u64(at - WORD) ^ load_u64(at - WORD - offset);
-    return (difference ? (size_t)__builtin_clzll(difference) : 64) / 8;
+ALWAYS_INLINE size_t same_before(const char *at, size_t offset, uint64_t stop) {
+    uint64_t difference = (load_u64(at - WORD) ^ load_u64(at - WORD - offset)) | stop;
+    return (unsigned)(difference ? __builtin_clzll(difference) : 64) / 8;
 }
 
 ALWAYS_INLINE size_t match_after(const char *at, size_t offset, size_t limit) {
     size_t length = 0, more;
-    do length += more = same_after(at + length, offset);
+    do length += more = same_after(at + length, offset, 0);
     while (length < limit && more == WORD);
     return MIN(length, limit);
 }
@@ -40,7 +41,7 @@ static reach sample_reach(const page_body *page) {
     uint8_t before[WORD + 1] = {0}, after[LONGEST + 1] = {0};
     for (size_t i = 0; i < SAMPLE; i++) {
         const char *border = page->bytes.data + page->values_at + (WORD + 1 + i * (count - WORD - 1) / SAMPLE) * stride;
-        before[same_before(border, stride)]++;
+        before[same_before(border, stride, 0)]++;
         after[match_after(border, stride, MIN(stride, LONGEST))]++;
     }
     size_t forward = attained(after, LONGEST);
@@ -54,8 +55,8 @@ typedef struct {
     ZSTD_Sequence *next;
 } walk;
 
-/* One match for each border in the block. `forward` is false where none reaches past its border. */
-ALWAYS_INLINE void walk_borders(walk *shared, size_t block_end, size_t stride, reach r, bool forward) {
+/* At most one match for each border in the block. Matches that touch are joined. */
+ALWAYS_INLINE void walk_any(walk *shared, size_t block_end, size_t stride, reach r) {
     walk w = *shared;
     const ZSTD_Sequence *first = w.next;
     while (w.border + LENGTH_BYTES <= block_end) {
@@ -63,9 +64,9 @@ ALWAYS_INLINE void walk_borders(walk *shared, size_t block_end, size_t stride, r
         size_t border = w.border, offset = w.offset, size = stride ? stride : LENGTH_BYTES + load_u32(at);
         w.border += size, w.offset = size;
         if (UNLIKELY(!offset || offset > MAX_OFFSET || border < offset + WORD)) continue;
-        size_t start = border - MIN(same_before(at, offset), r.before), end = border;
-        if (!stride && size != offset) start = end = border + 1; /* only the first byte of the length differs */
-        if (forward) end += match_after(w.data + end, offset, MIN(MIN(border + size, block_end) - end, r.after));
+        size_t start = border - MIN(same_before(at, offset, 0), r.before), end = border;
+        if (size != offset) start = end = border + 1; /* as a rule only the first byte of the length differs */
+        end += match_after(w.data + end, offset, MIN(MIN(border + size, block_end) - end, r.after));
         start = MAX(start, w.covered);
         if (UNLIKELY(start == w.covered) && w.next > first && w.next[-1].offset == offset) {
             w.next[-1].matchLength += (unsigned)(end - start);
@@ -79,13 +80,38 @@ ALWAYS_INLINE void walk_borders(walk *shared, size_t block_end, size_t stride, r
     *shared = w;
 }
 
+/* The same for short matches that cannot touch, which reach into `words` words after the border. */
+ALWAYS_INLINE void walk_apart(walk *w, size_t block_end, size_t stride, reach r, int words) {
+    const uint64_t stop_before = UINT64_C(1) << (63 - 8 * r.before), stop_after = UINT64_C(1) << 8 * (r.after % WORD);
+    const char *data = w->data;
+    size_t border = w->border, covered = w->covered;
+    ZSTD_Sequence *next = w->next;
+    while (border < MAX(w->covered, stride) + WORD) border += stride;
+    for (; border + r.after <= block_end; border += stride) {
+        size_t before = same_before(data + border, stride, stop_before);
+        size_t after = words ? same_after(data + border, stride, words == 1 ? stop_after : 0) : 0;
+        if (words == 2) after += after == WORD ? same_after(data + border + WORD, stride, stop_after) : 0;
+        if (UNLIKELY(before + after < MIN_MATCH)) continue;
+        /* As two words, or the compiler builds a vector lane by lane. */
+        uint64_t offset_and_literals = stride | (border - before - covered) << 32, length = before + after;
+        memcpy(&next->offset, &offset_and_literals, sizeof(uint64_t));
+        memcpy(&next->matchLength, &length, sizeof(uint64_t));
+        next++;
+        covered = border + after;
+    }
+    w->border = border, w->covered = covered, w->next = next;
+}
+
 ALWAYS_INLINE void walk_block_body(walk *w, size_t block_end, size_t stride, reach r) {
-    if (!stride) {
-        walk_borders(w, block_end, 0, r, true);
+    if (r.before + r.after < MIN_MATCH) return;
+    if (r.before + r.after >= stride || r.before >= WORD || r.after >= 2 * WORD || stride > MAX_OFFSET) {
+        walk_any(w, block_end, stride, r);
+    } else if (r.after >= WORD) {
+        walk_apart(w, block_end, stride, r, 2);
     } else if (r.after) {
-        walk_borders(w, block_end, stride, r, true);
-    } else if (r.before >= MIN_MATCH) {
-        walk_borders(w, block_end, stride, r, false);
+        walk_apart(w, block_end, stride, r, 1);
+    } else {
+        walk_apart(w, block_end, stride, r, 0);
     }
 }
 KERNEL_VOID(walk_block, (walk * w, size_t block_end, size_t stride, reach r), (w, block_end, stride, r))

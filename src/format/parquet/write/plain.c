@@ -4,7 +4,7 @@
 #include "format/parquet/write/hybrid.h"
 #include "format/parquet/write/layout.h"
 
-enum { LENGTH_BYTES = 4, POINT_RECORD = LENGTH_BYTES + WKB_POINT_BYTES };
+enum { LENGTH_BYTES = 4, POINT_RECORD = LENGTH_BYTES + WKB_POINT_BYTES, AHEAD = 24 };
 
 size_t plain_bytes(const column *c, size_t first, size_t count) {
     if (!type_is_bytes(c->type)) return count * layout_width(c->type);
@@ -20,6 +20,7 @@ ALWAYS_INLINE size_t put_strings_body(const column *from, size_t first, size_t c
     const column c = *from;
     size_t common = column_bytes(&c, first).size, difference = 0;
     for (size_t row = first; row < first + count; row++) {
+        if (c.codes) __builtin_prefetch(column_bytes(&c, MIN(row + AHEAD, first + count - 1)).data);
         span text = column_bytes(&c, row);
         uint32_t length = (uint32_t)text.size;
         memcpy(to, &length, LENGTH_BYTES);
