@@ -15,3 +15,8 @@ void guess_merge(type_guess *g, const type_guess *other);
 /* A type, and the style to read it with, that takes every value added so far. So after adding a value that
  * text_append refused under an earlier answer, the answer is wider; and it can widen only a few times. */
 void guess_result(const type_guess *g, datatype *type, text_style *style);
+
+/* For text_append. Whether a value that is not empty leaves a guess of this type as it is; and the greatest unscaled
+ * value that does, for an exact type. */
+bool guess_keeps(const datatype *t, span text);
+int128 guess_limit(const datatype *t);

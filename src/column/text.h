@@ -25,8 +25,10 @@ typedef struct {
     column column; /* the rows so far */
     size_t row_capacity, byte_capacity;
     arena *arena;
+    uint8_t *states; /* becomes column.valid at the first NULL */
 } text_builder;
 
+/* The rows of all the calls that follow must not pass `row_capacity`. */
 MUST_USE bool text_begin(text_builder *b, const datatype *t, size_t row_capacity, arena *a);
 
 /* Converts the cells under every rule of the type and appends them. An empty cell is NULL. A value that does not fit

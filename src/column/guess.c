@@ -1,0 +1,125 @@
+#include "column/guess.h"
+
+#include "column/ascii.h"
+#include "column/moment.h"
+#include "column/number.h"
+
+enum {
+    SEEN_TEXT = 1 << 0,
+    SEEN_BOOLEAN = 1 << 1,
+    SEEN_DATE = 1 << 2,
+    SEEN_TIMESTAMP = 1 << 3,
+    SEEN_ZONED = 1 << 4,
+    SEEN_INTEGER = 1 << 5,
+    SEEN_HUGE = 1 << 6,       /* an integer past 64 bits */
+    SEEN_FIXED = 1 << 7,      /* 1.5 */
+    SEEN_EXPONENT = 1 << 8,   /* 1.5e3 or 1e-3 */
+    SEEN_CODE = 1 << 9,       /* 1E3, which is a number only beside others that are clearly no codes */
+    SEEN_SPECIAL = 1 << 10,   /* NaN or Inf, which is a number only beside others */
+    SEEN_NO_DOUBLE = 1 << 11, /* a number that a double would change */
+
+    ANY_EXACT = SEEN_INTEGER | SEEN_HUGE | SEEN_FIXED | SEEN_NO_DOUBLE,
+    ANY_DOUBLE = SEEN_INTEGER | SEEN_HUGE | SEEN_FIXED | SEEN_EXPONENT | SEEN_CODE | SEEN_SPECIAL,
+};
+
+/* A decimal gets 18 digits while its values use at most 14 of them, since later loads must fit it too. */
+enum { NARROW_PRECISION = 18, NARROW_DIGITS_USED = 14 };
+
+static bool only(uint32_t seen, uint32_t kinds) { return seen && !(seen & ~kinds); }
+
+static uint32_t number_kind(const numeral *n) {
+    if (n->sign == '+' || (n->whole.size > 1 && n->whole.data[0] == '0') || (n->has_point && !n->fraction.size))
+        return SEEN_TEXT;
+    if (n->has_exponent) return n->has_point || n->exponent_signed ? SEEN_EXPONENT : SEEN_CODE;
+    if (n->has_point) return SEEN_FIXED;
+    if (n->sign && n->whole.data[0] == '0') return SEEN_TEXT;
+    int128 unused;
+    bool fits = n->whole.size < 19 || number_from_numeral(n, &(datatype){.kind = TYPE_LONG}, &unused) == FITS;
+    return fits ? SEEN_INTEGER : SEEN_HUGE;
+}
+
+static uint32_t moment_kind(span text) {
+    moment m;
+    int64_t unused;
+    const datatype widest = {.kind = TYPE_TIMESTAMPTZ};
+    if (moment_parse(text, &widest, &m) != FITS || m.loose || moment_fit(&m, &widest, &unused) != FITS)
+        return SEEN_TEXT;
+    return m.zoned ? SEEN_ZONED : m.has_time ? SEEN_TIMESTAMP : SEEN_DATE;
+}
+
+/* The guess from one value. Trying it as a double is the costly part. */
+static type_guess classify(span text, bool try_double) {
+    numeral n;
+    if (numeral_parse(text, &n)) {
+        size_t whole = n.whole.size == 1 && n.whole.data[0] == '0' ? 0 : n.whole.size;
+        uint32_t seen = number_kind(&n) | (try_double && !numeral_survives_double(&n, text) ? SEEN_NO_DOUBLE : 0);
+        return (type_guess){seen, (uint8_t)MIN(whole, UINT8_MAX), (uint8_t)MIN(n.fraction.size, UINT8_MAX)};
+    }
+    if (ascii_is_word(text, "true") || ascii_is_word(text, "false")) return (type_guess){.seen = SEEN_BOOLEAN};
+    return (type_guess){.seen = number_is_special(text) ? SEEN_SPECIAL : moment_kind(text)};
+}
+
+void guess_add(type_guess *g, span text) {
+    if (!text.size || (g->seen & SEEN_TEXT)) return;
+    type_guess one = classify(text, !(g->seen & SEEN_NO_DOUBLE));
+    guess_merge(g, &one);
+}
+
+void guess_merge(type_guess *g, const type_guess *other) {
+    g->seen |= other->seen;
+    g->whole_digits = MAX(g->whole_digits, other->whole_digits);
+    g->scale = MAX(g->scale, other->scale);
+}
+
+/* The scale rises in steps, because each rise may cost a load a restart. */
+static datatype decimal_for(const type_guess *g) {
+    static const uint8_t steps[] = {0, 1, 2, 3, 4, 6, 9, 12, 18, 24, TYPE_MAX_PRECISION};
+    size_t step = 0;
+    while (steps[step] < g->scale) step++;
+    int scale = MIN(steps[step], TYPE_MAX_PRECISION - g->whole_digits);
+    bool narrow = g->whole_digits + scale <= NARROW_DIGITS_USED;
+    return (datatype){
+        .kind = TYPE_DECIMAL, .precision = narrow ? NARROW_PRECISION : TYPE_MAX_PRECISION, .scale = (int8_t)scale};
+}
+
+static type_kind kind_for(const type_guess *g) {
+    uint32_t seen = g->seen;
+    if (seen == SEEN_BOOLEAN) return TYPE_BOOL;
+    if (seen == SEEN_DATE) return TYPE_DATE;
+    if (seen == SEEN_ZONED) return TYPE_TIMESTAMPTZ;
+    if (only(seen, SEEN_DATE | SEEN_TIMESTAMP)) return TYPE_TIMESTAMP;
+    if (only(seen, SEEN_INTEGER | SEEN_NO_DOUBLE)) return TYPE_LONG;
+    if (only(seen, ANY_EXACT) && g->whole_digits + g->scale <= TYPE_MAX_PRECISION) return TYPE_DECIMAL;
+    bool clearly_real = seen & (SEEN_FIXED | SEEN_EXPONENT);
+    bool integers_with_gaps = (seen & SEEN_INTEGER) && (seen & SEEN_SPECIAL) && !(seen & SEEN_CODE);
+    return only(seen, ANY_DOUBLE) && (clearly_real || integers_with_gaps) ? TYPE_DOUBLE : TYPE_STRING;
+}
+
+void guess_result(const type_guess *g, datatype *type, text_style *style) {
+    type_kind kind = kind_for(g);
+    *type = kind == TYPE_DECIMAL ? decimal_for(g) : (datatype){.kind = kind};
+    *style = (text_style){.guessed = true};
+}
+
+static int digits_allowed(const datatype *t) {
+    return t->precision == NARROW_PRECISION ? NARROW_DIGITS_USED : t->precision;
+}
+
+int128 guess_limit(const datatype *t) {
+    return t->kind == TYPE_DECIMAL ? power_of_ten(digits_allowed(t)) - 1 : number_limit(t);
+}
+
+bool guess_keeps(const datatype *t, span text) {
+    type_guess one = classify(text, t->kind == TYPE_DOUBLE);
+    switch (t->kind) {
+    case TYPE_BOOL: return one.seen == SEEN_BOOLEAN;
+    case TYPE_LONG: return one.seen == SEEN_INTEGER;
+    case TYPE_DECIMAL:
+        return only(one.seen, ANY_EXACT) && one.scale <= t->scale && one.whole_digits + t->scale <= digits_allowed(t);
+    case TYPE_DOUBLE: return only(one.seen, ANY_DOUBLE);
+    case TYPE_DATE: return one.seen == SEEN_DATE;
+    case TYPE_TIMESTAMP: return only(one.seen, SEEN_DATE | SEEN_TIMESTAMP);
+    case TYPE_TIMESTAMPTZ: return one.seen == SEEN_ZONED;
+    default: return true;
+    }
+}

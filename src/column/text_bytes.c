@@ -1,0 +1,151 @@
+/* Strings and binaries: copied and checked in bulk where every cell fits as it is, else one by one. */
+#include "base/cpu.h"
+#include "column/ascii.h"
+#include "column/text_kernels.h"
+#include "column/utf8.h"
+
+typedef struct {
+    size_t total;
+    uint32_t longest;
+} cell_sizes;
+
+/* Also sets the states, as if every cell fits. */
+ALWAYS_INLINE cell_sizes measure_body(const text_cells *cells, const uint8_t *restrict kept_empty,
+                                      uint8_t *restrict states) {
+    const uint32_t *restrict starts = cells->starts, *restrict ends = cells->ends;
+    size_t count = cells->count, total = 0;
+    uint32_t longest = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t size = ends[i] - starts[i];
+        total += size;
+        longest = MAX(longest, size);
+        states[i] = size != 0;
+    }
+    if (kept_empty)
+        for (size_t i = 0; i < count; i++) states[i] |= kept_empty[i];
+    return (cell_sizes){total, longest};
+}
+KERNEL(cell_sizes, measure, (const text_cells *cells, const uint8_t *kept_empty, uint8_t *states),
+       (cells, kept_empty, states))
+
+/* Copies a constant `step` of bytes at a time, and so past the end of each cell. */
+ALWAYS_INLINE void copy_by(const text_cells *cells, size_t step, bool loops, char *values, uint32_t *offsets) {
+    const char *base = cells->base;
+    const uint32_t *starts = cells->starts, *ends = cells->ends;
+    size_t count = cells->count, at = offsets[0];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        size_t start = starts[i], size = ends[i] - start;
+        memcpy(values + at, base + start, step);
+        if (loops && size > step) memcpy(values + at + step, base + start + step, size - step);
+        at += size;
+        offsets[i + 1] = (uint32_t)at;
+    }
+}
+
+ALWAYS_INLINE void copy_cells_body(const text_cells *cells, uint32_t longest, char *values, uint32_t *offsets) {
+    if (longest <= 16)
+        copy_by(cells, 16, false, values, offsets);
+    else if (longest <= 32)
+        copy_by(cells, 32, false, values, offsets);
+    else
+        copy_by(cells, PADDING, true, values, offsets);
+}
+KERNEL_VOID(copy_cells, (const text_cells *cells, uint32_t longest, char *values, uint32_t *offsets),
+            (cells, longest, values, offsets))
+
+/* Values that are valid together are valid apart, unless one begins inside a character. */
+static bool all_utf8(const char *values, const uint32_t *offsets, size_t count) {
+    span all = {values + offsets[0], offsets[count] - offsets[0]};
+    if (utf8_is_ascii(all)) return true;
+    bool split = false;
+    for (size_t i = 0; i < count && offsets[i] < offsets[count]; i++) split |= utf8_continues(values[offsets[i]]);
+    return !split && utf8_valid(all);
+}
+
+static int hex_digit(char c) {
+    if (ascii_is_digit(c)) return c - '0';
+    c = ascii_lower(c);
+    return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+}
+
+verdict text_decode_hex(span text, char *out, size_t capacity, size_t *size) {
+    if (!ascii_take_word(&text, "0x")) ascii_take_word(&text, "\\x");
+    *size = text.size / 2;
+    if (text.size % 2) return MISFIT_HEX;
+    for (size_t i = 0; i < *size; i++) {
+        int high = hex_digit(text.data[2 * i]), low = hex_digit(text.data[2 * i + 1]);
+        if (high < 0 || low < 0) return MISFIT_HEX;
+        if (i < capacity) out[i] = (char)(high << 4 | low);
+    }
+    return *size > capacity ? MISFIT_SIZE : FITS;
+}
+
+/* Looks at the byte order and the geometry's kind, which is where other formats differ. */
+static bool begins_as_wkb(const char *bytes, size_t size) {
+    if (size < 9 || (uint8_t)bytes[0] > 1) return false;
+    uint32_t kind = bytes[0] ? load_u32(bytes + 1) : __builtin_bswap32(load_u32(bytes + 1));
+    return kind < 4000 && kind % 1000 >= 1 && kind % 1000 <= 7;
+}
+
+/* `out` has room for the text and its padding. */
+static verdict convert(span text, const datatype *t, bool hex, char *out, size_t *size) {
+    if (hex) {
+        TRY_FIT(text_decode_hex(ascii_trim(text), out, text.size, size));
+    } else {
+        if (t->kind == TYPE_STRING && !utf8_valid(text)) return MISFIT_UTF8;
+        memcpy(out, text.data, *size = text.size);
+    }
+    if (t->geometry && !begins_as_wkb(out, *size)) return MISFIT_WKB;
+    if (!t->length) return FITS;
+    size_t length = t->length_in_chars ? utf8_length(text) : *size;
+    if (length > t->length) return MISFIT_LONG;
+    if (t->padded) {
+        memset(out + *size, ' ', t->length - length);
+        *size += t->length - length;
+    }
+    return FITS;
+}
+
+static bool convert_each(text_builder *b, const text_cells *cells, bool hex, int32_t column_index, fault_list *faults) {
+    const datatype *t = b->column.type;
+    uint32_t *offsets = b->column.offsets + b->column.rows;
+    uint8_t *states = builder_states(b);
+    for (size_t i = 0; i < cells->count; i++) {
+        offsets[i + 1] = offsets[i];
+        if (states[i] == ROW_NULL) continue;
+        span text = text_cell(cells, i);
+        char *out = builder_room(b, i, text.size + (t->padded ? t->length : 0));
+        if (!out) return false;
+        size_t size;
+        verdict v = convert(text, t, hex, out, &size);
+        if (v != FITS) {
+            fault where = {.row = (uint32_t)(b->column.rows + i), .column = column_index, .value = text};
+            verdict_report(v, t, NULL, where, faults);
+        }
+        if (v != FITS || (!size && t->empty_is_null))
+            states[i] = ROW_NULL;
+        else
+            offsets[i + 1] += (uint32_t)size;
+    }
+    return true;
+}
+
+/* The first run makes room for those to come, on the guess that they are like it, so that few columns have to move. */
+static size_t room_wanted(const text_builder *b, size_t count, size_t bytes) {
+    if (b->byte_capacity || count >= b->row_capacity) return bytes;
+    size_t expected = (bytes + bytes / 8) / count * b->row_capacity + b->row_capacity;
+    return MAX(bytes, MIN(expected, 4 * MIB));
+}
+
+bool text_read_bytes(text_builder *b, const text_cells *cells, bool hex, int32_t column_index, fault_list *faults) {
+    const datatype *t = b->column.type;
+    cell_sizes sizes = measure(cells, t->empty_is_null ? NULL : cells->quoted, builder_states(b));
+    if (!builder_room(b, 0, room_wanted(b, cells->count, sizes.total))) return false;
+    if (!hex && !t->padded && !t->geometry && (!t->length || sizes.longest <= t->length)) {
+        uint32_t *offsets = b->column.offsets + b->column.rows;
+        copy_cells(cells, sizes.longest, b->column.values, offsets);
+        if (t->kind != TYPE_STRING || all_utf8(b->column.values, offsets, cells->count)) return true;
+    }
+    return convert_each(b, cells, hex, column_index, faults);
+}

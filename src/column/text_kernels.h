@@ -1,0 +1,38 @@
+/* text_kernels.h: the common spellings of numbers and dates, read in bulk. */
+#pragma once
+
+#include "column/builder.h"
+
+static inline span text_cell(const text_cells *cells, size_t i) {
+    return (span){cells->base + cells->starts[i], cells->ends[i] - cells->starts[i]};
+}
+
+/* Each writes the slot and the state of every cell, with decimals in 8 bytes. */
+void text_read_exact(const text_cells *cells, const datatype *t, bool guessed, void *slots, uint8_t *states);
+void text_read_doubles(const text_cells *cells, bool guessed, double *slots, uint8_t *states);
+void text_read_dates(const text_cells *cells, int32_t *slots, uint8_t *states);
+void text_read_timestamps(const text_cells *cells, const datatype *t, bool guessed, int64_t *slots, uint8_t *states);
+
+/* The whole of text_append for STRING and BINARY, but for builder_advance. With `hex` unset, a binary is its text. */
+MUST_USE bool text_read_bytes(text_builder *b, const text_cells *cells, bool hex, int32_t column_index,
+                              fault_list *faults);
+
+/* Reads pairs of digits, perhaps after 0x or \x, into at most `capacity` bytes. */
+verdict text_decode_hex(span text, char *out, size_t capacity, size_t *size);
+
+/* Kernels work on blocks of this many cells. They first copy each cell's words into arrays, which leaves a loop that
+ * the compiler turns into vector instructions. */
+enum { TEXT_BLOCK = 128 };
+
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+/* In these, a word holds characters with the bits of '0' flipped, so digits are their values. The first is lowest. */
+
+/* The top bit of the first byte that is no digit, and perhaps of later ones. */
+ALWAYS_INLINE uint64_t word_non_digits(uint64_t word) { return ((word + EACH_BYTE(0x76)) | word) & EACH_BYTE(0x80); }
+
+ALWAYS_INLINE uint32_t word_value(uint64_t word) {
+    word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    word = word * 100 + (word >> 16);
+    return ((uint32_t)word & 0xffff) * 10000 + ((uint32_t)(word >> 32) & 0xffff);
+}
