@@ -27,7 +27,8 @@ static calve_status recheck_definition(const table *t, const table_metadata *lat
     if (latest->spec->id != pinned->spec->id) return changed(t, "partitioning", err);
     if (!has_rules_of(latest->properties, pinned->properties) || !has_rules_of(pinned->properties, latest->properties))
         return changed(t, "properties", err);
-    for (const table_change *c = t->tx->changes; c < t->tx->changes + t->tx->nchanges; c++) {
+    for (size_t i = 0; i < t->tx->nchanges; i++) {
+        const table_change *c = &t->tx->changes[i];
         if (c->table != t) continue;
         /* New field ids were counted from the pinned one. */
         if (c->kind == CHANGE_SCHEMA && latest->last_column_id != pinned->last_column_id)

@@ -114,15 +114,23 @@ calve_status table_new_file(table *t, const char **location, calve_error *err) {
     return CALVE_OK;
 }
 
+static calve_status keep_file(table *t, const data_file *from, data_file *to, calve_error *err) {
+    const table_metadata *m = t->pending.view;
+    const char *name = layout_relative(m->location, from->location);
+    if (!name || !layout_name_carries(name, t->tx->id.text) || !metadata_spec(m, from->spec_id))
+        return error_set(err, CALVE_EUSAGE, "%s was not made for this table and transaction", from->location);
+    TRY_ALLOC(data_file_keep(m, from, &t->tx->memory, to));
+    /* The writer's types may be gone by the commit. */
+    for (size_t i = 0; i < to->nstats; i++)
+        if (!(to->stats[i].type = metadata_field_type(m, to->stats[i].field_id)))
+            return error_set(err, CALVE_EUSAGE, "%s has a column that the table lacks", from->location);
+    return CALVE_OK;
+}
+
 calve_status table_append(table *t, const data_file *files, size_t count, calve_error *err) {
     data_file *copies = ARENA_NEW(&t->tx->memory, data_file, count);
     TRY_ALLOC(copies);
-    for (size_t i = 0; i < count; i++) {
-        const char *name = layout_relative(t->pinned->location, files[i].location);
-        if (!name || !layout_name_carries(name, t->tx->id.text))
-            return error_set(err, CALVE_EUSAGE, "%s was not named for this table and transaction", files[i].location);
-        TRY_ALLOC(data_file_keep(t->pending.view, &files[i], &t->tx->memory, &copies[i]));
-    }
+    for (size_t i = 0; i < count; i++) TRY(keep_file(t, &files[i], &copies[i], err));
     return table_log(t, (table_change){.kind = CHANGE_APPEND, .files = copies, .count = count}, err);
 }
 
