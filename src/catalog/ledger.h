@@ -20,6 +20,10 @@ typedef struct {
     const char *files;
 } ledger_entry;
 
+static inline bool ledger_has_landed(const ledger_entry *e) {
+    return e->state == LEDGER_COMMITTED || e->state == LEDGER_PURGING;
+}
+
 typedef struct {
     ledger_entry *items;
     size_t count;

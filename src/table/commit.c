@@ -2,8 +2,8 @@
  *
  *     prepare    enter the ledger, remove unused files, write the new files' manifests
  *     publish    with the catalog locked: recheck, build on the latest metadata, sync, swap
- *     tidy       remove what the commit made garbage, leave the ledger
  *
+ * What the commit made garbage is in its ledger entries, which transaction_end carries out.
  * Building under the lock means that a commit never loses a race, so no writer starves and there is nothing to redo. */
 #include "iceberg/snapshot.h"
 #include "storage/storage.h"
@@ -25,6 +25,7 @@ typedef struct {
     bool writes, has_snapshot, swaps;
     snapshot_change change;
     snapshot_draft draft;
+    ledger_entry entry; /* as it is once the commit has landed */
 } table_commit;
 
 struct commit {
@@ -166,16 +167,17 @@ static calve_status build(table_commit *tc, table_metadata *m, text_list *garbag
 }
 
 /* Of the files, those that lie elsewhere than in the table's folders are not provably its own, and stay. */
-static calve_status advance_entry(table *t, text_list files, calve_error *err) {
+static calve_status advance_entry(table_commit *tc, text_list files, calve_error *err) {
+    const table *t = tc->table;
     SCOPED(buffer_free) buffer lines = {0};
     for (size_t i = 0; i < files.count; i++) {
         const char *relative = layout_relative(t->pinned->location, files.items[i]);
         if (relative) buffer_printf(&lines, lines.size ? "\n%s" : "%s", relative);
     }
-    ledger_entry entry = t->entry;
-    entry.state = purges(t) ? LEDGER_PURGING : LEDGER_COMMITTED;
-    TRY_ALLOC(entry.files = buffer_string(&lines));
-    return ledger_advance(t->tx->catalog, &entry, err);
+    tc->entry = t->entry;
+    tc->entry.state = purges(t) ? LEDGER_PURGING : LEDGER_COMMITTED;
+    TRY_ALLOC(!lines.failed && (tc->entry.files = arena_copy(tc->commit->memory, buffer_span(&lines))));
+    return ledger_advance(t->tx->catalog, &tc->entry, err);
 }
 
 static calve_status publish_table(table_commit *tc, table_metadata *m, calve_error *err) {
@@ -188,7 +190,7 @@ static calve_status publish_table(table_commit *tc, table_metadata *m, calve_err
     if (purges(t)) TRY_ALLOC(text_list_add(&files, c->memory, m->file));
     if (t->pending.exists) swap.new_metadata = m->file;
     if (tc->swaps) c->swaps[c->nswaps++] = swap;
-    return t->in_ledger ? advance_entry(t, files, err) : CALVE_OK;
+    return t->in_ledger ? advance_entry(tc, files, err) : CALVE_OK;
 }
 
 static calve_status publish(commit *c, calve_error *err) {
@@ -202,18 +204,12 @@ static calve_status publish(commit *c, calve_error *err) {
     return sync_files(c, err);
 }
 
-static bool is_in_ledger(const transaction *tx) {
-    for (size_t i = 0; i < tx->ntables; i++)
-        if (tx->tables[i]->in_ledger) return true;
-    return false;
-}
-
 static calve_status settle_doubt(transaction *tx, calve_error *err) {
-    bool committed;
+    ledger_entries entries;
     calve_error second;
-    if (is_in_ledger(tx) && recovery_fence(tx->warehouse, tx->id.text, &committed, &second) == CALVE_OK)
-        return committed ? CALVE_OK : (err->code = CALVE_EIO);
-    tx->phase = TRANSACTION_OVER;
+    if (recovery_fence(tx->warehouse, tx->id.text, &tx->memory, &entries, &second) == CALVE_OK && entries.count)
+        return ledger_has_landed(entries.items) ? CALVE_OK : (err->code = CALVE_EIO);
+    tx->phase = TRANSACTION_IN_DOUBT;
     return error_set(err, CALVE_EUNSURE,
                      "the commit may or may not have happened (%s); once the cause is mended, `calve recover` or the "
                      "next write settles it",
@@ -234,9 +230,9 @@ calve_status transaction_commit(transaction *tx, calve_error *err) {
     if (status == CALVE_EUNSURE) status = settle_doubt(tx, err);
     /* A file that is not found here is no missing table or input, which is what that code tells the caller. */
     if (status != CALVE_OK) return status == CALVE_ENOTFOUND ? (err->code = CALVE_EIO) : status;
-    tx->phase = TRANSACTION_OVER;
-    for (table_commit *tc = c.tables; tc < c.tables + tx->ntables; tc++)
+    for (table_commit *tc = c.tables; tc < c.tables + tx->ntables; tc++) {
         if (tc->has_snapshot) tc->table->new_snapshot_id = tc->change.snapshot_id;
-    if (tx->is_writer) recovery_finish_own(tx->warehouse, tx->id.text);
+        if (tc->table->in_ledger) tc->table->entry = tc->entry;
+    }
     return CALVE_OK;
 }

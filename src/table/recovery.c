@@ -17,9 +17,12 @@ static bool may_touch(const warehouse *w, const ledger_entry *e) {
     return *e->folder != '/' || !warehouse_former_home(w);
 }
 
-static bool is_committed(const ledger_entry *e) { return e->state == LEDGER_COMMITTED || e->state == LEDGER_PURGING; }
-
-static bool remove_if_empty(const char *folder) { return rmdir(folder) == 0 || errno == ENOENT; }
+/* A folder that holds something, or that is not ours to remove, stays, and that is no failure. */
+static calve_status remove_if_empty(const char *folder, bool *gone, calve_error *err) {
+    *gone = rmdir(folder) == 0 || errno == ENOENT;
+    return *gone || (errno != EIO && errno != ENOSPC && errno != ENOMEM) ? CALVE_OK
+                                                                         : error_from_errno(err, "removing %s", folder);
+}
 
 static bool is_in_use(text_list folders, const char *folder) {
     for (size_t i = 0; i < folders.count; i++)
@@ -33,21 +36,24 @@ static calve_status prune(const warehouse *w, const ledger_entry *e, text_list i
     char *folder = absolute_folder(w, e, a);
     TRY_ALLOC(folder);
     if (is_in_use(in_use, folder)) return CALVE_OK;
+    bool gone;
     for (size_t i = 0; i < COUNT_OF(inner); i++) {
         const char *path = arena_printf(a, "%s/%s", folder, inner[i]);
         TRY_ALLOC(path);
-        if (!remove_if_empty(path) && strcmp(inner[i], METADATA_FOLDER) == 0) return CALVE_OK;
+        TRY(remove_if_empty(path, &gone, err));
+        if (!gone && strcmp(inner[i], METADATA_FOLDER) == 0) return CALVE_OK;
     }
-    for (int level = 0; level < e->own_levels && *folder && !is_in_use(in_use, folder) && remove_if_empty(folder);
-         level++)
+    for (int level = 0; level < e->own_levels && *folder && !is_in_use(in_use, folder); level++) {
+        TRY(remove_if_empty(folder, &gone, err));
+        if (!gone) break;
         *strrchr(folder, '/') = '\0';
+    }
     return CALVE_OK;
 }
 
 /* Inside a catalog transaction, so that nobody enters the ledger and starts on a folder meanwhile. */
-static calve_status leave_ledger(warehouse *w, const char *transaction_id, ledger_entries own, arena *a,
-                                 calve_error *err) {
-    TRY(ledger_remove(w->catalog, transaction_id, err));
+static calve_status leave_ledger(warehouse *w, ledger_entries own, arena *a, calve_error *err) {
+    TRY(ledger_remove(w->catalog, own.items->transaction_id, err));
     ledger_entries others;
     TRY(ledger_read(w->catalog, NULL, a, &others, err));
     text_list in_use = {0};
@@ -59,37 +65,25 @@ static calve_status leave_ledger(warehouse *w, const char *transaction_id, ledge
     return CALVE_OK;
 }
 
-static calve_status finish(warehouse *w, const char *transaction_id, arena *a, recovery_report *report,
-                           calve_error *err) {
-    ledger_entries entries;
-    TRY(ledger_read(w->catalog, transaction_id, a, &entries, err));
+calve_status recovery_carry_out(warehouse *w, ledger_entries entries, arena *a, recovery_report *report,
+                                calve_error *err) {
     if (!entries.count) return CALVE_OK;
     for (const ledger_entry *e = entries.items; e < entries.items + entries.count; e++) {
         const char *folder = absolute_folder(w, e, a);
         settled_write *done = folder ? ARENA_PUSH(a, report->settled, report->nsettled) : NULL;
         TRY_ALLOC(done);
-        *done = (settled_write){.transaction_id = e->transaction_id, .table = e->table, .committed = is_committed(e)};
+        *done =
+            (settled_write){.transaction_id = e->transaction_id, .table = e->table, .committed = ledger_has_landed(e)};
         if (may_touch(w, e)) TRY(sweep_files(e, folder, done, err));
     }
     TRY(catalog_begin(w->catalog, COMMIT_LAZY, err));
-    return catalog_finish(w->catalog, leave_ledger(w, transaction_id, entries, a, err), err);
+    return catalog_finish(w->catalog, leave_ledger(w, entries, a, err), err);
 }
 
-void recovery_finish_own(warehouse *w, const char *transaction_id) {
-    SCOPED(arena_free) arena a = {0};
-    recovery_report report = {0};
-    calve_error ignored;
-    if (finish(w, transaction_id, &a, &report, &ignored) != CALVE_OK) return;
-}
-
-calve_status recovery_fence(warehouse *w, const char *transaction_id, bool *committed, calve_error *err) {
+calve_status recovery_fence(warehouse *w, const char *transaction_id, arena *a, ledger_entries *out, calve_error *err) {
     TRY(catalog_begin(w->catalog, COMMIT_DURABLE, err));
     TRY(catalog_finish(w->catalog, ledger_fence(w->catalog, transaction_id, err), err));
-    SCOPED(arena_free) arena a = {0};
-    ledger_entries entries;
-    TRY(ledger_read(w->catalog, transaction_id, &a, &entries, err));
-    *committed = entries.count && is_committed(entries.items);
-    return CALVE_OK;
+    return ledger_read(w->catalog, transaction_id, a, out, err);
 }
 
 calve_status recovery_find_rival(warehouse *w, const char *transaction_id, const char *table_uuid, bool *found,
@@ -111,12 +105,13 @@ calve_status recovery_find_rival(warehouse *w, const char *transaction_id, const
  * killed inside its commit may have left a record that SQLite does not show now, but would replay after a crash. */
 static calve_status recover_writer(warehouse *w, lock_set *locks, const char *transaction_id, arena *a,
                                    recovery_report *report, calve_error *err) {
-    bool dead, committed;
+    bool dead;
     TRY(locks_take(locks, w->root, lock_of_writer(transaction_id), &dead, err));
     report->live_writers += !dead;
     if (!dead) return CALVE_OK;
-    TRY(recovery_fence(w, transaction_id, &committed, err));
-    return finish(w, transaction_id, a, report, err);
+    ledger_entries entries;
+    TRY(recovery_fence(w, transaction_id, a, &entries, err));
+    return recovery_carry_out(w, entries, a, report, err);
 }
 
 static calve_status remove_spill_files(const warehouse *w, arena *a, recovery_report *report, calve_error *err) {

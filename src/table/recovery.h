@@ -2,13 +2,14 @@
  * writer are the same steps, and each step can be repeated: remove the files, then empty folders, then the entries. */
 #pragma once
 
+#include "catalog/ledger.h"
 #include "table/warehouse.h"
 
-/* For a live writer that knows that the ledger shows its true outcome. What fails stays in the ledger. */
-void recovery_finish_own(warehouse *w, const char *transaction_id);
+/* The entries are all those of one transaction, whose outcome is certain. Adds to the report. */
+FALLIBLE recovery_carry_out(warehouse *w, ledger_entries entries, arena *a, recovery_report *report, calve_error *err);
 
-/* Decides a commit whose outcome is unknown: after this it has either landed, durably, or never will. */
-FALLIBLE recovery_fence(warehouse *w, const char *transaction_id, bool *committed, calve_error *err);
+/* Makes a transaction's outcome certain: after this it has either landed, durably, or never will. Gives its entries. */
+FALLIBLE recovery_fence(warehouse *w, const char *transaction_id, arena *a, ledger_entries *out, calve_error *err);
 
 /* Whether a live transaction other than this one is writing to the table. */
 FALLIBLE recovery_find_rival(warehouse *w, const char *transaction_id, const char *table_uuid, bool *found,

@@ -104,7 +104,8 @@ static calve_status expire_snapshots(transaction *tx, table_metadata *m, int64_t
     if (!ids.count) return CALVE_OK;
     size_t before = garbage->count;
     collector files = {&tx->memory, garbage};
-    if (reach_expired(m, ids.items, ids.count, &(reach_visitor){.visit = collect, .context = &files}, err) == CALVE_OK)
+    const reach_visitor visitor = {collect, &files, .skip_missing = true};
+    if (reach_expired(m, ids.items, ids.count, &visitor, err) == CALVE_OK)
         return metadata_remove_snapshots(m, ids.items, ids.count, err);
     garbage->count = before;
     return CALVE_OK;

@@ -85,8 +85,8 @@ typedef struct {
 
 typedef enum {
     TRANSACTION_OPEN,
-    TRANSACTION_CLOSED, /* it has committed nothing, and never will */
-    TRANSACTION_OVER,   /* any clean-up that is left is recovery's */
+    TRANSACTION_CLOSED,   /* it has committed, or never will */
+    TRANSACTION_IN_DOUBT, /* only recovery may touch its files */
 } transaction_phase;
 
 struct transaction {

@@ -51,8 +51,8 @@ FALLIBLE table_set_property(table *t, const char *key, const char *text, calve_e
 /* CALVE_ECONFLICT, here or at the commit, if the name is taken. The table's folder stays where it is. */
 FALLIBLE table_rename(table *t, qualified_name name, calve_error *err);
 
-/* The handle must not be used again. A purge removes the table's files after the commit. The commit conflicts while
- * another transaction is writing to the table. */
+/* The handle must not be used again. A purge removes the table's files when the committed transaction ends. The commit
+ * conflicts while another transaction is writing to the table. */
 FALLIBLE table_drop(table *t, bool purge, calve_error *err);
 
 /* After the commit: the snapshot that it added to this table, or NO_SNAPSHOT. */

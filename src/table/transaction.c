@@ -21,9 +21,19 @@ calve_status transaction_begin(warehouse *w, transaction **out, calve_error *err
 
 const char *transaction_id(const transaction *tx) { return tx->id.text; }
 
+/* The transaction's own copies of its entries say WRITING unless it has committed. */
+static calve_status leave_ledger(transaction *tx, calve_error *err) {
+    ledger_entries entries = {ARENA_NEW(&tx->memory, ledger_entry, tx->ntables), 0};
+    TRY_ALLOC(entries.items);
+    for (size_t i = 0; i < tx->ntables; i++)
+        if (tx->tables[i]->in_ledger) entries.items[entries.count++] = tx->tables[i]->entry;
+    return recovery_carry_out(tx->warehouse, entries, &tx->memory, &(recovery_report){0}, err);
+}
+
 void transaction_end(transaction *tx) {
     if (!tx) return;
-    if (tx->is_writer && tx->phase != TRANSACTION_OVER) recovery_finish_own(tx->warehouse, tx->id.text);
+    calve_error ignored;
+    if (tx->phase != TRANSACTION_IN_DOUBT) (void)!leave_ledger(tx, &ignored);
     locks_release(&tx->locks);
     for (size_t i = 0; i < tx->nowned; i++) metadata_free(tx->owned[i]);
     pthread_mutex_destroy(&tx->naming);

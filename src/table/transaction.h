@@ -53,6 +53,6 @@ FALLIBLE transaction_rollback_to(transaction *tx, savepoint point, calve_error *
  * start again with a new transaction. CALVE_EUNSURE if only recovery can tell. Otherwise failure changes nothing. */
 FALLIBLE transaction_commit(transaction *tx, calve_error *err);
 
-/* Rolls back unless committed, which removes the transaction's files, and frees it. Whatever cannot be removed now
- * stays in the ledger for recovery. Takes NULL. */
+/* Removes the files that the commit released or, without a commit, the transaction's own, and frees it. Whatever cannot
+ * be removed now stays in the ledger for recovery. Takes NULL. */
 void transaction_end(transaction *tx);

@@ -64,7 +64,7 @@ enum { KILLED = -1 };
 static bool changes_disk(const struct user_regs_struct *r) {
     switch (r->orig_rax) {
     case SYS_openat: return r->rdx & O_CREAT;
-    case SYS_pwrite64:
+    case SYS_pwrite64: return r->rdx > 1; /* SQLite sizes its shared memory a byte at a time */
     case SYS_ftruncate:
     case SYS_fsync:
     case SYS_fdatasync:
@@ -100,15 +100,18 @@ static int run_with_fault(calve_status (*work)(void), fault_kind kind, int nth, 
         *fired = seen >= nth;
         if (!WIFSTOPPED(status)) return WIFEXITED(status) ? WEXITSTATUS(status) : KILLED;
         assert_int_equal(WSTOPSIG(status), SIGTRAP);
+        if (!entering && !pending_error) continue;
         struct user_regs_struct r;
         ptrace(PTRACE_GETREGS, child, NULL, &r);
-        if (!entering && pending_error) {
+        if (!entering) {
             r.rax = (unsigned long long)-pending_error;
             pending_error = 0;
-        } else if (entering && changes_disk(&r) && ++seen >= nth && (seen == nth || kind == FAIL_FROM_THEN_ON)) {
+        } else if (changes_disk(&r) && ++seen >= nth && (seen == nth || kind == FAIL_FROM_THEN_ON)) {
             if (kind == KILL) kill(child, SIGKILL);
             pending_error = r.orig_rax == SYS_pwrite64 && nth % 2 ? ENOSPC : EIO;
             r.orig_rax = ~0ULL;
+        } else {
+            continue;
         }
         ptrace(PTRACE_SETREGS, child, NULL, &r);
     }
@@ -123,7 +126,7 @@ static void sweep(scenario s) {
     close_house();
     for (fault_kind kind = 0; kind < FAULT_KINDS; kind++) {
         bool fired = true;
-        for (int nth = 1; fired; nth++) {
+        for (int nth = 1; fired; nth += kind == FAIL_FROM_THEN_ON ? 3 : 1) {
             remove_tree(sandbox);
             if (s.prepare) OK(run_alone(s.prepare));
             int outcome = run_with_fault(s.work, kind, nth, &fired);

@@ -88,7 +88,7 @@ static void a_savepoint_discards_only_what_followed(void **state) {
     transaction *tx = begin_on("t", &t);
     OK(add_file(t, 1, NULL, E));
     savepoint point = transaction_savepoint(tx);
-    const char *discarded, *view;
+    const char *discarded = NULL, *view;
     OK(table_truncate(t, E));
     OK(add_file(t, 10, &discarded, E));
     OK(table_set_schema(t, &(schema){columns, 2}, E));
@@ -111,7 +111,7 @@ static void files_that_the_table_does_not_gain_are_removed(void **state) {
     (void)state;
     table *t;
     transaction *tx = begin_on("t", &t);
-    const char *replaced, *abandoned;
+    const char *replaced = NULL, *abandoned;
     OK(add_file(t, 1, &replaced, E));
     OK(table_new_file(t, &abandoned, E));
     OK(storage_write(abandoned, 0, span_of("half"), E));
@@ -143,7 +143,7 @@ static void threads_name_files_at_once(void **state) {
 
 static const char *commit_one_file(void) {
     table *t;
-    const char *location;
+    const char *location = NULL;
     transaction *tx = begin_on("t", &t);
     OK(add_file(t, 1, &location, E));
     location = TEXT("%s", location);
