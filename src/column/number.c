@@ -71,10 +71,10 @@ static int digit_at(const numeral *n, int64_t at) {
  * 0.digits times ten to the `magnitude`. */
 typedef struct {
     int64_t first, end, magnitude;
-} significand;
+} digit_run;
 
-static significand significant_digits(const numeral *n) {
-    significand s = {0, (int64_t)(n->whole.size + n->fraction.size), 0};
+static digit_run significant_digits(const numeral *n) {
+    digit_run s = {0, (int64_t)(n->whole.size + n->fraction.size), 0};
     while (s.first < s.end && !digit_at(n, s.first)) s.first++;
     while (s.first < s.end && !digit_at(n, s.end - 1)) s.end--;
     if (s.first < s.end) s.magnitude = (int64_t)n->whole.size - s.first + n->exponent;
@@ -82,7 +82,7 @@ static significand significant_digits(const numeral *n) {
 }
 
 bool numeral_survives_double(const numeral *n, span text) {
-    significand written = significant_digits(n);
+    digit_run written = significant_digits(n);
     int64_t count = written.end - written.first;
     if (count <= 15 && written.magnitude > -300 && written.magnitude < 300) return true;
 
@@ -90,7 +90,7 @@ bool numeral_survives_double(const numeral *n, span text) {
     if (count > 17 || number_nearest_real(text, &(datatype){.kind = TYPE_DOUBLE}, &nearest) != FITS) return false;
     char digits[REAL_MAX_CHARS];
     numeral back = numeral_of_real(nearest, false, digits);
-    significand shortest = significant_digits(&back);
+    digit_run shortest = significant_digits(&back);
     if (shortest.end - shortest.first != count || shortest.magnitude != written.magnitude) return false;
     for (int64_t i = 0; i < count; i++)
         if (digit_at(n, written.first + i) != digit_at(&back, shortest.first + i)) return false;
@@ -118,7 +118,7 @@ static verdict round_and_check(bool negative, uint128 kept, cut lost, const data
 }
 
 verdict number_from_numeral(const numeral *n, const datatype *to, int128 *out) {
-    significand s = significant_digits(n);
+    digit_run s = significant_digits(n);
     if (s.first == s.end) return *out = 0, FITS;
     int64_t wanted = s.magnitude + places_kept(to);
     if (wanted > TYPE_MAX_PRECISION) return MISFIT_RANGE;
@@ -158,7 +158,7 @@ verdict number_nearest_real(span text, const datatype *to, double *out) {
     if ((isfinite(*out) && *out != 0) || number_is_special(text)) return FITS;
     numeral n;
     if (!numeral_parse(text, &n)) return MISFIT_NUMBER;
-    significand s = significant_digits(&n);
+    digit_run s = significant_digits(&n);
     return s.first == s.end ? FITS : MISFIT_RANGE;
 }
 
