@@ -41,7 +41,7 @@ asan: build/build.ninja
 
 test-asan: asan .venv/test.done
 	ctest --test-dir build-asan --parallel $$(nproc) --output-on-failure
-	CALVE_BINARY=build-asan/calve .venv/bin/pytest -n auto -m 'not slow and not release' $(PYTEST_FLAGS)
+	CALVE_BINARY=build-asan/calve .venv/bin/pytest -n auto $(PYTEST_FLAGS)
 
 test-tsan: build/build.ninja .venv/test.done
 	@scripts/install-packages clang

@@ -106,7 +106,13 @@ def sample(request, samples):
     return sample
 
 
+def skip_what_the_reader_cannot_do(reader, sample):
+    if isinstance(reader, Spark) and sample.kind == "time":
+        pytest.skip("Iceberg's Spark reader takes no time column, whoever wrote it")
+
+
 def test_values(reader, samples, sample):
+    skip_what_the_reader_cannot_do(reader, sample)
     expected = sample.rows
     if isinstance(reader, Spark | DuckDB) and sample.kind == "uuid":  # they hand UUIDs over as text
         texts = {c: [value and str(value) for value in expected[c].to_pylist()] for c in sample.columns}
@@ -115,6 +121,9 @@ def test_values(reader, samples, sample):
 
 
 def test_filters(reader, samples, sample):
+    skip_what_the_reader_cannot_do(reader, sample)
+    if isinstance(reader, PyIceberg) and sample.kind == "uuid":
+        pytest.skip("PyIceberg cannot compare UUIDs, even in its own tables")
     first, second = sample.probes
     tests = [("=", first), ("=", second), ("<", first), (">=", second), (IS_NULL, None)]
     conditions = [(column, *test) for column in sample.columns for test in tests]

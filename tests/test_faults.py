@@ -39,18 +39,16 @@ def append_with_rejects(warehouse, write):
 
 def commit_that_trims(warehouse, write):
     """This commit drops a metadata file from the log, merges manifests and expires snapshots."""
-    warehouse.load(write("0.csv", lines([0])))
-    for number in range(1, 12):
+    for number in range(14):
         warehouse.load(write(f"{number}.csv", lines([number])))
     with warehouse.table().transaction() as change:
         change.set_properties(
             {
                 "history.expire.max-snapshot-age-ms": "1",
                 "history.expire.min-snapshots-to-keep": "1",
-                "commit.manifest.min-count-to-merge": "2",
             }
         )
-    return Load(write("last.csv", lines([12])), {}, [12], [])
+    return Load(write("last.csv", lines([14])), {}, [14], [])
 
 
 def contents(warehouse):
@@ -105,6 +103,7 @@ def test_the_trimming_scenario_does_trim(warehouse, write):
     before = layout.stored_files(warehouse.path)
     warehouse.load(load.source)
     assert {path.suffix for path in before - layout.stored_files(warehouse.path)} >= {".json", ".avro"}
+    assert len(layout.manifests_of(warehouse.metadata()["snapshots"][-1])) == 1
 
 
 def is_durable(path, calls):

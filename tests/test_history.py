@@ -83,7 +83,7 @@ def test_metadata_stays_small_and_history_whole_over_many_loads(warehouse, write
         warehouse.load(source)
     assert counts(warehouse.load(source.parent)) == (0, 40, 0)
     assert warehouse.rows() == [(n,) for n in range(40)]
-    assert len(list(warehouse.path.rglob("*.metadata.json"))) <= 11  # ten, and the current one
+    assert len(list(warehouse.path.rglob("*.metadata.json"))) == 10
     assert warehouse.stray_files() == set()
 
 

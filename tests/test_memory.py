@@ -8,7 +8,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
-pytestmark = [pytest.mark.slow, pytest.mark.release]
+pytestmark = pytest.mark.slow
 
 PEAK_LIMIT_BYTES = 320_000_000
 COLUMNS = "id BIGINT, key BIGINT, part INT, amount DOUBLE, note STRING"

@@ -115,6 +115,4 @@ def test_with_so_little_memory_that_rows_spill(warehouse, write, faults, form, c
     round_trip(warehouse, write, rng, form, 400_000, **options, env=faults.env())
     assert len(warehouse.data_files()) == 50
     if cluster_by:
-        assert any(
-            call == "write" and "spill" in str(path.relative_to(warehouse.path)) for call, path in faults.calls()
-        )
+        assert any(call == "write" and path.name.startswith("scratch-") for call, path in faults.calls())

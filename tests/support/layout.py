@@ -8,6 +8,7 @@ from pathlib import Path
 import fastavro
 
 DELETED = 2  # the status of a manifest entry
+OLDER_HEAD = slice(24, 64)  # in the header of a history file
 
 
 def local(location):
@@ -54,12 +55,21 @@ def reachable_files(metadata_path):
 
 
 def history_files(metadata):
-    return []
+    """The chains of history files that start at the table's head and at each snapshot's."""
+    holders = [metadata.get("properties", {}), *(snapshot["summary"] for snapshot in metadata.get("snapshots", []))]
+    files = set()
+    for holder in holders:
+        head = holder.get("calve.history.head", "none")
+        while head != "none":
+            path = local(metadata["location"]) / "_calve" / f"{metadata['table-uuid']}-{head}.history"
+            files.add(path)
+            head = path.read_bytes()[OLDER_HEAD].rstrip(b"\0").decode()
+    return files
 
 
 def stored_files(warehouse):
-    """Every file but the catalog itself."""
-    return {path for path in warehouse.rglob("*") if path.is_file() and not path.name.startswith("catalog.db")}
+    """Every file but the catalog's own."""
+    return {path for path in warehouse.rglob("*") if path.is_file() and not path.name.startswith("catalog.")}
 
 
 def stray_files(warehouse):

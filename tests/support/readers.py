@@ -105,6 +105,7 @@ class Spark(SqlEngine):
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
         settings = {
             "spark.driver.extraClassPath": f"{JARS}/*",
+            "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # for a short life
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
             "spark.ui.enabled": "false",
