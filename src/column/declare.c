@@ -187,7 +187,7 @@ static calve_status parse_name(parser *p, const char **out, calve_error *err) {
 static calve_status parse_fields(parser *p, schema *s, calve_error *err) {
     *s = (schema){0};
     do {
-        const char *name;
+        const char *name = NULL;
         TRY(parse_name(p, &name, err));
         if (schema_find(s, name) >= 0)
             return error_set(err, CALVE_EUSAGE, "the name %s is used twice", error_quote(span_of(name)).text);
