@@ -26,7 +26,7 @@ static int by_id(const void *a, const void *b) {
 }
 
 static known_field *find_field(known_field *fields, size_t count, int32_t id) {
-    return count ? bsearch(&id, fields, count, sizeof *fields, by_id) : NULL;
+    return count ? bsearch(&(known_field){.id = id}, fields, count, sizeof *fields, by_id) : NULL;
 }
 
 /* Adds the primitives in and under a type, but for those among the first `sorted` known fields. */
