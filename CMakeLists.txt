@@ -35,7 +35,7 @@ find_package(Threads REQUIRED)
 find_package(BZip2 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-                  libzstd snappy liblz4 libbrotlidec libisal libdeflate libxxhash jansson sqlite3)
+                  libzstd>=1.5.4 snappy liblz4 libbrotlidec libisal libdeflate libxxhash jansson sqlite3)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/")

@@ -17,7 +17,7 @@ static inline bool bounds_are_kept(const datatype *t) { return !t->geometry && t
 /* Whether the values are signed integers of 4 or 8 bytes. */
 static inline bool holds_integers(const column *c) {
     type_kind kind = c->type->kind;
-    return kind == TYPE_INT || kind == TYPE_LONG || (kind >= TYPE_DECIMAL && kind <= TYPE_TIMESTAMPTZ && c->width == 8);
+    return kind == TYPE_INT || kind == TYPE_LONG || (kind >= TYPE_DECIMAL && kind <= TYPE_TIMESTAMPTZ && c->width <= 8);
 }
 
 /* These borrow the column's bytes. */
