@@ -1,0 +1,26 @@
+/* codec.h: decompression of blocks whose size is known. */
+#pragma once
+
+#include "base/error.h"
+
+typedef enum {
+    CODEC_NONE,
+    CODEC_SNAPPY,
+    CODEC_GZIP, /* one member or several */
+    CODEC_ZSTD,
+    CODEC_BROTLI,
+    CODEC_LZ4,        /* one bare block */
+    CODEC_LZ4_HADOOP, /* blocks in Hadoop's frames or, as some writers have it, one bare block */
+} codec;
+
+/* The libraries' contexts, made on first use. A zeroed one is ready. One thread at a time. */
+typedef struct {
+    struct ZSTD_DCtx_s *zstd;
+    struct libdeflate_decompressor *deflate;
+} decompressor;
+
+void decompressor_free(decompressor *d);
+
+/* Fills exactly `size` bytes; a block that holds more or fewer is CALVE_EDATA. Both sizes are under 2 GiB, and both
+ * arrays are followed by PADDING bytes. */
+FALLIBLE codec_decompress(decompressor *d, codec kind, span block, char *out, size_t size, calve_error *err);

@@ -1,0 +1,93 @@
+#include "format/parquet/read/input.h"
+
+#include "format/parquet/reader.h"
+
+#include <stdlib.h>
+
+/* Work is measured in bytes decoded. A piece that starts inside a row group decodes some pages a second time, so
+ * pieces are only made small near the end of a file, where cores would otherwise idle. */
+#define MIN_PIECE_WORK ((double)(4 * MIB))
+#define MAX_PIECE_WORK ((double)(256 * MIB))
+enum { WORK_PER_VALUE = 4 };
+
+static double row_work(const footer *f, const group_info *g) {
+    return (double)g->plain_bytes / (double)MAX(g->rows, 1) + WORK_PER_VALUE * (double)f->schema.leaf_count;
+}
+
+static double group_work(const footer *f, const group_info *g) { return row_work(f, g) * (double)g->rows; }
+
+static FALLIBLE read_input(parquet_input *in, file *f, const char *name, calve_error *err) {
+    TRY_ALLOC(in->base.name = arena_strdup(&in->arena, name));
+    TRY(footer_read(f, &in->arena, &in->footer, err));
+    TRY_ALLOC(in->skipped = ARENA_NEW(&in->arena, bool, in->footer.group_count));
+    in->base.columns = in->footer.schema.columns;
+    for (size_t i = 0; i < in->footer.group_count; i++) in->work_left += group_work(&in->footer, &in->footer.groups[i]);
+    return CALVE_OK;
+}
+
+calve_status parquet_input_open(file *f, const char *name, const read_options *options, input **out, calve_error *err) {
+    parquet_input *in = malloc(sizeof *in);
+    TRY_ALLOC(in);
+    *in = (parquet_input){.base = {.format = &parquet_format, .named = true},
+                          .id = dictionary_next_id(),
+                          .options = options,
+                          .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (read_input(in, f, name, err) != CALVE_OK) {
+        parquet_input_close(&in->base);
+        return error_wrap(err, "%s", name);
+    }
+    *out = &in->base;
+    return CALVE_OK;
+}
+
+void parquet_input_close(input *in) {
+    if (!in) return;
+    pthread_mutex_destroy(&parquet_input_of(in)->lock);
+    arena_free(&parquet_input_of(in)->arena);
+    free(in);
+}
+
+static uint64_t piece_rows(const parquet_input *in, const group_info *g) {
+    double share = CLAMP(in->work_left / MAX(in->options->threads, 1), MIN_PIECE_WORK, MAX_PIECE_WORK);
+    double per_row = row_work(&in->footer, g);
+    uint64_t left = g->rows - in->next_row;
+    return (double)left * per_row < share + MIN_PIECE_WORK ? left : (uint64_t)(share / per_row) + 1;
+}
+
+static uint64_t bytes_before(const group_info *g, uint64_t row) {
+    return (uint64_t)((uint128)g->stored_bytes * row / g->rows);
+}
+
+piece_info parquet_input_claim(parquet_input *in, row_range *out) {
+    LOCKED(&in->lock);
+    for (; in->next_group < in->footer.group_count; in->next_group++, in->next_row = 0) {
+        const group_info *g = &in->footer.groups[in->next_group];
+        if (in->skipped[in->next_group] || in->next_row == g->rows) continue;
+        uint64_t rows = piece_rows(in, g);
+        *out = (row_range){in->next_group, in->next_row, in->next_row + rows};
+        in->next_row += rows;
+        in->work_left -= row_work(&in->footer, g) * (double)rows;
+        return (piece_info){true, in->next_number++, bytes_before(g, out->end_row) - bytes_before(g, out->first_row)};
+    }
+    return (piece_info){.claimed = false};
+}
+
+size_t parquet_row_group_count(const input *in) { return parquet_input_of(in)->footer.group_count; }
+
+parquet_row_group parquet_row_group_at(const input *in, size_t group) {
+    const group_info *g = &parquet_input_of(in)->footer.groups[group];
+    return (parquet_row_group){g->first_row, g->rows, g->stored_bytes};
+}
+
+span parquet_metadata(const input *in, const char *key) {
+    const footer *f = &parquet_input_of(in)->footer;
+    for (size_t i = 0; i < f->metadata_count; i++)
+        if (span_equal(f->metadata[i].key, span_of(key))) return f->metadata[i].value;
+    return (span){0};
+}
+
+void parquet_skip_row_group(input *base, size_t group) {
+    parquet_input *in = parquet_input_of(base);
+    if (!in->skipped[group]) in->work_left -= group_work(&in->footer, &in->footer.groups[group]);
+    in->skipped[group] = true;
+}
