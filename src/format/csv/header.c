@@ -102,10 +102,9 @@ static calve_status judge_against(const csv_block *b, const schema *expected, si
                                   calve_error *err) {
     size_t filled = count_filled(b, 0);
     *out = IS_HEADER;
-    if (named && (named == filled || named >= expected->count) && !has_value(b, 0)) return CALVE_OK;
+    if (named && (named == filled || named >= expected->count)) return CALVE_OK;
     votes types = {0};
     TRY(vote_by_types(b, expected, &types, err));
-    if (named && named == filled) return CALVE_OK;
     if (types.data)
         *out = !named || !types.header ? IS_DATA : 2 * named >= filled ? IS_HEADER : IS_UNCLEAR;
     else if (named)
