@@ -128,7 +128,7 @@ static void headers_without_expected_columns(void **state) {
     check_guess("id,2023\n1,5\n2,6\n", UNCLEAR);
     check_guess("country,2023,2024\nChad,1.5,2.5\n", UNCLEAR);
     check_guess(" a ,A,,a_2,c3\n1,2,3,4,5\n", COMMA_HEADER "<a><A_2_><c3_><a_2><c3>\n...");
-    check_guess("caf\xe9,b\n1,2\n", "error: t line 1: the header \"caf\\xe9,b\" is not UTF-8; name the file's...");
+    check_guess("caf\xe9,b\n1,2\n", "error: t line 1: the header \"caf\\xE9,b\" is not UTF-8; name the file's...");
     check_guess("Report;;\n;;\na;b;c\n1;2;3\n", "error: t: the header seems to be on line 3, under title rows...");
     check_guess("Sales in May\n\na,b\n1,2\n", "error: t: the header seems to be on line 3, under title rows...");
 }

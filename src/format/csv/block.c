@@ -17,29 +17,32 @@ static uint32_t content_end(const char *text, uint32_t start, uint32_t line_end)
     return line_end - (line_end > start && text[line_end - 1] == '\r');
 }
 
-/* If every usual_fields-th separator ends a line, then those are all the line ends that the scan counted, and no
- * other separator needs a look. */
-static bool cut_regular_rows(csv_block *b, const char *text, const csv_index *index, size_t max_rows) {
-    size_t fields = b->usual_fields;
+/* If every usual_fields-th separator is an LF, then those are all the line ends that the scan counted, and no other
+ * separator needs a look. */
+ALWAYS_INLINE bool cut_regular_rows_body(csv_block *b, const char *text, const csv_index *index, size_t max_rows) {
+    const uint32_t fields = (uint32_t)b->usual_fields, *bounds = b->bounds;
     if (index->any_stray || index->lines * fields > index->separator_count) return false;
-    const uint32_t *bounds = b->bounds;
-    size_t rows = MIN(index->lines, max_rows);
-    bool regular = true;
-    for (size_t line = rows; line < index->lines; line++) regular &= is_line_end(text[bounds[(line + 1) * fields]]);
-    uint32_t start = 0;
+    const uint32_t rows = (uint32_t)MIN(index->lines, max_rows);
+    int differs = 0;
+    for (size_t line = rows; line < index->lines; line++) differs |= text[bounds[(line + 1) * fields]] ^ '\n';
+    b->starts[0] = 0;
     for (size_t row = 0; row < rows; row++) {
-        uint32_t line_end = bounds[(row + 1) * fields], end = content_end(text, start, line_end);
-        regular &= is_line_end(text[line_end]) & (end > start);
-        b->starts[row] = start, b->ends[row] = end;
-        start = line_end + 1;
+        uint32_t line_end = *(bounds += fields);
+        differs |= text[line_end] ^ '\n';
+        b->ends[row] = line_end - (line_end && text[line_end - 1] == '\r');
+        b->starts[row + 1] = line_end + 1;
     }
-    if (!regular) return false;
-    for (size_t row = 0; row < rows; row++)
-        b->firsts[row] = (uint32_t)(row * fields), b->fields[row] = (uint32_t)fields;
+    for (uint32_t row = 0; row < rows; row++) {
+        differs |= b->starts[row] == b->ends[row];
+        b->firsts[row] = row * fields, b->fields[row] = fields;
+    }
+    if (differs) return false;
     memset(b->misquoted, 0, rows);
-    b->rows = rows, b->size = start;
+    b->rows = rows, b->size = b->starts[rows];
     return true;
 }
+KERNEL(bool, cut_regular_rows, (csv_block * b, const char *text, const csv_index *index, size_t max_rows),
+       (b, text, index, max_rows))
 
 static bool has_stray(const csv_quote_marks *marks, size_t start, size_t end) {
     for (size_t at = start; at < end; at = (at / CSV_STRIDE + 1) * CSV_STRIDE) {
@@ -85,6 +88,7 @@ static bool undouble(csv_block *b, const csv_quote_marks *marks) {
     if (!copy || !dropped) return false;
     csv_scan_undouble((span){b->base, b->size}, marks, copy, dropped);
     shift(b->bounds + 1, b->firsts[last] + b->fields[last], marks, dropped);
+    shift(b->opens, b->rows, marks, dropped);
     shift(b->stops, b->rows, marks, dropped);
     b->base = copy;
     return true;
@@ -103,6 +107,7 @@ bool csv_block_read(csv_block *b, const csv_dialect *d, span text, size_t max_ro
 
     b->base = text.data, b->dialect = *d, b->usual_fields = usual_fields, b->any_quoted = index.any_quoted;
     b->rows = b->size = b->voided_count = 0;
+    b->tile_number = SIZE_MAX;
     if (!index.lines) {
         b->outcome = index.separator_count > CSV_MAX_FIELDS ? CSV_TOO_MANY_FIELDS : CSV_UNFINISHED;
         b->last_field = b->bounds[index.separator_count] + 1;
@@ -111,6 +116,7 @@ bool csv_block_read(csv_block *b, const csv_dialect *d, span text, size_t max_ro
     b->outcome = CSV_WHOLE;
     b->regular = cut_regular_rows(b, text.data, &index, max_rows);
     if (!b->regular) cut_any_rows(b, text.data, &index, max_rows);
+    memcpy(b->opens, b->starts, b->rows * sizeof *b->opens);
     memcpy(b->stops, b->ends, b->rows * sizeof *b->stops);
     return !index.any_doubled || !b->rows || undouble(b, index.marks);
 }
@@ -135,37 +141,73 @@ bool csv_block_ends_with_delimiter(const csv_block *b, size_t row) {
 }
 
 void csv_block_void(csv_block *b, size_t row) {
-    b->firsts[row] = 0; /* so that gathering stays within the array */
+    b->firsts[row] = 0; /* so that loading a tile stays within the array */
     b->voided[b->voided_count++] = (uint32_t)row;
 }
 
-static void gather(csv_block *b, size_t index) {
-    const uint32_t *bounds = b->bounds + index;
-    uint32_t before_last_byte = b->dialect.delimiter_size - 1;
+typedef uint32_t lanes __attribute__((vector_size(CSV_TILE * sizeof(uint32_t))));
+typedef lanes loose_lanes __attribute__((aligned(sizeof(uint32_t))));
+
+ALWAYS_INLINE void transpose(lanes v[CSV_TILE]) {
+    lanes a[CSV_TILE], b[CSV_TILE];
+    for (size_t i = 0; i < CSV_TILE; i += 2) {
+        a[i] = __builtin_shufflevector(v[i], v[i + 1], 0, 8, 1, 9, 4, 12, 5, 13);
+        a[i + 1] = __builtin_shufflevector(v[i], v[i + 1], 2, 10, 3, 11, 6, 14, 7, 15);
+    }
+    for (size_t i = 0; i < CSV_TILE; i += 2) {
+        size_t from = i / 4 * 4 + i / 2 % 2;
+        b[i] = __builtin_shufflevector(a[from], a[from + 2], 0, 1, 8, 9, 4, 5, 12, 13);
+        b[i + 1] = __builtin_shufflevector(a[from], a[from + 2], 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+    for (size_t i = 0; i < CSV_TILE / 2; i++) {
+        v[i] = __builtin_shufflevector(b[i], b[i + 4], 0, 1, 2, 3, 8, 9, 10, 11);
+        v[i + 4] = __builtin_shufflevector(b[i], b[i + 4], 4, 5, 6, 7, 12, 13, 14, 15);
+    }
+}
+
+ALWAYS_INLINE void load_tile_body(csv_block *b, size_t number) {
+    const uint32_t *bounds = b->bounds + number * CSV_TILE + 1;
     size_t rows = b->rows;
-    for (size_t row = 0; row < rows; row++) {
-        const uint32_t *bound = bounds + b->firsts[row];
-        b->cell_starts[row] = bound[0] + 1;
-        b->cell_ends[row] = bound[1] - before_last_byte;
+    for (size_t row = rows; row % CSV_TILE; row++) b->firsts[row] = 0;
+    for (size_t row = 0; row < rows; row += CSV_TILE) {
+        lanes v[CSV_TILE];
+        for (size_t i = 0; i < CSV_TILE; i++) v[i] = *(const loose_lanes *)(bounds + b->firsts[row + i]);
+        transpose(v);
+        for (size_t i = 0; i < CSV_TILE; i++) *(loose_lanes *)&b->tile[i][row] = v[i];
     }
-    if (index + 1 == b->usual_fields) memcpy(b->cell_ends, b->stops, rows * sizeof *b->stops);
+    b->tile_number = number;
+}
+KERNEL_VOID(load_tile, (csv_block * b, size_t number), (b, number))
+
+/* For each row, the last byte of the delimiter after this field. */
+ALWAYS_INLINE const uint32_t *delimiters_after(csv_block *b, size_t index) {
+    if (b->tile_number != index / CSV_TILE) load_tile(b, index / CSV_TILE);
+    return b->tile[index % CSV_TILE];
 }
 
-static void strip_quotes(csv_block *b) {
-    const char *base = b->base, quote = b->dialect.quote;
-    for (size_t row = 0, rows = b->rows; row < rows; row++) {
-        uint32_t start = b->cell_starts[row], enclosed = base[start] == quote;
-        b->cell_starts[row] = start + enclosed;
-        b->cell_ends[row] -= enclosed;
-        b->cell_quoted[row] = (uint8_t)enclosed;
-    }
+ALWAYS_INLINE void add_to_each(uint32_t *restrict to, const uint32_t *restrict from, size_t count, uint32_t amount) {
+    for (size_t i = 0; i < count; i += 2 * CSV_TILE)
+        for (size_t lane = 0; lane < 2 * CSV_TILE; lane++) to[i + lane] = from[i + lane] + amount;
 }
 
-text_cells csv_block_column(csv_block *b, size_t index) {
-    gather(b, index);
+ALWAYS_INLINE void find_cells_body(csv_block *b, size_t index) {
+    size_t rows = b->rows;
+    bool first = index == 0, last = index + 1 == b->usual_fields;
+    add_to_each(b->cell_starts, first ? b->opens : delimiters_after(b, index - 1), rows, !first);
+    add_to_each(b->cell_ends, last ? b->stops : delimiters_after(b, index), rows,
+                last ? 0 : 1 - b->dialect.delimiter_size);
     /* An empty cell at the last row's line end, where no quote can be. */
     for (size_t i = 0; i < b->voided_count; i++)
-        b->cell_starts[b->voided[i]] = b->cell_ends[b->voided[i]] = b->stops[b->rows - 1];
-    if (b->any_quoted) strip_quotes(b);
+        b->cell_starts[b->voided[i]] = b->cell_ends[b->voided[i]] = b->stops[rows - 1];
+    if (!b->any_quoted) return;
+    const char *base = b->base, quote = b->dialect.quote;
+    for (size_t row = 0; row < rows; row++) b->cell_quoted[row] = base[b->cell_starts[row]] == quote;
+    for (size_t row = 0; row < rows; row++)
+        b->cell_starts[row] += b->cell_quoted[row], b->cell_ends[row] -= b->cell_quoted[row];
+}
+KERNEL_VOID(find_cells, (csv_block * b, size_t index), (b, index))
+
+text_cells csv_block_column(csv_block *b, size_t index) {
+    find_cells(b, index);
     return (text_cells){b->base, b->cell_starts, b->cell_ends, b->any_quoted ? b->cell_quoted : NULL, b->rows};
 }

@@ -6,7 +6,7 @@
 #include "column/text.h"
 #include "format/csv/scan.h"
 
-enum { CSV_BLOCK_ROWS = 512 };
+enum { CSV_BLOCK_ROWS = 512, CSV_TILE = 8 };
 
 /* Why a read found no whole record. */
 typedef enum { CSV_WHOLE, CSV_UNFINISHED, CSV_TOO_MANY_FIELDS } csv_outcome;
@@ -19,15 +19,18 @@ typedef struct {
     bool regular; /* every row has the usual number of fields, and none is misquoted */
 
     /* For each row. */
-    uint32_t starts[CSV_BLOCK_ROWS], ends[CSV_BLOCK_ROWS]; /* in the text, without the line end */
+    uint32_t starts[CSV_BLOCK_ROWS + 1], ends[CSV_BLOCK_ROWS]; /* in the text, without the line end */
     uint32_t fields[CSV_BLOCK_ROWS];
     bool misquoted[CSV_BLOCK_ROWS]; /* text follows a closing quote */
 
-    /* Private. Field f of row r follows the byte bounds[firsts[r] + f] of `base`, and the row's last one ends at
+    /* Private. Field f of row r follows the byte bounds[firsts[r] + f] of `base`, where the row runs from opens[r] to
      * stops[r]. `base` is the text, or a copy without doubled quotes. */
     const char *base;
     uint32_t *bounds;
-    uint32_t firsts[CSV_BLOCK_ROWS], stops[CSV_BLOCK_ROWS];
+    uint32_t firsts[CSV_BLOCK_ROWS], opens[CSV_BLOCK_ROWS], stops[CSV_BLOCK_ROWS];
+    /* The bounds after eight neighbouring fields, turned so that each field's lie together. */
+    uint32_t tile[CSV_TILE][CSV_BLOCK_ROWS + 16]; /* the spare keeps the eight out of one cache set */
+    size_t tile_number;
     csv_dialect dialect;
     size_t usual_fields;
     bool any_quoted;
@@ -52,5 +55,5 @@ bool csv_block_ends_with_delimiter(const csv_block *b, size_t row);
  * before columns are taken. */
 void csv_block_void(csv_block *b, size_t row);
 
-/* One field of every row. Valid until the next call. */
+/* One field of every row. Valid until the next call, and quickest when fields are taken in order. */
 text_cells csv_block_column(csv_block *b, size_t index);

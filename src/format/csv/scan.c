@@ -127,7 +127,7 @@ TARGET_AVX512 ALWAYS_INLINE void list_avx512(uint32_t *to, uint64_t bits, uint32
     __m512i places = _mm512_mask_compress_epi8(counting, bits, counting), bases = _mm512_set1_epi32((int)base);
     for (size_t done = 0;; places = _mm512_alignr_epi32(places, places, 4)) {
         _mm512_storeu_si512(to + done, _mm512_add_epi32(_mm512_cvtepu8_epi32(_mm512_castsi512_si128(places)), bases));
-        if ((done += 16) >= count_bits(bits)) break;
+        if (LIKELY((done += 16) >= count_bits(bits))) break;
     }
 }
 

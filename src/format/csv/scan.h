@@ -30,7 +30,7 @@ typedef struct {
      * and one line end, or more than `separator_limit` separators. */
     size_t line_goal, byte_goal, separator_limit;
     uint32_t *separators;   /* the last byte of each delimiter and line end; room for the limit and two strides */
-    csv_quote_marks *marks; /* room for one for each stride of the text */
+    csv_quote_marks *marks; /* room for one for each stride of the text; valid if any is doubled or stray */
 
     size_t separator_count, lines; /* outside quotes */
     bool any_quoted, any_doubled, any_stray;
