@@ -18,8 +18,28 @@ typedef struct {
 
 ALWAYS_INLINE size_t count_bits(uint64_t bits) { return (size_t)__builtin_popcountll(bits); }
 
-ALWAYS_INLINE uint64_t live_bytes(span text, size_t at) {
-    return LIKELY(text.size - at >= CSV_STRIDE) ? UINT64_MAX : (UINT64_C(1) << (text.size - at)) - 1;
+/* The bytes of a stride that are text. */
+ALWAYS_INLINE uint64_t live_bytes(span text, size_t at, bool inner) {
+    return inner || text.size - at == CSV_STRIDE ? UINT64_MAX : (UINT64_C(1) << (text.size - at)) - 1;
+}
+
+/* The offset after the highest set bit of the stride, if it has one. */
+ALWAYS_INLINE size_t after_last(uint64_t bits, size_t at, size_t otherwise) {
+    size_t after = at + CSV_STRIDE - (size_t)__builtin_clzll(bits | 1);
+    return bits ? after : otherwise;
+}
+
+ALWAYS_INLINE bool wants_more(const csv_index *index, span text, size_t at) {
+    return at < text.size && index->lines < index->line_goal && index->separator_count <= index->separator_limit &&
+           (at < index->byte_goal || !index->lines);
+}
+
+/* Records all but the separators, which it returns. */
+ALWAYS_INLINE uint64_t note_stride(csv_index *index, size_t at, stride s) {
+    index->lines += count_bits(s.line_ends);
+    index->marks[at / CSV_STRIDE] = s.marks;
+    index->any_quoted |= s.quotes, index->any_doubled |= s.marks.doubled, index->any_stray |= s.marks.stray;
+    return s.separators;
 }
 
 /* Keeps those of the candidate `starts` where a whole delimiter begins, leftmost first, and returns the last bytes. */
@@ -143,10 +163,12 @@ TARGET_AVX512 ALWAYS_INLINE void squeeze_avx512(char *to, const char *p, uint64_
 
 #define BEST(name) CPU_PICK(name##_portable, name##_avx2, name##_avx512)
 
-csv_survey csv_scan_survey(const csv_dialect *d, span text) { return BEST(survey)(d, text); }
+csv_survey csv_scan_survey(const csv_dialect *d, span text) {
+    return text.size ? BEST(survey)(d, text) : (csv_survey){0};
+}
 
 size_t csv_scan_last_record_end(const csv_dialect *d, span text, bool inside_quotes) {
-    return BEST(last_record_end)(d, text, inside_quotes);
+    return text.size ? BEST(last_record_end)(d, text, inside_quotes) : 0;
 }
 
 void csv_scan_index(const csv_dialect *d, span text, csv_index *index) { BEST(index)(d, text, index); }

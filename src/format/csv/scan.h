@@ -7,7 +7,7 @@
 
 #include "format/csv/dialect.h"
 
-enum { CSV_STRIDE = 64 };
+enum { CSV_STRIDE = 64, CSV_RUN = 32, CSV_SEPARATOR_SLACK = (CSV_RUN + 2) * CSV_STRIDE };
 
 typedef struct {
     size_t lines;      /* line ends, inside quotes or not */
@@ -26,14 +26,15 @@ typedef struct {
 } csv_quote_marks;
 
 typedef struct {
-    /* Set by the caller. The scan stops after the stride in which it has `line_goal` line ends, or `byte_goal` bytes
-     * and one line end, or more than `separator_limit` separators. */
+    /* Set by the caller. The scan stops soon after it has `line_goal` line ends, or `byte_goal` bytes and one line
+     * end, or more than `separator_limit` separators. */
     size_t line_goal, byte_goal, separator_limit;
-    uint32_t *separators;   /* the last byte of each delimiter and line end; room for the limit and two strides */
+    uint32_t *separators;   /* the last byte of each delimiter and line end; room for CSV_SEPARATOR_SLACK too many */
     csv_quote_marks *marks; /* room for one for each stride of the text; valid if any is doubled or stray */
 
-    size_t separator_count, lines; /* outside quotes */
-    bool any_quoted, any_doubled, any_stray;
+    /* Zero before the scan. */
+    size_t separator_count, lines;               /* outside quotes */
+    uint64_t any_quoted, any_doubled, any_stray; /* zero for none */
 } csv_index;
 
 /* The text starts with a record. */

@@ -5,18 +5,17 @@
  *   list(to, bits, base)     writes base + i for each set bit i, and may write anything in two strides
  *   squeeze(to, p, keep)     writes the bytes at p whose bits are set, and may write anything up to to[63] */
 
-/* The LF of each CRLF, and each LF or CR that stands alone. */
-TARGET ALWAYS_INLINE uint64_t LEVEL(line_ends)(span text, size_t at, uint64_t live, uint64_t *returns) {
-    uint64_t feeds = LEVEL(equal)(text.data + at, '\n') & live;
-    *returns = LEVEL(equal)(text.data + at, '\r') & live;
-    if (LIKELY(!*returns)) return feeds;
-    uint64_t feed_follows = at + CSV_STRIDE < text.size && text.data[at + CSV_STRIDE] == '\n';
-    return feeds | (*returns & ~(feeds >> 1 | feed_follows << 63));
+/* The LF of each CRLF, and each LF or CR that stands alone. An `inner` stride has text after it. */
+TARGET ALWAYS_INLINE uint64_t LEVEL(line_ends)(span text, size_t at, bool inner, uint64_t *returns) {
+    uint64_t live = live_bytes(text, at, inner), feed_follows = LEVEL(equal)(text.data + at + 1, '\n');
+    if (!inner) feed_follows &= live >> 1;
+    *returns = LEVEL(equal)(text.data + at, '\r');
+    return (LEVEL(equal)(text.data + at, '\n') | (*returns & ~feed_follows)) & live;
 }
 
-TARGET ALWAYS_INLINE stride LEVEL(classify)(lexer *x, const csv_dialect *d, span text, size_t at) {
-    uint64_t live = live_bytes(text, at), returns;
-    uint64_t line_ends = LEVEL(line_ends)(text, at, live, &returns);
+TARGET ALWAYS_INLINE stride LEVEL(classify)(lexer *x, const csv_dialect *d, span text, size_t at, bool inner) {
+    uint64_t live = live_bytes(text, at, inner), returns;
+    uint64_t line_ends = LEVEL(line_ends)(text, at, inner, &returns);
     uint64_t quotes = LEVEL(equal)(text.data + at, d->quote) & live;
     uint64_t delimiter_starts = LEVEL(equal)(text.data + at, d->delimiter[0]) & live;
     uint64_t delimiter_ends = delimiter_starts;
@@ -44,78 +43,75 @@ TARGET ALWAYS_INLINE stride LEVEL(classify)(lexer *x, const csv_dialect *d, span
     return (stride){separators & ~inside, line_ends & ~inside, quotes, {quotes & after_closers, stray}};
 }
 
-TARGET ALWAYS_INLINE void LEVEL(survey_stride)(csv_survey *found, char quote, span text, size_t at, uint64_t live) {
+TARGET ALWAYS_INLINE void LEVEL(survey_stride)(csv_survey *found, char quote, span text, size_t at, bool inner) {
     uint64_t returns;
-    found->lines += count_bits(LEVEL(line_ends)(text, at, live, &returns));
-    if (LEVEL(equal)(text.data + at, quote) & live) found->quotes_end = at + CSV_STRIDE;
+    found->lines += count_bits(LEVEL(line_ends)(text, at, inner, &returns));
+    if (LEVEL(equal)(text.data + at, quote) & live_bytes(text, at, inner)) found->quotes_end = at + CSV_STRIDE;
 }
 
 TARGET static csv_survey LEVEL(survey)(const csv_dialect *d, span text) {
     csv_survey found = {0};
     size_t at = 0;
-    for (; at + CSV_STRIDE <= text.size; at += CSV_STRIDE) LEVEL(survey_stride)(&found, d->quote, text, at, UINT64_MAX);
-    if (at < text.size) LEVEL(survey_stride)(&found, d->quote, text, at, live_bytes(text, at));
+    for (; at + CSV_STRIDE < text.size; at += CSV_STRIDE) LEVEL(survey_stride)(&found, d->quote, text, at, true);
+    LEVEL(survey_stride)(&found, d->quote, text, at, false);
     found.quotes_end = MIN(found.quotes_end, text.size);
     return found;
 }
 
-TARGET static size_t LEVEL(last_record_end)(const csv_dialect *d, span text, bool inside_quotes) {
+TARGET static size_t LEVEL(last_record_end)(const csv_dialect *dialect, span text, bool inside_quotes) {
+    const csv_dialect d = *dialect;
     lexer x = {.inside = -(uint64_t)inside_quotes, .after_separator = 1};
-    size_t end = 0;
-    for (size_t at = 0; at < text.size; at += CSV_STRIDE) {
-        uint64_t line_ends = LEVEL(classify)(&x, d, text, at).line_ends;
-        size_t here = at + CSV_STRIDE - (size_t)__builtin_clzll(line_ends | 1);
-        end = line_ends ? here : end;
-    }
-    return end;
+    size_t at = 0, end = 0;
+    for (; at + CSV_STRIDE < text.size; at += CSV_STRIDE)
+        end = after_last(LEVEL(classify)(&x, &d, text, at, true).line_ends, at, end);
+    return after_last(LEVEL(classify)(&x, &d, text, at, false).line_ends, at, end);
 }
 
-/* A tighter loop for the whole strides before the first quote. Returns the offset that it reached. */
-TARGET static size_t LEVEL(index_unquoted)(const csv_dialect *d, span text, csv_index *out) {
-    const char delimiter = d->delimiter[0], quote = d->quote;
-    const size_t line_goal = out->line_goal, limit = out->separator_limit;
-    const size_t end = MIN(text.size / CSV_STRIDE * CSV_STRIDE, out->byte_goal);
-    uint32_t *separators = out->separators;
-    size_t at = 0, count = 0, lines = 0;
-    for (; at < end && lines < line_goal && count <= limit; at += CSV_STRIDE) {
-        if (UNLIKELY(LEVEL(equal)(text.data + at, quote))) break;
-        uint64_t returns, line_ends = LEVEL(line_ends)(text, at, UINT64_MAX, &returns);
-        uint64_t found = line_ends | LEVEL(equal)(text.data + at, delimiter);
-        LEVEL(list)(separators + count, found, (uint32_t)at);
-        count += count_bits(found);
-        lines += count_bits(line_ends);
+/* Classifies up to CSV_RUN strides, and lists their separators only then: two short chains of dependent instructions
+ * overlap far better than one long one. `plain` strides have no quote and one-byte delimiters; the run ends before
+ * any other. Returns the offset reached. */
+TARGET ALWAYS_INLINE size_t LEVEL(index_run)(lexer *x, const csv_dialect *d, span text, size_t from, bool plain,
+                                             csv_index *index) {
+    uint64_t found[CSV_RUN];
+    size_t strides = 0, at = from, end = MIN(from + CSV_RUN * CSV_STRIDE, (text.size - 1) / CSV_STRIDE * CSV_STRIDE);
+    for (; at < end && index->lines < index->line_goal; at += CSV_STRIDE) {
+        if (!plain) {
+            found[strides++] = note_stride(index, at, LEVEL(classify)(x, d, text, at, true));
+            continue;
+        }
+        if (UNLIKELY(LEVEL(equal)(text.data + at, d->quote))) break;
+        uint64_t returns, line_ends = LEVEL(line_ends)(text, at, true, &returns);
+        found[strides++] = line_ends | LEVEL(equal)(text.data + at, d->delimiter[0]);
+        index->lines += count_bits(line_ends);
     }
-    out->separator_count = count, out->lines = lines;
+    if (!plain && at == from) {
+        found[strides++] = note_stride(index, at, LEVEL(classify)(x, d, text, at, false));
+        at += CSV_STRIDE;
+    }
+    for (size_t i = 0; i < strides; i++) {
+        LEVEL(list)(index->separators + index->separator_count, found[i], (uint32_t)(from + i * CSV_STRIDE));
+        index->separator_count += count_bits(found[i]);
+    }
     return at;
 }
 
-TARGET ALWAYS_INLINE void LEVEL(index_from)(const csv_dialect d, span text, size_t at, csv_index *out) {
-    const csv_index in = *out; /* a copy, which the stores below cannot change */
-    size_t count = in.separator_count, lines = in.lines;
-    lexer x = {.after_separator = !at || (count && in.separators[count - 1] == at - 1)};
-    uint64_t quotes = 0, doubled = 0, stray = 0;
-    for (; at < text.size; at += CSV_STRIDE) {
-        if (lines >= in.line_goal || count > in.separator_limit || (at >= in.byte_goal && lines)) break;
-        stride s = LEVEL(classify)(&x, &d, text, at);
-        LEVEL(list)(in.separators + count, s.separators, (uint32_t)at);
-        count += count_bits(s.separators);
-        lines += count_bits(s.line_ends);
-        in.marks[at / CSV_STRIDE] = s.marks;
-        quotes |= s.quotes, doubled |= s.marks.doubled, stray |= s.marks.stray;
-    }
-    out->separator_count = count, out->lines = lines;
-    out->any_quoted = quotes, out->any_doubled = doubled, out->any_stray = stray;
+TARGET ALWAYS_INLINE void LEVEL(index_with)(const csv_dialect d, span text, csv_index *out) {
+    csv_index index = *out; /* a copy, which the compiler can keep in registers */
+    size_t at = 0;
+    for (size_t from = SIZE_MAX; d.delimiter_size == 1 && at != from && wants_more(&index, text, at);)
+        from = at, at = LEVEL(index_run)(NULL, &d, text, at, true, &index);
+    size_t plain_strides = at / CSV_STRIDE, count = index.separator_count;
+    lexer x = {.after_separator = !at || (count && index.separators[count - 1] == at - 1)};
+    while (wants_more(&index, text, at)) at = LEVEL(index_run)(&x, &d, text, at, false, &index);
+    if (index.any_doubled || index.any_stray) memset(index.marks, 0, plain_strides * sizeof *index.marks);
+    *out = index;
 }
 
 TARGET static void LEVEL(index)(const csv_dialect *d, span text, csv_index *out) {
-    out->separator_count = out->lines = 0;
-    if (d->delimiter_size > 1) {
-        LEVEL(index_from)(*d, text, 0, out);
-        return;
-    }
-    size_t at = LEVEL(index_unquoted)(d, text, out);
-    LEVEL(index_from)((csv_dialect){{d->delimiter[0]}, 1, d->quote}, text, at, out);
-    if (out->any_doubled || out->any_stray) memset(out->marks, 0, at / CSV_STRIDE * sizeof *out->marks);
+    if (d->delimiter_size == 1)
+        LEVEL(index_with)((csv_dialect){{d->delimiter[0]}, 1, d->quote}, text, out);
+    else
+        LEVEL(index_with)(*d, text, out);
 }
 
 TARGET static void LEVEL(undouble)(span text, const csv_quote_marks *marks, char *to, uint32_t *dropped) {

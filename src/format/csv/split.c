@@ -6,6 +6,7 @@
 enum {
     HEADROOM = 68 * KIB, /* before a part, so that a carry of common size, or the head, joins it without moving it */
     FIRST_WINDOW = 1 * KIB,
+    KEPT_FRONT_BYTES = 2 * MIB, /* so that huge records do not leave every thread with a huge buffer */
 };
 
 /* What a thread knows of its part before its turn. Offsets count from the part's start. */
@@ -142,6 +143,7 @@ calve_status csv_piece_claim(csv_splitter *s, size_t size, csv_piece *piece, cal
     piece->claimed = false;
     piece->text = span_of("");
     piece->lines = 0;
+    if (piece->front.capacity > KEPT_FRONT_BYTES) buffer_free(&piece->front);
     buffer_clear(&piece->front);
     buffer_clear(&piece->part);
     TRY_ALLOC(buffer_room(&piece->part, HEADROOM));
