@@ -130,6 +130,9 @@ static void headers_without_expected_columns(void **state) {
     check_guess(" a ,A,,a_2,c3\n1,2,3,4,5\n", COMMA_HEADER "<a><A_2_><c3_><a_2><c3>\n...");
     check_guess("caf\xe9,b\n1,2\n", "error: t line 1: the header \"caf\\xE9,b\" is not UTF-8; name the file's...");
     check_guess("Report;;\n;;\na;b;c\n1;2;3\n", "error: t: the header seems to be on line 3, under title rows...");
+    check_guess("As of;1.5.2025\na;b;c\n1;2;3\n", "error: t: the header seems to be on line 2, under title rows...");
+    check_guess("1,,\n2,y,z\n", COMMA_DATA "...");
+    check_guess("a|b\nx|y|\n", "--delimiter '|' --header\n<a><b>\n2:[x][y]\n");
     check_guess("Sales in May\n\na,b\n1,2\n", "error: t: the header seems to be on line 3, under title rows...");
 }
 

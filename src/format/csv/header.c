@@ -35,12 +35,14 @@ static bool has_value(const csv_block *b, size_t row) {
     return false;
 }
 
-/* The row that looks like a header under sparse title rows, or 0. */
+/* The row that looks like a header under sparse or short title rows, or 0. */
 static size_t header_under_titles(const csv_block *b) {
-    size_t usual = csv_usual_fields(b, 1), row = 0;
-    if (usual < 2 || has_value(b, 0)) return 0;
-    while (row < b->rows && 2 * count_filled(b, row) <= usual) row++;
-    return row < b->rows && b->fields[row] == usual && !has_value(b, row) ? row : 0;
+    size_t usual = csv_usual_fields(b, 1), trailing = csv_block_ends_with_delimiter(b, b->rows - 1), row = 0;
+    if (usual < 2) return 0;
+    while (row < b->rows && (2 * count_filled(b, row) <= usual || b->fields[row] + trailing < usual)) row++;
+    if (row == b->rows || b->fields[row] > usual || has_value(b, row)) return 0;
+    /* A title may hold a date, but then there must be more to go by. */
+    return !has_value(b, 0) || (row + 1 < b->rows && has_value(b, row + 1) && count_filled(b, row) == usual) ? row : 0;
 }
 
 static int year_in(span text) {
