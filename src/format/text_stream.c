@@ -13,6 +13,9 @@
 
 enum { QUEUE_BYTES = 128 * KIB, LONGEST_CHARACTER = 16 };
 
+/* Reads end on whole blocks of the file's digest, which would otherwise have to fetch the split blocks again. */
+enum { READ_ALIGNMENT = 32 * KIB };
+
 /* Bytes that one step has made and the next has not used. */
 typedef struct {
     buffer bytes;
@@ -179,6 +182,7 @@ calve_status text_stream_take(text_stream *s, size_t size, buffer *out, text_par
             return status;
         }
         offset = s->offset;
+        if (size > READ_ALIGNMENT) size -= (offset + size) % READ_ALIGNMENT;
         size = MIN(size, s->file_size - offset);
         s->offset += size;
         s->finished = s->offset == s->file_size;

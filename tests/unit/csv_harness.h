@@ -63,9 +63,14 @@ static inline void write_cell(buffer *out, span cell) {
 
 static inline void write_batch(const reading *how, cursor *c, const batch *b, const fault_list *faults, buffer *out) {
     const char **reasons = ARENA_NEW(faults->arena, const char *, b->rows);
+    span *not_utf8 = ARENA_NEW(faults->arena, span, b->rows * b->count);
     for (size_t i = 0; i < faults->count; i++) {
-        REQUIRE(faults->items[i].row < b->rows && faults->items[i].column == FAULT_WHOLE_ROW);
-        reasons[faults->items[i].row] = faults->items[i].reason;
+        const fault *f = &faults->items[i];
+        REQUIRE(f->row < b->rows);
+        if (f->column == FAULT_WHOLE_ROW)
+            reasons[f->row] = f->reason;
+        else
+            not_utf8[f->row * b->count + (size_t)f->column] = f->value;
     }
     for (size_t row = 0; row < b->rows; row++) {
         row_origin origin;
@@ -80,6 +85,8 @@ static inline void write_batch(const reading *how, cursor *c, const batch *b, co
             REQUIRE(b->columns[i].rows == b->rows);
             if (reasons[row])
                 REQUIRE(column_is_null(&b->columns[i], row));
+            else if (not_utf8[row * b->count + i].data)
+                write_cell(out, not_utf8[row * b->count + i]);
             else if (column_is_null(&b->columns[i], row))
                 buffer_byte(out, '~');
             else
@@ -127,11 +134,11 @@ static inline int by_number(const void *a, const void *b) {
 }
 
 static inline void read_rows(input *in, size_t file_size, const reading *how, buffer *out) {
-    static const datatype bytes = {.kind = TYPE_BINARY};
+    static const datatype string = {.kind = TYPE_STRING};
     shared_read r = {.how = how, .in = in, .lock = PTHREAD_MUTEX_INITIALIZER};
     size_t count = how->positions ? how->positions : in->columns.count;
     read_column *columns = ARENA_NEW(&r.arena, read_column, count);
-    for (size_t i = 0; i < count; i++) columns[i] = (read_column){.source = i, .type = &bytes};
+    for (size_t i = 0; i < count; i++) columns[i] = (read_column){.source = i, .type = &string};
     r.request = (read_request){columns, count, how->positions};
     calve_error err;
     REQUIRE(threads_for(how->options.threads, how->options.threads, read_pieces, &r, &err) == CALVE_OK);
