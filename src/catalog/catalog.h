@@ -10,6 +10,8 @@
 
 #include <stdatomic.h>
 
+#define CATALOG_FILE "catalog.db"
+
 typedef struct catalog catalog;
 
 /* Borrows both arguments. The folder is absolute; `canceled` may be NULL. */

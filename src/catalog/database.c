@@ -197,7 +197,7 @@ calve_status catalog_open(const char *folder, const atomic_bool *canceled, catal
     TRY_ALLOC(c);
     c->folder = folder;
     c->canceled = canceled;
-    c->path = arena_printf(&c->memory, "%s/catalog.db", folder);
+    c->path = arena_printf(&c->memory, "%s/" CATALOG_FILE, folder);
     calve_status status = c->path ? prepare_to_read(c, err) : error_no_memory(err);
     if (status == CALVE_OK) {
         *out = c;

@@ -5,22 +5,22 @@
 #define SEQUENCE_KEY HISTORY_PROPERTIES "sequence-number"
 
 /* Other engines' snapshots leave the history as it is, so the nearest ancestor that knows its head decides. */
-static const char *head_at(const table_metadata *m, const snapshot *s) {
+const char *history_head(const table_metadata *m) {
     const char *latest = property_find(m->properties, HISTORY_HEAD_KEY);
     if (!latest) return HEAD_NONE;
     int64_t set_for = property_integer(m->properties, SEQUENCE_KEY, 0);
+    const snapshot *s = m->current;
     for (size_t steps = 0; s && steps < m->nsnapshots; steps++) {
         if (s->sequence_number == set_for) return latest;
         const char *own = property_find(s->summary, HISTORY_HEAD_KEY);
         if (own) return own;
+        /* Some engines erase the parent's id when it expires, so only sequence number 1 is surely the first. */
         const snapshot *parent = metadata_snapshot(m, s->parent_id);
-        if (!parent && s->parent_id != NO_SNAPSHOT) return s->sequence_number > set_for ? latest : HEAD_LOST;
+        if (!parent && s->sequence_number < set_for) return s->sequence_number <= 1 ? HEAD_NONE : HEAD_LOST;
         s = parent;
     }
-    return set_for == 0 ? latest : HEAD_NONE;
+    return latest;
 }
-
-const char *history_head(const table_metadata *m) { return head_at(m, m->current); }
 
 calve_status history_set_head(table_metadata *m, const char *head, calve_error *err) {
     if (strcmp(head, HEAD_NONE) == 0 && !property_find(m->properties, HISTORY_HEAD_KEY)) return CALVE_OK;

@@ -1,4 +1,5 @@
 /* transaction.c: a transaction's life, its tables and its savepoints. */
+#include "column/utf8.h"
 #include "storage/storage.h"
 #include "table/layout.h"
 #include "table/recovery.h"
@@ -149,8 +150,8 @@ calve_status transaction_open_table(transaction *tx, qualified_name name, table 
 }
 
 static calve_status check_name_part(const char *part, calve_error *err) {
-    if (*part && strlen(part) <= NAME_LIMIT_BYTES) return CALVE_OK;
-    return error_set(err, CALVE_EUSAGE, "the name %s must be 1 to %d bytes long", error_quote(span_of(part)).text,
+    if (*part && strlen(part) <= NAME_LIMIT_BYTES && utf8_valid(span_of(part))) return CALVE_OK;
+    return error_set(err, CALVE_EUSAGE, "the name %s must be 1 to %d bytes of UTF-8", error_quote(span_of(part)).text,
                      NAME_LIMIT_BYTES);
 }
 

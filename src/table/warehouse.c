@@ -3,6 +3,7 @@
 #include "table/state.h"
 
 #include <limits.h>
+#include <unistd.h>
 
 static calve_status open_in(warehouse *w, const char *folder, const atomic_bool *canceled, calve_error *err) {
     const char *path = storage_path(folder);
@@ -51,6 +52,19 @@ static int levels_in(const char *relative) {
     return levels;
 }
 
+/* A catalog that another engine created has no record of its home, so a copy of it shows only by this. */
+static calve_status find_other_warehouse(const warehouse *w, const char *path, arena *a, const char **found,
+                                         calve_error *err) {
+    char *folder = arena_strdup(a, path);
+    TRY_ALLOC(folder);
+    for (; !*found && !layout_within(folder, w->root); *strrchr(folder, '/') = '\0') {
+        const char *catalog_file = arena_printf(a, "%s/" CATALOG_FILE, folder);
+        TRY_ALLOC(catalog_file);
+        if (access(catalog_file, F_OK) == 0) TRY_ALLOC(*found = arena_strdup(a, folder));
+    }
+    return CALVE_OK;
+}
+
 calve_status warehouse_place(const warehouse *w, const char *location, arena *a, ledger_entry *entry,
                              calve_error *err) {
     const char *path = storage_path(location), *resolved;
@@ -63,6 +77,9 @@ calve_status warehouse_place(const warehouse *w, const char *location, arena *a,
                          "its files are in %s, and this warehouse, which was copied or moved from %s, changes nothing "
                          "outside itself; use the original, or move this one back",
                          resolved, home);
+    const char *other = NULL;
+    if (!inside) TRY(find_other_warehouse(w, resolved, a, &other, err));
+    if (other) return error_set(err, CALVE_EUSAGE, "its files are in another warehouse, %s; change it there", other);
     entry->folder = inside ? inside : resolved;
     entry->own_levels = inside ? levels_in(inside) : missing;
     return CALVE_OK;

@@ -162,6 +162,29 @@ static void history_follows_another_engines_rollback(void **state) {
     assert_true(holds("a") && holds("b") && !holds("c"));
 }
 
+static void keep_only_the_current_snapshot(void) {
+    int64_t id = current_id();
+    const char *path;
+    json_t *document = read_document(&path), *snapshots = json_object_get(document, "snapshots");
+    for (size_t i = json_array_size(snapshots); i--;)
+        if (json_integer_value(json_object_get(json_array_get(snapshots, i), "snapshot-id")) != id)
+            json_array_remove(snapshots, i);
+    json_object_del(json_array_get(snapshots, 0), "parent-snapshot-id"); /* as PyIceberg does */
+    write_document(document, path);
+}
+
+static void history_outlives_another_engines_expiry_or_says_that_it_is_lost(void **state) {
+    (void)state;
+    OK(load("t", "a"));
+    foreign_append();
+    int64_t theirs = current_id();
+    keep_only_the_current_snapshot();
+    assert_true(holds("a"));
+    OK(load("t", "b"));
+    foreign_ref("main", "branch", theirs);
+    EXPECT(CALVE_EIO, load("t", "a"));
+}
+
 static void a_damaged_history_stops_the_load(void **state) {
     (void)state;
     OK(load("t", "a"));
@@ -242,6 +265,7 @@ int main(void) {
         TEST(a_replaced_head_restarts_the_reader),
         TEST(history_follows_truncation_and_going_back),
         TEST(history_follows_another_engines_rollback),
+        TEST(history_outlives_another_engines_expiry_or_says_that_it_is_lost),
         TEST(a_damaged_history_stops_the_load),
         TEST(defaults_keep_metadata_small_and_history_whole),
         TEST(expiry_spares_tags_and_readers),

@@ -70,6 +70,7 @@ static void names_are_only_text(void **state) {
     transaction *tx;
     table *t;
     OK(transaction_begin(house, &tx, E));
+    EXPECT(CALVE_EUSAGE, transaction_create_table(tx, NAME("\xff"), &definition, &t, E));
     EXPECT(CALVE_EUSAGE, transaction_create_table(tx, NAME(""), &definition, &t, E));
     EXPECT(CALVE_EUSAGE, transaction_create_table(tx, NAME(TEXT("%0256d", 0)), &definition, &t, E));
     OK(transaction_create_table(tx, NAME(TEXT("%0255d", 0)), &definition, &t, E));
@@ -333,6 +334,32 @@ static void a_copy_changes_nothing_outside_itself(void **state) {
     assert_tidy();
 }
 
+static void another_warehouses_tables_are_left_to_it(void **state) {
+    (void)state;
+    OK(load("t", "first"));
+    definition.location = folder_of("t");
+    open_house(TEXT("%s/second", sandbox));
+    calve_status status = load("t", "first");
+    definition.location = NULL;
+    EXPECT(CALVE_EUSAGE, status);
+}
+
+static void a_read_only_warehouse_can_be_read(void **state) {
+    (void)state;
+    OK(load("t", "first"));
+    close_house();
+    assert_int_equal(system(TEXT("chmod -R a+rX,a-w %s", sandbox)), 0);
+    if (!fork()) {
+        if (getuid() == 0 && setuid(65534)) _exit(2); /* permissions do not bind root */
+        open_house(root);
+        _exit(rows_in("t") == 1 && load("t", "first") == CALVE_OK && load("t", "second") == CALVE_EIO ? 0 : 1);
+    }
+    int status;
+    wait(&status);
+    assert_int_equal(system(TEXT("chmod -R u+w %s", sandbox)), 0);
+    assert_int_equal(status, 0);
+}
+
 static void a_moved_warehouse_works_through_a_link(void **state) {
     (void)state;
     keep_snapshots("t", "2");
@@ -395,6 +422,8 @@ int main(void) {
         TEST(a_newer_format_is_refused),
         TEST(an_older_sql_catalog_is_adopted),
         TEST(a_copy_changes_nothing_outside_itself),
+        TEST(another_warehouses_tables_are_left_to_it),
+        TEST(a_read_only_warehouse_can_be_read),
         TEST(a_moved_warehouse_works_through_a_link),
         TEST(racing_processes_load_each_source_once),
     };
