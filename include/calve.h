@@ -2,6 +2,10 @@
 #ifndef CALVE_H
 #define CALVE_H
 
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -27,6 +31,108 @@ typedef struct {
     int number; /* Oracle's error number (942 for ORA-00942), or 0 */
     char text[1024];
 } calve_error;
+
+const char *calve_version(void);
+
+/* Sessions. A session serves one thread at a time, but for calve_cancel and calve_get_progress. Whatever a call
+ * reports belongs to the session and lasts until its next call. In every options struct, zero means the default. */
+
+typedef struct calve_session calve_session;
+
+typedef struct {
+    const char *warehouse; /* a folder; by default $CALVE_WAREHOUSE, or else ./warehouse */
+    const char *schema;    /* for names that give none; by default main */
+    unsigned threads;
+    size_t memory_bytes;
+} calve_options;
+
+calve_status calve_open(const calve_options *options, calve_session **out, calve_error *err);
+void calve_close(calve_session *session);
+
+/* Makes the running call, or else the next one, stop and undo its work. Safe in a signal handler. */
+void calve_cancel(calve_session *session);
+
+typedef struct {
+    uint64_t bytes_total, bytes_read, rows_read, rows_written;
+} calve_progress;
+
+/* How far the running load has come. The counts fall back to zero if it starts again. */
+calve_progress calve_get_progress(const calve_session *session);
+
+/* Loading. The texts are those of the command's options of the same names. */
+
+typedef enum { CALVE_HEADER_DETECT, CALVE_HEADER_PRESENT, CALVE_HEADER_ABSENT } calve_header;
+#define CALVE_UNLIMITED UINT64_MAX
+
+typedef struct {
+    const char *const *sources;
+    size_t nsources;
+    const char *into;
+    const char *columns, *partition_by, *cluster_by;
+    const char *const *points;
+    size_t npoints;
+    const char *delimiter, *encoding;
+    calve_header header;
+    uint64_t reject_limit;
+    size_t target_file_bytes;
+    bool dry_run, force;
+} calve_load_options;
+
+typedef struct {
+    const char *table;
+    bool created;
+    const char *columns;       /* as --columns would declare them; NULL if no file was read */
+    const char *detected;      /* the options that would pin what was guessed about the text, or NULL */
+    const char *load_id;       /* NULL if no file was read */
+    const char *rejects_table; /* NULL if no row was rejected */
+    uint64_t rows_read, rows_loaded, rows_rejected, values_rounded;
+    uint64_t files_read, files_skipped, files_written, bytes_read, bytes_written;
+    int64_t snapshot_id; /* -1 if none was added */
+    double seconds;
+} calve_load_report;
+
+calve_status calve_load(calve_session *session, const calve_load_options *options, calve_load_report *out,
+                        calve_error *err);
+
+/* Inspecting. */
+
+typedef struct {
+    const char *name, *type;
+    bool required;
+} calve_column_info;
+
+typedef struct {
+    int64_t id, timestamp_ms;
+    const char *operation;
+    int64_t added_rows, deleted_rows, total_rows; /* the total is -1 where the writer did not say */
+    bool current;
+} calve_snapshot_info;
+
+typedef struct {
+    const char *name; /* such as at_day=2024-05-01/id_bucket=7 */
+    int64_t rows, files, bytes;
+} calve_partition_info;
+
+typedef struct {
+    const char *name, *location, *metadata_location;
+    const char *partition_by, *cluster_by; /* empty for none */
+    int64_t rows, files, bytes;            /* rows that another engine's delete files remove are still counted */
+    int64_t delete_files;
+    calve_column_info *columns;
+    calve_snapshot_info *snapshots; /* oldest first */
+    calve_partition_info *partitions;
+    size_t ncolumns, nsnapshots, npartitions;
+} calve_table_info;
+
+calve_status calve_inspect(calve_session *session, const char *table_name, calve_table_info *out, calve_error *err);
+
+/* Recovery: finishes or undoes the work of writers that died. Every write does this too. */
+
+typedef struct {
+    uint64_t writes_committed, writes_rolled_back, files_removed, bytes_removed, live_writers;
+} calve_recovery_report;
+
+calve_status calve_recover(calve_session *session, calve_recovery_report *out, calve_error *err);
 
 #ifdef __cplusplus
 }

@@ -104,3 +104,11 @@ void terms_print_columns(const schema *columns, buffer *out) {
         terms_print_name(columns->fields[i].name, out);
     }
 }
+
+const char *name_stored(span name, bool in_quotes, arena *a) {
+    char *copy = arena_copy(a, name);
+    for (size_t i = 0; in_quotes && i < name.size; i++)
+        if (name.data[i] >= 'a' && name.data[i] <= 'z') return copy;
+    for (char *c = copy; c && *c; c++) *c = *c >= 'A' && *c <= 'Z' ? (char)(*c - 'A' + 'a') : *c;
+    return copy;
+}

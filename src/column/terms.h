@@ -18,3 +18,7 @@ FALLIBLE terms_find_column(const schema *columns, const char *name, size_t *inde
 void terms_print_name(const char *name, buffer *out);
 /* Appends "a, b, c". */
 void terms_print_columns(const schema *columns, buffer *out);
+
+/* A name as it is stored: in lower case, unless it was quoted and has a lower-case letter. NULL when memory runs out.
+ */
+MUST_USE const char *name_stored(span name, bool in_quotes, arena *a);

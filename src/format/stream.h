@@ -3,6 +3,7 @@
  * is used by one thread at a time. */
 #pragma once
 
+#include "column/print.h"
 #include "format/format.h"
 
 /* What a worker asks for, and the answer. The rows live until the worker's next call. */
@@ -27,3 +28,12 @@ struct stream {
     /* Where a row of the worker's latest batch came from. NULL if rows have no place to point to. */
     calve_status (*locate)(stream *s, unsigned worker, size_t row, stream_origin *out, calve_error *err);
 };
+
+/* Called for each column in turn, writes a row as the JSON object that stands for it among rejects. */
+static inline void stream_print_member(const char *name, const batch *rows, size_t index, size_t row, buffer *out) {
+    buffer_byte(out, index ? ',' : '{');
+    print_json_string(span_of(name), out);
+    buffer_byte(out, ':');
+    print_json(&rows->columns[index], row, out);
+    if (index + 1 == rows->count) buffer_byte(out, '}');
+}

@@ -70,7 +70,7 @@ static calve_status match_entries(search *s, const place *folder, const char *pa
     TRY(storage_list(folder->real, s->arena, &names, &count, err));
     if (count) qsort((void *)names, count, sizeof *names, by_name);
     for (size_t i = 0; i < count; i++) {
-        bool hidden = (*names[i] == '.' || *names[i] == '_') && *names[i] != *part;
+        bool hidden = (*names[i] == '.' && *part != '.') || (*names[i] == '_' && strcmp(part, "*") == 0);
         if (hidden || (strcmp(part, names[i]) != 0 && fnmatch(part, names[i], 0) != 0)) continue;
         place p;
         TRY(enter(s, folder, names[i], &p, err));

@@ -15,9 +15,9 @@ typedef struct {
 } source_list;
 
 /* Lists each file once, in the order named and by name within a wildcard or a folder. `*`, `?` and `[a-z]` match
- * within a name, and `**` any number of folders. A folder means all files below it. Folders and wildcards pass over
- * names that start with a dot or an underscore, as the markers and unfinished files of other tools do, and over
- * `except`, a folder that may be NULL. "-" is standard input. A name or wildcard that finds nothing is CALVE_ENOTFOUND.
- */
+ * within a name, and `**` any number of folders. A folder means all files below it. Wildcards pass over names that
+ * start with a dot; folders and a bare `*` also over those that start with an underscore, as the markers and
+ * unfinished files of other tools do. Neither enters `except`, a folder that may be NULL. "-" is standard input.
+ * A name or a wildcard that finds nothing is CALVE_ENOTFOUND. */
 FALLIBLE sources_expand(const char *const *names, size_t count, const char *except, arena *a, source_list *out,
                         calve_error *err);

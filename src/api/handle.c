@@ -1,0 +1,80 @@
+#include "api/handle.h"
+
+#include "column/terms.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+const char *calve_version(void) { return CALVE_VERSION; }
+
+/* Reads one name, in double quotes or up to the next dot or at sign. */
+static calve_status read_name(const char *text, const char **at, arena *a, const char **out, calve_error *err) {
+    bool in_quotes = **at == '"';
+    const char *start = *at + in_quotes;
+    size_t size = strcspn(start, in_quotes ? "\"" : ".@\"");
+    if (size == 0 || (start[size] == '"') != in_quotes)
+        return error_set(err, CALVE_EUSAGE, "%s is not a name of the form [SCHEMA.]TABLE",
+                         error_quote(span_of(text)).text);
+    TRY_ALLOC(*out = name_stored((span){start, size}, in_quotes, a));
+    *at = start + size + in_quotes;
+    return CALVE_OK;
+}
+
+calve_status call_table_name(calve_session *session, const char *text, qualified_name *out, calve_error *err) {
+    const char *at = text;
+    out->schema = session->schema;
+    TRY(read_name(text, &at, &session->results, &out->name, err));
+    if (*at == '.') {
+        at++;
+        out->schema = out->name;
+        TRY(read_name(text, &at, &session->results, &out->name, err));
+    }
+    if (!*at || strcasecmp(at, "@calve") == 0) return CALVE_OK;
+    if (*at == '@')
+        return error_set(err, CALVE_ENOTFOUND, "there is no catalog %s; the warehouse's own is called calve",
+                         error_quote(span_of(at + 1)).text);
+    return error_set(err, CALVE_EUSAGE, "%s is not a name of the form [SCHEMA.]TABLE", error_quote(span_of(text)).text);
+}
+
+static calve_status start(calve_session *s, const calve_options *o, calve_error *err) {
+    const char *folder = o->warehouse ? o->warehouse : getenv("CALVE_WAREHOUSE"), *at = o->schema;
+    TRY(budget_divide(o->memory_bytes, o->threads, &s->budget, err));
+    if (at) TRY(read_name(o->schema, &at, &s->arena, &s->schema, err));
+    if (at && *at)
+        return error_set(err, CALVE_EUSAGE, "%s is not a schema's name", error_quote(span_of(o->schema)).text);
+    return warehouse_open(folder && *folder ? folder : "warehouse", &s->progress.canceled, &s->warehouse, err);
+}
+
+calve_status calve_open(const calve_options *options, calve_session **out, calve_error *err) {
+    calve_session *s = calloc(1, sizeof *s);
+    TRY_ALLOC(s);
+    s->schema = DEFAULT_SCHEMA;
+    if (start(s, options, err) != CALVE_OK) return calve_close(s), err->code;
+    *out = s;
+    return CALVE_OK;
+}
+
+void calve_close(calve_session *session) {
+    if (!session) return;
+    warehouse_close(session->warehouse);
+    arena_free(&session->results);
+    arena_free(&session->arena);
+    free(session);
+}
+
+void calve_cancel(calve_session *session) { session->progress.canceled = true; }
+
+calve_progress calve_get_progress(const calve_session *session) {
+    const progress *p = &session->progress;
+    return (calve_progress){p->bytes_total, p->bytes_read, p->rows_read, p->rows_written};
+}
+
+void call_begin(calve_session *session) {
+    arena_reset(&session->results);
+    progress_restart(&session->progress, 0);
+}
+
+calve_status call_end(calve_session *session, calve_status status) {
+    if (status == CALVE_ECANCELED) session->progress.canceled = false;
+    return status;
+}

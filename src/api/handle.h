@@ -1,0 +1,22 @@
+/* handle.h: what the functions of calve.h share. */
+#pragma once
+
+#include "base/budget.h"
+#include "base/progress.h"
+#include "table/warehouse.h"
+
+struct calve_session {
+    warehouse *warehouse;
+    const char *schema;
+    budget budget;
+    progress progress;
+    arena arena;   /* for the session's life */
+    arena results; /* of the latest call */
+};
+
+/* Every call is framed by these two. The second uses up a cancellation that has been served. */
+void call_begin(calve_session *session);
+calve_status call_end(calve_session *session, calve_status status);
+
+/* Reads [SCHEMA.]TABLE[@CATALOG] as SQL would. */
+FALLIBLE call_table_name(calve_session *session, const char *text, qualified_name *out, calve_error *err);

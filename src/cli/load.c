@@ -1,0 +1,126 @@
+/* load.c: calve load. */
+#include "cli/cli.h"
+
+#include <inttypes.h>
+
+static calve_load_options load;
+static text_list points;
+static bool header, no_header;
+
+static const option OPTIONS[] = {
+    {"into", "TABLE", "the table, as [SCHEMA.]TABLE; created if it does not exist", OPTION_TEXT, &load.into},
+    {"columns", "LIST", "names and types: 'id BIGINT, at TIMESTAMP, amount DECIMAL(12,2)'", OPTION_TEXT, &load.columns},
+    {"partition-by", "LIST", "columns, or year, month, day, hour, bucket(N, c), truncate(N, c)", OPTION_TEXT,
+     &load.partition_by},
+    {"cluster-by", "LIST", "sort by one column, or interleave several", OPTION_TEXT, &load.cluster_by},
+    {"point", "NAME=LON,LAT", "add a geometry column made from two others", OPTION_LIST, &points},
+    {"delimiter", "TEXT", "what separates fields (default: detected; \\t is a tab)", OPTION_TEXT, &load.delimiter},
+    {"header", NULL, "the first row has the columns' names (default: detected)", OPTION_FLAG, &header},
+    {"no-header", NULL, "the first row is data", OPTION_FLAG, &no_header},
+    {"encoding", "NAME", "of the text, such as windows-1252 or UTF-16 (default: UTF-8)", OPTION_TEXT, &load.encoding},
+    {"reject-limit", "N", "set up to N, or unlimited, bad rows aside in TABLE_rejects", OPTION_LIMIT,
+     &load.reject_limit},
+    {"target-file-size", "SIZE", "start a partition's next file at this size (default: 512MB)", OPTION_SIZE,
+     &load.target_file_bytes},
+    {"dry-run", NULL, "read and check everything, and change nothing", OPTION_FLAG, &load.dry_run},
+    {"force", NULL, "load files again even if the table holds them", OPTION_FLAG, &load.force},
+    {0},
+};
+
+static void print_json(const calve_load_report *r) {
+    char number[32];
+    report_open(NULL, '{');
+    report_text("table", r->table);
+    report_literal("created", r->created ? "true" : "false");
+    report_literal("dry_run", load.dry_run ? "true" : "false");
+    const struct {
+        const char *key;
+        uint64_t count;
+    } counts[] = {
+        {"rows_read", r->rows_read},           {"rows_loaded", r->rows_loaded}, {"rows_rejected", r->rows_rejected},
+        {"values_rounded", r->values_rounded}, {"files_read", r->files_read},   {"files_skipped", r->files_skipped},
+        {"files_written", r->files_written},   {"bytes_read", r->bytes_read},   {"bytes_written", r->bytes_written}};
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) report_number(counts[i].key, (int64_t)counts[i].count);
+    snprintf(number, sizeof number, "%" PRId64, r->snapshot_id);
+    report_literal("snapshot_id", r->snapshot_id < 0 ? "null" : number);
+    report_text("load_id", r->load_id);
+    report_text("rejects_table", r->rejects_table);
+    report_text("columns", r->columns);
+    report_text("detected", r->detected);
+    snprintf(number, sizeof number, "%.3f", r->seconds);
+    report_literal("seconds", number);
+    report_close('}');
+}
+
+static void print_line(const char *label, const char *text) {
+    printf("  %-9s ", label);
+    show_text(text, stdout);
+    putchar('\n');
+}
+
+static void print_report(const calve_load_report *r) {
+    if (r->files_read == 0 && !r->created) {
+        fputs("Nothing new for ", stdout);
+        show_text(r->table, stdout);
+        if (r->files_skipped) printf(": it already holds the %s", show_things(r->files_skipped, "file").text);
+        puts(r->files_skipped ? "." : ": the sources are empty.");
+        return;
+    }
+    printf("%s %s into %s", load.dry_run ? "Dry run: would load" : "Loaded", show_things(r->rows_loaded, "row").text,
+           r->created ? "the new table " : "");
+    show_text(r->table, stdout);
+    printf(load.dry_run ? ".\n" : " in %s.\n", show_seconds(r->seconds).text);
+    printf("  read      %s from %s, %s\n", show_things(r->rows_read, "row").text,
+           show_things(r->files_read, "file").text, show_bytes(r->bytes_read).text);
+    if (r->files_skipped) printf("  skipped   %s that the table holds\n", show_things(r->files_skipped, "file").text);
+    if (r->rows_rejected) {
+        printf("  rejected  %s, %s ", show_things(r->rows_rejected, "row").text,
+               load.dry_run ? "which would go to" : "now in");
+        show_text(r->rejects_table, stdout);
+        putchar('\n');
+    }
+    if (r->values_rounded)
+        printf("  rounded   %s to the declared scale\n", show_things(r->values_rounded, "value").text);
+    if (r->files_written)
+        printf("  wrote     %s, %s\n", show_things(r->files_written, "file").text, show_bytes(r->bytes_written).text);
+    if (r->snapshot_id >= 0) printf("  snapshot  %" PRId64 "\n", r->snapshot_id);
+    if (r->detected) print_line("detected", r->detected);
+    if (load.dry_run || (r->created && !load.columns)) print_line("columns", r->columns);
+}
+
+static calve_status run(calve_session *session, const invocation *call, calve_error *err) {
+    if (header && no_header) return usage_error(err, "give --header or --no-header, not both");
+    load.header = header ? CALVE_HEADER_PRESENT : no_header ? CALVE_HEADER_ABSENT : CALVE_HEADER_DETECT;
+    load.sources = call->operands.items, load.nsources = call->operands.count;
+    load.points = points.items, load.npoints = points.count;
+
+    calve_load_report report;
+    progress_bar *bar = progress_bar_start(session, call);
+    calve_status status = calve_load(session, &load, &report, err);
+    progress_bar_stop(bar);
+    if (status != CALVE_OK) return status;
+    if (call->json) {
+        print_json(&report);
+    } else if (!call->quiet) {
+        print_report(&report);
+    }
+    return CALVE_OK;
+}
+
+const command load_command = {
+    .name = "load",
+    .operands = "SOURCE... --into TABLE",
+    .summary = "load CSV and Parquet files into a table",
+    .details = "Loads files into an Iceberg table in one commit: all of their rows, or none. Files that the table\n"
+               "already holds are skipped, so it is safe to run again. A SOURCE is a file, a folder, a wildcard in\n"
+               "quotes, or - for standard input. Text may be compressed with gzip or zstd.\n"
+               "\n"
+               "Examples:\n"
+               "  calve load orders.csv --into orders\n"
+               "  calve load 'in/*.parquet' --into events --partition-by 'day(at)' --cluster-by user_id\n"
+               "  calve load sales/ --into sales --reject-limit 100 --json\n",
+    .options = OPTIONS,
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .run = run,
+};

@@ -1,0 +1,115 @@
+/* main.c: picks the command, and turns its outcome into a message and an exit status. */
+#include "cli/cli.h"
+
+#include <signal.h>
+#include <string.h>
+
+static const command *const COMMANDS[] = {&load_command, &inspect_command, &recover_command, NULL};
+
+static const struct {
+    int status;
+    const char *name, *meaning;
+} EXITS[] = {
+    [CALVE_OK] = {0, "ok", "done, or nothing new"},
+    [CALVE_EUSAGE] = {2, "usage", "the command is wrong"},
+    [CALVE_EDATA] = {3, "data", "the input is bad"},
+    [CALVE_ENOTFOUND] = {4, "not_found", "a file or a table does not exist"},
+    [CALVE_EIO] = {5, "io", "storage failed, or the disk is full"},
+    [CALVE_ENOMEM] = {6, "memory", "memory ran out"},
+    [CALVE_ECONFLICT] = {7, "conflict", "another writer got in the way; try again"},
+    [CALVE_EUNSURE] = {8, "unsure", "the commit's outcome is unknown; run calve recover"},
+    [CALVE_ECHANGED] = {9, "changed", "a file changed after, or while, it was loaded"},
+    [CALVE_ESQL] = {10, "sql", "a statement failed"},
+    [CALVE_ECANCELED] = {130, "interrupted", "interrupted; nothing changed"},
+};
+
+static void print_help(FILE *to) {
+    fputs("Calve loads files into Apache Iceberg tables.\n\nUsage: calve COMMAND [OPTIONS]\n\nCommands:\n", to);
+    for (const command *const *c = COMMANDS; *c; c++) fprintf(to, "  %-9s %s\n", (*c)->name, (*c)->summary);
+    options_print_help(NULL, to);
+    fputs("\nExit status:\n", to);
+    for (int status = 0; status <= EXITS[CALVE_ECANCELED].status; status++)
+        for (size_t i = 0; i < sizeof EXITS / sizeof *EXITS; i++)
+            if (EXITS[i].status == status) fprintf(to, "  %3d  %s\n", status, EXITS[i].meaning);
+    fputs("\ncalve COMMAND --help explains a command, and calve --version gives the version.\n", to);
+}
+
+static calve_session *volatile running;
+
+static void interrupt(int number) {
+    (void)number;
+    if (running) calve_cancel(running); // NOLINT(bugprone-signal-handler): it only sets an atomic flag
+}
+
+static calve_status run(const command *c, const invocation *call, calve_error *err) {
+    calve_session *session;
+    if (calve_open(&call->session, &session, err) != CALVE_OK) return err->code;
+    running = session;
+    struct sigaction stop = {.sa_handler = interrupt, .sa_flags = SA_RESTART}, hangup;
+    sigaction(SIGINT, &stop, NULL);
+    sigaction(SIGTERM, &stop, NULL);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) sigaction(SIGHUP, &stop, NULL);
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size then fails a write like a full disk */
+    calve_status status = c->run(session, call, err);
+    running = NULL;
+    calve_close(session);
+    return status;
+}
+
+static int fail(const calve_error *err, bool json) {
+    fflush(stdout);
+    fprintf(stderr, "calve: %s\n", err->text);
+    if (json) {
+        report_open(NULL, '{');
+        report_text("error", err->text);
+        report_text("kind", EXITS[err->code].name);
+        report_number("exit_status", EXITS[err->code].status);
+        report_close('}');
+    }
+    return EXITS[err->code].status;
+}
+
+/* Options may stand before the command too, so this finds it and closes the gap. */
+static const command *take_command(char **arguments) {
+    for (char **at = arguments; *at && (at == arguments || **arguments == '-'); at++) {
+        for (const command *const *c = COMMANDS; *c; c++) {
+            if (strcmp(*at, (*c)->name) != 0) continue;
+            for (; *at; at++) at[0] = at[1];
+            return *c;
+        }
+    }
+    return NULL;
+}
+
+static int without_command(char **arguments) {
+    calve_error err;
+    const char *word = arguments[0];
+    if (!word) return print_help(stderr), EXITS[CALVE_EUSAGE].status;
+    if (strcmp(word, "--version") == 0) return printf("calve %s\n", calve_version()), 0;
+    if (strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        const command *c = take_command(arguments + 1);
+        return c ? options_print_help(c, stdout) : print_help(stdout), 0;
+    }
+    usage_error(&err, "there is no command %s; see calve --help", word);
+    for (const command *const *c = COMMANDS; *c; c++)
+        if (options_look_alike(word, (*c)->name))
+            usage_error(&err, "there is no command %s; did you mean %s?", word, (*c)->name);
+    return fail(&err, false);
+}
+
+int main(int argc, char **argv) {
+    char **arguments = argv + (argc > 0);
+    const command *c = take_command(arguments);
+    if (!c) return without_command(arguments);
+
+    calve_error err;
+    invocation call;
+    bool help = false;
+    calve_status status = options_parse(c, arguments, &call, &help, &err);
+    if (help) options_print_help(c, stdout);
+    if (!help && status == CALVE_OK) status = run(c, &call, &err);
+    options_free(c, &call);
+    if (status != CALVE_OK) return fail(&err, call.json);
+    if (fflush(stdout) == 0 && !ferror(stdout)) return 0;
+    return fail(&(calve_error){CALVE_EIO, 0, "the work is done, but standard output could not be written"}, false);
+}

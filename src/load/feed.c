@@ -1,0 +1,257 @@
+#include "load/feed.h"
+
+#include "base/threads.h"
+#include "column/print.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+/* A batch's order is its file, its piece and its number, from the top bits down. */
+enum { BATCH_BITS = 16, PIECE_BITS = 24, MOST_FILES = 1 << 24 };
+
+typedef struct open_file open_file;
+struct open_file {
+    open_file *next;
+    feed_file *file;
+    opened_input opened;
+    arena arena;
+    feed_binding binding;
+    unsigned users, claiming; /* under the feed's lock, as is `drained` */
+    bool drained;             /* every piece has been claimed */
+};
+
+typedef struct {
+    open_file *open; /* holds a piece of it */
+    const input_format *format;
+    cursor *cursor;
+    uint64_t order;
+    batch latest;
+    arena *latest_arena;
+} reader;
+
+typedef struct {
+    stream stream;
+    feed_plan plan;
+    pthread_mutex_t lock;
+    pthread_cond_t opened;
+    open_file *open; /* in the order of the list */
+    size_t next_file, opening;
+    reader readers[];
+} feed;
+
+static bool ends_with(const char *text, const char *end) {
+    return strlen(text) >= strlen(end) && strcasecmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+/* Parquet's magic is followed by a page header or a footer, and both start with a byte that text does not have. */
+static calve_status tell_format(file *f, const char *name, const input_format **out, calve_error *err) {
+    uint8_t start[5] = {0};
+    if (file_about(f)->size >= sizeof start) TRY(file_read(f, 0, start, sizeof start, err));
+    bool magic = memcmp(start, "PARE", 4) == 0 || memcmp(start, "PAR1", 4) == 0;
+    *out = (magic && start[4] == 0x15) || ends_with(name, ".parquet") ? &parquet_format : &csv_format;
+    return CALVE_OK;
+}
+
+calve_status input_open(const feed_plan *plan, const feed_file *f, opened_input *out, calve_error *err) {
+    *out = (opened_input){0};
+    if (!f->spool) TRY(file_open(f->source.info.location, &out->owned, err));
+    if (plan->digests && out->owned) TRY(file_digest_start(out->owned, err));
+    file *bytes = f->spool ? f->spool : out->owned;
+    const input_format *format = plan->format;
+    if (!format) TRY(tell_format(bytes, f->source.name, &format, err));
+    return format->open(bytes, f->source.name, &plan->options, &out->input, err);
+}
+
+void input_close(opened_input *opened) {
+    if (opened->input) opened->input->format->close(opened->input);
+    file_close(opened->owned);
+    *opened = (opened_input){0};
+}
+
+static void discard(open_file *o) {
+    input_close(&o->opened);
+    arena_free(&o->arena);
+    free(o);
+}
+
+static calve_status check_unchanged(const source_file *source, calve_error *err) {
+    file_info now;
+    TRY(storage_stat(source->info.location, &now, err));
+    if (now.size == source->info.size && now.modified_ns == source->info.modified_ns) return CALVE_OK;
+    return error_set(err, CALVE_ECHANGED, "%s changed while it was being read; load it once it is complete",
+                     source->name);
+}
+
+/* After the last piece has been read. */
+static calve_status conclude(const feed *f, open_file *o, calve_error *err) {
+    if (!o->opened.owned || o->binding.skip) return CALVE_OK;
+    if (f->plan.digests) TRY(file_digest_finish(o->opened.owned, f->plan.progress, &o->file->digest, err));
+    return check_unchanged(&o->file->source, err);
+}
+
+static bool drop_user(feed *f, open_file *o) {
+    LOCKED(&f->lock);
+    if (--o->users || !o->drained) return false;
+    open_file **link = &f->open;
+    while (*link != o) link = &(*link)->next;
+    *link = o->next;
+    return true;
+}
+
+static calve_status release(feed *f, open_file *o, calve_error *err) {
+    if (!drop_user(f, o)) return CALVE_OK;
+    calve_status status = conclude(f, o, err);
+    discard(o);
+    return status;
+}
+
+static calve_status open_listed(feed *f, feed_file *listed, open_file **out, calve_error *err) {
+    open_file *o = calloc(1, sizeof *o);
+    calve_status status = o ? input_open(&f->plan, listed, &o->opened, err) : error_no_memory(err);
+    if (status == CALVE_OK) status = f->plan.bind(f->plan.context, o->opened.input, &o->arena, &o->binding, err);
+    if (status != CALVE_OK && o) discard(o);
+
+    LOCKED(&f->lock);
+    f->opening--;
+    pthread_cond_broadcast(&f->opened);
+    TRY(status);
+    open_file **link = &f->open;
+    while (*link && (*link)->file < listed) link = &(*link)->next;
+    o->next = *link, o->file = listed, o->users = o->claiming = 1;
+    *out = *link = o;
+    return CALVE_OK;
+}
+
+/* Joins an open file, or else gives the next one to open; neither when nothing is left. A claim on compressed text is
+ * serial work, so a file with a queue is passed over while there are others. */
+static open_file *choose(feed *f, feed_file **to_open) {
+    LOCKED(&f->lock);
+    for (;;) {
+        open_file *best = NULL;
+        size_t count = f->opening;
+        for (open_file *o = f->open; o; o = o->next, count++)
+            if (!o->drained && (!best || (best->claiming > 1 && o->claiming < best->claiming))) best = o;
+        bool crowded = best && best->claiming > 1 && count < f->plan.budget.threads;
+        if ((!best || crowded) && f->next_file < f->plan.count) {
+            f->opening++;
+            return *to_open = &f->plan.files[f->next_file++], NULL;
+        }
+        if (best) return best->users++, best->claiming++, best;
+        if (!f->opening) return NULL;
+        pthread_cond_wait(&f->opened, &f->lock);
+    }
+}
+
+static calve_status claim_in(feed *f, reader *r, open_file *o, piece_info *piece, calve_error *err) {
+    const input_format *format = o->opened.input->format;
+    if (r->format != format) {
+        if (r->cursor) r->format->cursor_free(r->cursor);
+        r->format = format;
+        r->cursor = format->cursor_new();
+    }
+    *piece = (piece_info){0};
+    calve_status status = !r->cursor ? error_no_memory(err)
+                          : o->binding.skip
+                              ? CALVE_OK
+                              : format->claim(r->cursor, o->opened.input, &o->binding.request, piece, err);
+    LOCKED(&f->lock);
+    o->claiming--;
+    o->drained |= status == CALVE_OK && !piece->claimed;
+    return status;
+}
+
+/* Leaves r->open NULL when no piece is left anywhere. */
+static calve_status claim(feed *f, reader *r, calve_error *err) {
+    for (;;) {
+        TRY(progress_check(f->plan.progress, err));
+        feed_file *to_open = NULL;
+        open_file *o = choose(f, &to_open);
+        if (to_open) TRY(open_listed(f, to_open, &o, err));
+        if (!o) return CALVE_OK;
+        piece_info piece;
+        TRY(claim_in(f, r, o, &piece, err));
+        if (!piece.claimed) {
+            TRY(release(f, o, err));
+            continue;
+        }
+        if (f->plan.progress) f->plan.progress->bytes_read += piece.stored_bytes;
+        r->open = o;
+        r->order = ((uint64_t)(o->file - f->plan.files) << PIECE_BITS | MIN(piece.number, (1U << PIECE_BITS) - 1))
+                   << BATCH_BITS;
+        return CALVE_OK;
+    }
+}
+
+static calve_status arrange(const feed *f, const reader *r, stream_batch *b, calve_error *err) {
+    const schema *columns = f->plan.columns;
+    const size_t *places = r->open->binding.places;
+    b->rows = (batch){r->latest.rows, columns->count, ARENA_NEW(b->faults.arena, column, columns->count)};
+    TRY_ALLOC(b->rows.columns);
+    for (size_t i = 0; i < r->latest.count; i++) b->rows.columns[places[i]] = r->latest.columns[i];
+    for (size_t i = 0; i < columns->count; i++)
+        if (!b->rows.columns[i].type)
+            TRY_ALLOC(column_nulls(&columns->fields[i].type, b->rows.rows, b->faults.arena, &b->rows.columns[i]));
+    for (fault *bad = b->faults.items; bad < b->faults.items + b->faults.count; bad++)
+        if (bad->column != FAULT_WHOLE_ROW) bad->column = (int32_t)places[bad->column];
+    return CALVE_OK;
+}
+
+static calve_status feed_next(stream *s, unsigned worker, stream_batch *b, calve_error *err) {
+    feed *f = (feed *)s;
+    reader *r = &f->readers[worker];
+    for (;;) {
+        if (!r->open) TRY(claim(f, r, err));
+        if (!r->open) return b->rows = (batch){0}, CALVE_OK;
+        b->order = r->order;
+        TRY(r->format->next(r->cursor, b->max_rows, b->max_bytes, &r->latest, &b->faults, err));
+        if (r->latest.rows) break;
+        open_file *finished = r->open;
+        r->open = NULL;
+        TRY(release(f, finished, err));
+    }
+    r->order += (~r->order & ((1U << BATCH_BITS) - 1)) != 0;
+    r->latest_arena = b->faults.arena;
+    r->open->file->rows += r->latest.rows;
+    return arrange(f, r, b, err);
+}
+
+static calve_status feed_locate(stream *s, unsigned worker, size_t row, stream_origin *out, calve_error *err) {
+    const reader *r = &((feed *)s)->readers[worker];
+    const input *in = r->open->opened.input;
+    row_origin origin = {0};
+    TRY(r->format->locate(r->cursor, row, &origin, err));
+    *out = (stream_origin){r->open->file->source.name, origin.line, r->format->typed, origin.raw};
+    if (!r->format->typed) return CALVE_OK;
+    SCOPED(buffer_free) buffer json = {0};
+    for (size_t i = 0; i < r->latest.count; i++)
+        stream_print_member(in->columns.fields[r->open->binding.request.columns[i].source].name, &r->latest, i, row,
+                            &json);
+    out->raw = (span){arena_copy(r->latest_arena, buffer_span(&json)), json.size};
+    TRY_ALLOC(out->raw.data && !json.failed);
+    return CALVE_OK;
+}
+
+calve_status feed_new(const feed_plan *plan, stream **out, calve_error *err) {
+    if (plan->count > MOST_FILES) return error_set(err, CALVE_EUSAGE, "one load can read at most %d files", MOST_FILES);
+    feed *f = calloc(1, sizeof *f + plan->budget.threads * sizeof *f->readers);
+    TRY_ALLOC(f);
+    *f = (feed){.stream = {feed_next, feed_locate},
+                .plan = *plan,
+                .lock = PTHREAD_MUTEX_INITIALIZER,
+                .opened = PTHREAD_COND_INITIALIZER};
+    for (size_t i = 0; i < plan->count; i++) plan->files[i].rows = 0;
+    *out = &f->stream;
+    return CALVE_OK;
+}
+
+void feed_free(stream *s) {
+    feed *f = (feed *)s;
+    if (!f) return;
+    for (const reader *r = f->readers; r < f->readers + f->plan.budget.threads; r++)
+        if (r->cursor) r->format->cursor_free(r->cursor);
+    for (open_file *o = f->open, *next; o; o = next) {
+        next = o->next;
+        discard(o);
+    }
+    free(f);
+}

@@ -1,0 +1,50 @@
+/* feed.h: a list of files as one stream. Workers share the earliest open file, so rows arrive nearly in order, and
+ * open further ones rather than wait. At most one file for each worker, and one more, is open at a time. */
+#pragma once
+
+#include "base/budget.h"
+#include "format/stream.h"
+#include "storage/sources.h"
+
+typedef struct {
+    source_file source;
+    file *spool; /* the copy of a piped source; borrowed */
+    /* Filled in as the file is read: */
+    _Atomic uint64_t rows;
+    uint128 digest;
+} feed_file;
+
+/* How one input's columns become the stream's. */
+typedef struct {
+    read_request request;
+    size_t *places; /* for each column of the request, its index in the stream; the others are NULL */
+    bool skip;      /* do not read this input */
+} feed_binding;
+
+/* Borrowed until feed_free. */
+typedef struct {
+    feed_file *files;
+    size_t count;
+    const schema *columns;
+    const input_format *format; /* NULL to tell it from each file */
+    read_options options;
+    budget budget;
+    progress *progress; /* may be NULL */
+    bool digests;
+    /* Called once for each input, from any thread. */
+    calve_status (*bind)(void *context, const input *in, arena *a, feed_binding *out, calve_error *err);
+    void *context;
+} feed_plan;
+
+/* A typed input's columns keep their own types. A file that changes between its listing and the end of its reading
+ * is an error. */
+FALLIBLE feed_new(const feed_plan *plan, stream **out, calve_error *err);
+void feed_free(stream *feed);
+
+/* One file opened apart from any feed, to look at its columns. Close it even after a failure. */
+typedef struct {
+    file *owned;
+    input *input;
+} opened_input;
+FALLIBLE input_open(const feed_plan *plan, const feed_file *f, opened_input *out, calve_error *err);
+void input_close(opened_input *opened);

@@ -1,0 +1,201 @@
+#include "load/load.h"
+
+#include "base/threads.h"
+#include "column/cast.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define NO_ORDER UINT64_MAX
+
+struct load {
+    load_plan plan;
+    sink *sink;
+    _Atomic uint64_t rows_read, rows_rejected, values_rounded;
+    /* Once the load is bound to fail, nothing more is written, and only batches before this one are still checked. */
+    _Atomic uint64_t stop_order;
+
+    pthread_mutex_t lock; /* over the rest, and over plan.reject */
+    uint64_t first_bad_order;
+    calve_error first_bad;
+};
+
+calve_status load_new(const load_plan *plan, load **out, calve_error *err) {
+    load *l = malloc(sizeof *l);
+    TRY_ALLOC(l);
+    *l = (load){.plan = *plan, .stop_order = NO_ORDER, .lock = PTHREAD_MUTEX_INITIALIZER, .first_bad_order = NO_ORDER};
+    if (sink_new(&plan->sink, &l->sink, err) != CALVE_OK) return free(l), err->code;
+    *out = l;
+    return CALVE_OK;
+}
+
+void load_free(load *l) {
+    if (l) sink_free(l->sink);
+    free(l);
+}
+
+static calve_status convert(const load *l, const batch *from, fault_list *faults, batch *to, calve_error *err) {
+    const schema *columns = l->plan.sink.schema;
+    *to = (batch){from->rows, columns->count, ARENA_NEW(faults->arena, column, columns->count)};
+    TRY_ALLOC(to->columns);
+    for (size_t i = 0; i < columns->count; i++) {
+        const field *f = &columns->fields[i];
+        to->columns[i] = from->columns[i];
+        if (from->columns[i].type != &f->type) /* else a reader of text has converted it */
+            TRY_ALLOC(cast_column(&from->columns[i], &f->type, l->plan.style, (int32_t)i, faults, faults->arena,
+                                  &to->columns[i]));
+        cast_check_required(&to->columns[i], f, (int32_t)i, faults);
+    }
+    TRY_ALLOC(!faults->failed);
+    return CALVE_OK;
+}
+
+/* The source of one batch. */
+typedef struct {
+    stream *stream; /* or NULL */
+    unsigned worker;
+    stream_batch *batch;
+} arrival;
+
+static calve_status describe(const load *l, const arrival *from, const fault *f, bad_row *out, calve_error *err) {
+    const schema *columns = l->plan.sink.schema;
+    arena *a = from->batch->faults.arena;
+    *out =
+        (bad_row){.column = f->column == FAULT_WHOLE_ROW ? NULL : columns->fields[f->column].name,
+                  .reason = f->value.data ? arena_printf(a, "%s %s", error_quote(f->value).text, f->reason) : f->reason,
+                  .number = f->number};
+    TRY_ALLOC(out->reason);
+    if (from->stream && from->stream->locate)
+        return from->stream->locate(from->stream, from->worker, f->row, &out->origin, err);
+    SCOPED(buffer_free) buffer json = {0};
+    for (size_t i = 0; i < columns->count; i++)
+        stream_print_member(columns->fields[i].name, &from->batch->rows, i, f->row, &json);
+    out->origin = (stream_origin){.columnar = true, .raw = {arena_copy(a, buffer_span(&json)), json.size}};
+    TRY_ALLOC(out->origin.raw.data && !json.failed);
+    return CALVE_OK;
+}
+
+static void explain(const bad_row *bad, calve_error *out) {
+    error_fill(out, CALVE_EDATA, "%s", bad->reason);
+    out->number = bad->number;
+    const char *unit = bad->origin.columnar ? "row" : "line";
+    if (bad->origin.source && bad->column) {
+        error_wrap(out, "%s %s %" PRIu64 ", column %s", bad->origin.source, unit, bad->origin.line, bad->column);
+    } else if (bad->origin.source) {
+        error_wrap(out, "%s %s %" PRIu64, bad->origin.source, unit, bad->origin.line);
+    } else if (bad->column) {
+        error_wrap(out, "column %s", bad->column);
+    }
+}
+
+static void stop_after(load *l, uint64_t order) {
+    uint64_t seen = l->stop_order;
+    while (order < seen && !atomic_compare_exchange_weak(&l->stop_order, &seen, order)) continue;
+}
+
+/* Rejects the rows that have faults, each for its leftmost one, and marks the others in `keep`. */
+static calve_status set_aside(load *l, const arrival *from, uint8_t *keep, calve_error *err) {
+    const stream_batch *b = from->batch;
+    const fault **worst = ARENA_NEW(b->faults.arena, const fault *, b->rows.rows);
+    bad_row *bad = ARENA_NEW(b->faults.arena, bad_row, MIN(b->faults.count, b->rows.rows));
+    TRY_ALLOC(worst && bad);
+    for (const fault *f = b->faults.items; f < b->faults.items + b->faults.count; f++)
+        if (!worst[f->row] || f->column < worst[f->row]->column) worst[f->row] = f;
+    size_t count = 0;
+    for (size_t row = 0; row < b->rows.rows; row++) {
+        keep[row] = !worst[row];
+        if (worst[row] && count <= l->plan.reject_limit) TRY(describe(l, from, worst[row], &bad[count++], err));
+    }
+
+    LOCKED(&l->lock);
+    if (b->order < l->first_bad_order) {
+        l->first_bad_order = b->order;
+        explain(&bad[0], &l->first_bad);
+    }
+    if ((l->rows_rejected += count) > l->plan.reject_limit) stop_after(l, l->first_bad_order);
+    if (l->stop_order != NO_ORDER || l->plan.dry_run) return CALVE_OK;
+    return l->plan.reject(l->plan.reject_context, bad, count, b->order, err);
+}
+
+static calve_status take_batch(load *l, const arrival *from, calve_error *err) {
+    stream_batch *b = from->batch;
+    batch converted;
+    uint8_t *keep = NULL;
+    TRY(convert(l, &b->rows, &b->faults, &converted, err));
+    if (b->faults.count) {
+        TRY_ALLOC(keep = arena_padded(b->faults.arena, b->rows.rows, 1));
+        TRY(set_aside(l, from, keep, err));
+    }
+    l->rows_read += b->rows.rows;
+    l->values_rounded += b->faults.rounded;
+    if (l->plan.sink.progress) l->plan.sink.progress->rows_read += b->rows.rows;
+    if (l->stop_order != NO_ORDER || l->plan.dry_run) return progress_check(l->plan.sink.progress, err);
+    return sink_push(l->sink, &converted, keep, b->order, err);
+}
+
+static calve_status check_limit(load *l, calve_error *err) {
+    if (l->rows_rejected <= l->plan.reject_limit) return CALVE_OK;
+    LOCKED(&l->lock);
+    *err = l->first_bad;
+    if (l->plan.reject_limit == 0) return err->code;
+    return error_wrap(err, "there are more bad rows than the reject limit of %" PRIu64 "; the first",
+                      l->plan.reject_limit);
+}
+
+calve_status load_push(load *l, const batch *rows, uint64_t order, arena *a, calve_error *err) {
+    stream_batch b = {.rows = *rows, .faults.arena = a, .order = order};
+    TRY(take_batch(l, &(arrival){.batch = &b}, err));
+    return check_limit(l, err);
+}
+
+typedef struct {
+    load *load;
+    stream *stream;
+    atomic_bool broken;
+} drain;
+
+static calve_status pull(drain *d, unsigned worker, arena *a, calve_error *err) {
+    load *l = d->load;
+    while (!d->broken) {
+        arena_reset(a);
+        stream_batch b = {.max_rows = sink_batch_rows(l->sink),
+                          .max_bytes = budget_batch_bytes(&l->plan.sink.budget),
+                          .faults.arena = a};
+        TRY(d->stream->next(d->stream, worker, &b, err));
+        if (b.rows.rows == 0 || b.order > l->stop_order) break;
+        TRY(take_batch(l, &(arrival){d->stream, worker, &b}, err));
+    }
+    return CALVE_OK;
+}
+
+static calve_status pull_all(void *context, unsigned thread, size_t worker, calve_error *err) {
+    (void)thread;
+    drain *d = context;
+    SCOPED(arena_free) arena a = {0};
+    calve_status status = pull(d, (unsigned)worker, &a, err);
+    if (status != CALVE_OK) d->broken = true;
+    return status;
+}
+
+calve_status load_drain(load *l, stream *rows, calve_error *err) {
+    unsigned threads = l->plan.sink.budget.threads;
+    calve_status status = threads_for(threads, threads, pull_all, &(drain){.load = l, .stream = rows}, err);
+    if (status != CALVE_ECANCELED) TRY(check_limit(l, err));
+    return status;
+}
+
+calve_status load_finish(load *l, load_result *out, calve_error *err) {
+    TRY(check_limit(l, err));
+    *out = (load_result){.rows_read = l->rows_read,
+                         .rows_loaded = l->rows_read - l->rows_rejected,
+                         .rows_rejected = l->rows_rejected,
+                         .values_rounded = l->values_rounded};
+    TRY(sink_finish(l->sink, &out->files, &out->nfiles, err));
+    uint64_t written = 0;
+    for (size_t i = 0; i < out->nfiles; i++) written += (uint64_t)out->files[i].rows;
+    if (written == out->rows_loaded || l->plan.dry_run) return CALVE_OK;
+    return error_set(err, CALVE_EIO, "internal error: %" PRIu64 " rows were to be loaded but %" PRIu64 " were written",
+                     out->rows_loaded, written);
+}
+
+bool load_has_too_many_bad_rows(const load *l) { return l->rows_rejected > l->plan.reject_limit; }

@@ -1,0 +1,51 @@
+/* load.h: the one pipeline. Rows from anywhere are converted to the table's types, checked, parted from the bad ones
+ * and handed to the sink.
+ * L1. Every row that arrives is loaded or rejected, or else the load fails.
+ * L2. A load that allows no bad row reports the first one in input order, whatever the threads did. */
+#pragma once
+
+#include "format/stream.h"
+#include "load/sink.h"
+
+#define REJECT_UNLIMITED UINT64_MAX
+
+typedef struct {
+    stream_origin origin; /* `source` is NULL for a row that came from no file */
+    const char *column;   /* NULL where the whole row is at fault */
+    const char *reason;
+    int number; /* Oracle's */
+} bad_row;
+
+typedef struct {
+    sink_plan sink;
+    const text_style *style; /* for strings that become other types; may be NULL */
+    bool dry_run;            /* check every row and write nothing */
+    uint64_t reject_limit;
+    /* Takes the bad rows of one batch, from one thread at a time. Needed if the limit is not 0. */
+    calve_status (*reject)(void *context, const bad_row *rows, size_t count, uint64_t order, calve_error *err);
+    void *reject_context;
+} load_plan;
+
+typedef struct {
+    uint64_t rows_read, rows_loaded, rows_rejected, values_rounded;
+    data_file *files; /* until load_free */
+    size_t nfiles;
+} load_result;
+
+typedef struct load load;
+
+FALLIBLE load_new(const load_plan *plan, load **out, calve_error *err);
+void load_free(load *l);
+
+/* Rows have one column for each of the schema's, of any type that can be cast to it. After a failure the load can
+ * only be freed. */
+
+/* Pulls a whole stream through, on the budget's threads. */
+FALLIBLE load_drain(load *l, stream *rows, calve_error *err);
+/* Takes one batch, on the caller's thread; up to the budget's threads may call at once. `a` is scratch space. */
+FALLIBLE load_push(load *l, const batch *rows, uint64_t order, arena *a, calve_error *err);
+
+FALLIBLE load_finish(load *l, load_result *out, calve_error *err);
+
+/* Whether a failure was for that reason, so that the caller can say how to allow more. */
+bool load_has_too_many_bad_rows(const load *l);

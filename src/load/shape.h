@@ -1,0 +1,37 @@
+/* shape.h: the columns of a new table, found from its files.
+ * The first file gives the names, and a sample of it the types. A later value or file that does not fit widens the
+ * shape instead of failing; the load then looks through the rest of its input, and starts again. */
+#pragma once
+
+#include "column/guess.h"
+#include "load/feed.h"
+
+#include <pthread.h>
+
+typedef struct {
+    type_guess guess; /* of a column of text */
+    datatype type;    /* of a typed one */
+    bool typed;
+    bool never_text; /* something needs its type, so a value that only text could hold is a bad row */
+} shape_column;
+
+typedef struct {
+    schema columns; /* as of the last shape_settle; none if every file is empty */
+    text_style *styles;
+
+    pthread_mutex_t lock;
+    shape_column *findings;
+    atomic_bool widened; /* since the last shape_settle */
+    arena *arena;
+} shape;
+
+FALLIBLE shape_from_files(const feed_plan *files, arena *a, shape *out, calve_error *err);
+/* Brings `columns` and `styles` up to date with the findings. */
+FALLIBLE shape_settle(shape *s, calve_error *err);
+
+/* These may be called from any thread. */
+
+/* Whether a value that the column's type refused is one that a wider type takes. */
+bool shape_take_value(shape *s, size_t index, span text);
+/* Widens the column, if need be, for a typed file's. */
+FALLIBLE shape_take_type(shape *s, size_t index, const datatype *t, calve_error *err);

@@ -1,0 +1,107 @@
+#include "table/append.h"
+
+#include "base/threads.h"
+#include "table/arrangement.h"
+#include "table/rejects.h"
+
+#include <stdlib.h>
+
+struct append {
+    transaction *tx;
+    table *table;
+    append_options options;
+    arena arena;
+    schema schema;
+    int32_t sort_order_id;
+    load *load;
+    append *rejects;      /* opened at the first bad row */
+    append *parent;       /* of the rejects */
+    pthread_mutex_t lock; /* the parent's is over the transaction, which its threads share */
+};
+
+static calve_status name_file(void *context, const char **location, calve_error *err) {
+    append *a = context;
+    LOCKED(&(a->parent ? a->parent : a)->lock);
+    return table_new_file(a->table, location, err);
+}
+
+/* Rejects get a small budget of their own, which the main load leaves them. */
+static size_t rejects_bytes(const budget *b) { return MIN(b->total_bytes / 8, 128 * MIB); }
+
+static calve_status open_rejects(append *a, calve_error *err) {
+    size_t bytes = rejects_bytes(&a->options.budget);
+    append_options options = {.budget = {bytes, 1, bytes / 2, bytes / 16, bytes / 4},
+                              .spill_folder = a->options.spill_folder};
+    table *t;
+    LOCKED(&a->lock);
+    TRY(rejects_open_table(a->tx, table_name(a->table), &t, err));
+    TRY(append_open(a->tx, t, &options, &a->rejects, err));
+    a->rejects->parent = a;
+    return CALVE_OK;
+}
+
+static calve_status reject(void *context, const bad_row *rows, size_t count, uint64_t order, calve_error *err) {
+    append *a = context;
+    if (!a->rejects) TRY(open_rejects(a, err));
+    SCOPED(arena_free) arena scratch = {0};
+    batch b;
+    TRY_ALLOC(rejects_batch(&a->rejects->schema, transaction_id(a->tx), rows, count, &scratch, &b));
+    return load_push(a->rejects->load, &b, order, &scratch, err);
+}
+
+static calve_status start(append *a, calve_error *err) {
+    TRY(table_check_writable(a->table, err));
+    const table_metadata *m = table_view(a->table);
+    const append_options *o = &a->options;
+    arrangement own;
+    TRY(arrangement_read(m, &a->arena, &own, err));
+    a->schema = m->schema;
+    size_t target = o->target_file_bytes ? o->target_file_bytes : own.target_file_bytes;
+    load_plan plan = {
+        .sink = {.schema = &a->schema,
+                 .spec = m->spec,
+                 .clustering = o->clustering ? *o->clustering : own.clustering,
+                 .target_file_bytes = target ? target : DEFAULT_TARGET_FILE_BYTES,
+                 .budget = o->budget,
+                 .spill_folder = o->spill_folder,
+                 .progress = o->progress,
+                 .name_file = name_file,
+                 .context = a},
+        .style = o->style,
+        .dry_run = o->dry_run,
+        .reject_limit = o->reject_limit,
+        .reject = reject,
+        .reject_context = a,
+    };
+    if (o->reject_limit) plan.sink.budget.buffer_bytes -= rejects_bytes(&o->budget);
+    if (own.clustering.count && arrangement_same_clustering(&plan.sink.clustering, &own.clustering))
+        a->sort_order_id = m->order->id;
+    return load_new(&plan, &a->load, err);
+}
+
+calve_status append_open(transaction *tx, table *t, const append_options *options, append **out, calve_error *err) {
+    append *a = malloc(sizeof *a);
+    TRY_ALLOC(a);
+    *a = (append){.tx = tx, .table = t, .options = *options, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (start(a, err) != CALVE_OK) return append_free(a), err->code;
+    *out = a;
+    return CALVE_OK;
+}
+
+load *append_load(append *a) { return a->load; }
+const schema *append_schema(const append *a) { return &a->schema; }
+
+calve_status append_finish(append *a, load_result *out, calve_error *err) {
+    TRY(load_finish(a->load, out, err));
+    for (size_t i = 0; i < out->nfiles; i++) out->files[i].sort_order_id = a->sort_order_id;
+    if (out->nfiles) TRY(table_append(a->table, out->files, out->nfiles, err));
+    return a->rejects ? append_finish(a->rejects, &(load_result){0}, err) : CALVE_OK;
+}
+
+void append_free(append *a) {
+    if (!a) return;
+    append_free(a->rejects);
+    load_free(a->load);
+    arena_free(&a->arena);
+    free(a);
+}

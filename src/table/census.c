@@ -1,0 +1,64 @@
+#include "table/census.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const table_metadata *metadata;
+    arena *arena;
+    partition_census *items;
+    size_t count;
+} tally;
+
+static calve_status add_file(void *context, manifest_entry *entry, calve_error *err) {
+    tally *t = context;
+    const data_file *f = &entry->file;
+    const partition_spec *spec = metadata_spec(t->metadata, f->spec_id);
+    if (!spec) return error_set(err, CALVE_EDATA, "%s belongs to a partition spec that the table lacks", f->location);
+    partition_census *p = ARENA_PUSH(t->arena, t->items, t->count);
+    TRY_ALLOC(p && (p->tuple = ARENA_NEW(t->arena, value, spec->count)));
+    p->spec = spec;
+    for (size_t i = 0; i < spec->count; i++) {
+        p->tuple[i] = f->partition[i];
+        TRY_ALLOC(value_keep(metadata_partition_type(t->metadata, &spec->fields[i]), &p->tuple[i], t->arena));
+    }
+    if (f->content == CONTENT_DATA) {
+        p->rows = f->rows, p->files = 1, p->bytes = f->size_bytes;
+    } else {
+        p->delete_files = 1;
+    }
+    return CALVE_OK;
+}
+
+static int by_tuple(const void *left, const void *right, void *metadata) {
+    const partition_census *a = left, *b = right;
+    int order = (a->spec->id > b->spec->id) - (a->spec->id < b->spec->id);
+    for (size_t i = 0; order == 0 && i < a->spec->count; i++)
+        order = value_compare(metadata_partition_type(metadata, &a->spec->fields[i]), &a->tuple[i], &b->tuple[i]);
+    return order;
+}
+
+calve_status census_take(const table *t, arena *a, partition_census **out, size_t *count, calve_error *err) {
+    tally all = {.metadata = table_view(t), .arena = a};
+    TRY(table_walk(t, &(file_visitor){.visit = add_file, .context = &all}, err));
+    if (all.count) qsort_r(all.items, all.count, sizeof *all.items, by_tuple, (void *)all.metadata);
+    *out = all.items;
+    *count = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        const partition_census *p = &all.items[i];
+        if (*count == 0 || by_tuple(&all.items[*count - 1], p, (void *)all.metadata) != 0) {
+            all.items[(*count)++] = *p;
+            continue;
+        }
+        partition_census *sum = &all.items[*count - 1];
+        sum->rows += p->rows, sum->files += p->files, sum->bytes += p->bytes, sum->delete_files += p->delete_files;
+    }
+    return CALVE_OK;
+}
+
+void census_print_name(const table_metadata *m, const partition_census *p, buffer *out) {
+    for (size_t i = 0; i < p->spec->count; i++) {
+        const partition_field *f = &p->spec->fields[i];
+        buffer_printf(out, "%s%s=%s", i ? "/" : "", f->name, p->tuple[i].null ? "null" : "");
+        transform_print(f->transform, metadata_field_type(m, f->source_id), &p->tuple[i], out);
+    }
+}

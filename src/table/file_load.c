@@ -1,0 +1,209 @@
+#include "table/file_load.h"
+
+#include "column/declare.h"
+#include "column/terms.h"
+#include "table/load_target.h"
+#include "table/new_files.h"
+#include "table/rejects.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A load starts again when a rival has loaded one of its files, or has created or altered its table. */
+enum { MOST_CONFLICTS = 32 };
+
+typedef struct {
+    warehouse *warehouse;
+    const file_load *job;
+    const char *spill_folder;
+    feed_file *sources;
+    size_t nsources;
+    arena *results;
+    calve_load_report *report;
+} loader;
+
+/* One try, in one transaction. */
+typedef struct {
+    arena arena;
+    transaction *tx;
+    feed_plan files; /* those to load */
+    shape *guesses;  /* NULL unless the types come from the files */
+    load_target target;
+    append *append;
+    stream *rows;
+} attempt;
+
+static void stop_loading(attempt *t) {
+    match_free(t->rows);
+    append_free(t->append);
+    t->rows = NULL, t->append = NULL;
+}
+
+static void attempt_end(attempt *t) {
+    stop_loading(t);
+    transaction_end(t->tx);
+    arena_free(&t->arena);
+}
+
+static calve_status describe_columns(const loader *l, const schema *columns, calve_error *err) {
+    SCOPED(buffer_free) buffer text = {0};
+    for (size_t i = 0; i < columns->count; i++) {
+        if (i) buffer_text(&text, ", ");
+        terms_print_name(columns->fields[i].name, &text);
+        buffer_byte(&text, ' ');
+        type_declare(&columns->fields[i].type, &text);
+        if (columns->fields[i].required) buffer_text(&text, " NOT NULL");
+    }
+    TRY_ALLOC(!text.failed && (l->report->columns = arena_copy(l->results, buffer_span(&text))));
+    return CALVE_OK;
+}
+
+static calve_status report_result(const loader *l, const attempt *t, const load_result *result, calve_error *err) {
+    calve_load_report *r = l->report;
+    r->rows_read = result->rows_read, r->rows_loaded = result->rows_loaded, r->rows_rejected = result->rows_rejected;
+    r->values_rounded = result->values_rounded;
+    r->files_read = t->files.count, r->bytes_read = l->job->progress->bytes_total;
+    r->files_written = result->nfiles;
+    for (size_t i = 0; i < result->nfiles; i++) r->bytes_written += (uint64_t)result->files[i].size_bytes;
+    const char *detected = match_detected(t->rows);
+    if (detected) TRY_ALLOC(r->detected = arena_strdup(l->results, detected));
+    if (r->rows_rejected)
+        TRY_ALLOC(r->rejects_table = arena_printf(l->results, "%s.%s" REJECTS_SUFFIX, NAME_ARGS(l->job->name)));
+    TRY_ALLOC(r->load_id = arena_strdup(l->results, transaction_id(t->tx)));
+    return describe_columns(l, append_schema(t->append), err);
+}
+
+static calve_status read_files(const loader *l, attempt *t, calve_error *err) {
+    const calve_load_options *o = l->job->options;
+    uint64_t bytes = 0;
+    for (const feed_file *f = t->files.files; f < t->files.files + t->files.count; f++)
+        bytes += f->spool ? file_about(f->spool)->size : f->source.info.size;
+    progress_restart(l->job->progress, bytes);
+
+    append_options how = {.budget = l->job->budget,
+                          .spill_folder = l->spill_folder,
+                          .progress = l->job->progress,
+                          .clustering = &t->target.arrangement.clustering,
+                          .target_file_bytes = t->target.arrangement.target_file_bytes,
+                          .reject_limit = o->reject_limit,
+                          .dry_run = o->dry_run};
+    TRY(append_open(t->tx, t->target.table, &how, &t->append, err));
+    match_plan plan = {.files = t->files,
+                       .listed = t->target.listed,
+                       .nlisted = t->target.nlisted,
+                       .declared = o->columns != NULL,
+                       .points = t->target.arrangement.points,
+                       .npoints = t->target.arrangement.npoints,
+                       .shape = t->guesses};
+    plan.files.columns = append_schema(t->append);
+    plan.files.digests = !o->dry_run;
+    TRY(match_new(&plan, &t->rows, err));
+    if (load_drain(append_load(t->append), t->rows, err) == CALVE_OK) return CALVE_OK;
+    if (load_has_too_many_bad_rows(append_load(t->append))) {
+        size_t size = strlen(err->text);
+        snprintf(err->text + size, sizeof err->text - size,
+                 ". Nothing was loaded; mend the input, or %s --reject-limit to set bad rows aside",
+                 o->reject_limit ? "raise" : "give");
+    }
+    return err->code;
+}
+
+/* Leaves t->target.table NULL if no file says what the columns are. */
+static calve_status create_and_read(const loader *l, attempt *t, calve_error *err) {
+    if (!l->job->options->columns) {
+        TRY_ALLOC(t->guesses = ARENA_NEW(&t->arena, shape, 1));
+        TRY(shape_from_files(&t->files, &t->arena, t->guesses, err));
+        if (t->guesses->columns.count == 0) return CALVE_OK;
+    }
+    l->report->created = true;
+    for (savepoint start = transaction_savepoint(t->tx);;) {
+        TRY(load_target_create(t->tx, l->job->name, l->job->options, t->guesses, &t->arena, &t->target, err));
+        TRY(read_files(l, t, err));
+        if (!t->guesses || !t->guesses->widened) return CALVE_OK;
+        stop_loading(t);
+        TRY(transaction_rollback_to(t->tx, start, err));
+        TRY(shape_settle(t->guesses, err));
+    }
+}
+
+static calve_status adopt_and_read(const loader *l, attempt *t, table *existing, calve_error *err) {
+    const calve_load_options *o = l->job->options;
+    TRY(load_target_adopt(existing, o, &t->arena, &t->target, err));
+    if (!o->force) TRY(new_files_choose(existing, &t->files, o->dry_run, &t->files.count, err));
+    l->report->files_skipped = l->nsources - t->files.count;
+    return t->files.count ? read_files(l, t, err) : CALVE_OK;
+}
+
+static calve_status try_once(const loader *l, calve_error *err) {
+    const calve_load_options *o = l->job->options;
+    const budget *b = &l->job->budget;
+    SCOPED(attempt_end) attempt t = {0};
+    t.files = (feed_plan){.files = ARENA_NEW(&t.arena, feed_file, l->nsources),
+                          .count = l->nsources,
+                          .options = {.delimiter = o->delimiter,
+                                      .header = (header_choice)o->header,
+                                      .encoding = o->encoding,
+                                      .cursor_bytes = budget_cursor_bytes(b),
+                                      .threads = b->threads},
+                          .budget = *b,
+                          .progress = l->job->progress};
+    TRY_ALLOC(t.files.files);
+    memcpy(t.files.files, l->sources, l->nsources * sizeof *l->sources);
+    *l->report = (calve_load_report){.snapshot_id = NO_SNAPSHOT};
+
+    table *existing;
+    TRY(transaction_begin(l->warehouse, &t.tx, err));
+    calve_status found = transaction_open_table(t.tx, l->job->name, &existing, err);
+    if (found != CALVE_ENOTFOUND) TRY(found);
+    TRY(found == CALVE_OK ? adopt_and_read(l, &t, existing, err) : create_and_read(l, &t, err));
+    if (t.append) {
+        load_result result;
+        TRY(append_finish(t.append, &result, err));
+        TRY(report_result(l, &t, &result, err));
+        stop_loading(&t);
+        if (!o->dry_run) TRY(new_files_record(t.tx, t.target.table, &t.files, o->force, err));
+    }
+    if (o->dry_run) return CALVE_OK;
+    TRY(progress_check(l->job->progress, err));
+    TRY(transaction_commit(t.tx, err));
+    if (t.target.table) l->report->snapshot_id = table_new_snapshot_id(t.target.table);
+    return CALVE_OK;
+}
+
+/* A pipe is copied first, since a load may have to start again. */
+static calve_status spool(const loader *l, feed_file *f, calve_error *err) {
+    bool standard = strcmp(f->source.info.location, "-") == 0;
+    int fd = standard ? STDIN_FILENO : open(f->source.info.location, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0) return error_from_errno(err, "opening %s", f->source.name);
+    calve_status status = file_spool(fd, f->source.name, l->spill_folder, l->job->progress, &f->spool, err);
+    if (!standard) close(fd);
+    return status;
+}
+
+static calve_status run_job(loader *l, arena *a, calve_error *err) {
+    const calve_load_options *o = l->job->options;
+    source_list list;
+    TRY(sources_expand(o->sources, o->nsources, warehouse_folder(l->warehouse), a, &list, err));
+    TRY_ALLOC(l->sources = ARENA_NEW(a, feed_file, list.count));
+    for (l->nsources = 0; l->nsources < list.count;) {
+        feed_file *f = &l->sources[l->nsources];
+        f->source = list.files[l->nsources++];
+        if (f->source.piped) TRY(spool(l, f, err));
+    }
+    calve_status status = try_once(l, err);
+    for (int conflicts = 0; status == CALVE_ECONFLICT && conflicts < MOST_CONFLICTS; conflicts++)
+        status = try_once(l, err);
+    return status;
+}
+
+calve_status file_load_run(warehouse *w, const file_load *job, arena *a, calve_load_report *report, calve_error *err) {
+    const char *temporary = getenv("TMPDIR");
+    loader l = {.warehouse = w, .job = job, .results = a, .report = report};
+    l.spill_folder = !job->options->dry_run ? warehouse_spill_folder(w) : temporary ? temporary : P_tmpdir;
+    SCOPED(arena_free) arena scratch = {0};
+    calve_status status = run_job(&l, &scratch, err);
+    for (size_t i = 0; i < l.nsources; i++) file_close(l.sources[i].spool);
+    return status;
+}

@@ -1,0 +1,14 @@
+/* file_load.h: `calve load`. Loads the files that a table does not hold yet, creating it if need be, in one commit. */
+#pragma once
+
+#include "table/append.h"
+
+typedef struct {
+    const calve_load_options *options;
+    qualified_name name;
+    budget budget;
+    progress *progress;
+} file_load;
+
+/* The report's texts live in the arena. */
+FALLIBLE file_load_run(warehouse *w, const file_load *job, arena *a, calve_load_report *report, calve_error *err);

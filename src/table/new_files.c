@@ -1,0 +1,88 @@
+#include "table/new_files.h"
+
+#include "base/clock.h"
+#include "base/threads.h"
+#include "column/print.h"
+#include "table/history.h"
+
+typedef struct {
+    const feed_plan *files;
+    const loaded_file **records;
+    qualified_name table;
+} comparison;
+
+static bool is_untouched(const file_info *now, const loaded_file *then) {
+    return now->size == then->size && now->modified_ns == then->modified_ns && now->changed_ns == then->changed_ns;
+}
+
+static calve_status digest_file(const char *location, const progress *p, uint128 *out, calve_error *err) {
+    file *f;
+    TRY(file_open(location, &f, err));
+    calve_status status = file_digest_start(f, err);
+    if (status == CALVE_OK) status = file_digest_finish(f, p, out, err);
+    file_close(f);
+    return status;
+}
+
+static calve_status compare(void *context, unsigned worker, size_t index, calve_error *err) {
+    (void)worker;
+    const comparison *c = context;
+    const source_file *source = &c->files->files[index].source;
+    const loaded_file *record = c->records[index];
+    if (!record || is_untouched(&source->info, record)) return CALVE_OK;
+    if (source->info.size == record->size) {
+        uint128 digest;
+        TRY(digest_file(source->info.location, c->files->progress, &digest, err));
+        if (digest == record->hash) return CALVE_OK;
+    }
+    SCOPED(buffer_free) buffer when = {0};
+    print_value(&(datatype){.kind = TYPE_TIMESTAMP}, &(value){.integer = record->loaded_at_us / 1000000 * 1000000},
+                &when);
+    return error_set(
+        err, CALVE_ECHANGED,
+        "%s has changed since its %lld rows were loaded into %s.%s at %.*s UTC. Either leave it out of the "
+        "sources; or put only its new rows in a file of another name; or load it alone with --force, which "
+        "adds all of its rows beside the earlier ones",
+        source->name, (long long)record->rows, NAME_ARGS(c->table), SPAN_ARGS(buffer_span(&when)));
+}
+
+calve_status new_files_choose(table *t, const feed_plan *files, bool dry_run, size_t *count, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    const char **locations = ARENA_NEW(&a, const char *, files->count);
+    comparison c = {files, ARENA_NEW(&a, const loaded_file *, files->count), table_name(t)};
+    TRY_ALLOC(locations && c.records);
+    for (size_t i = 0; i < files->count; i++) locations[i] = files->files[i].source.info.location;
+    TRY(history_find(t, locations, files->count, c.records, err));
+    TRY(threads_for(files->budget.threads, files->count, compare, &c, err));
+
+    loaded_file *renewed = NULL;
+    size_t nrenewed = 0;
+    *count = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        const file_info *now = &files->files[i].source.info;
+        if (!c.records[i]) {
+            memmove(&files->files[(*count)++], &files->files[i], sizeof *files->files);
+        } else if (!is_untouched(now, c.records[i]) && !dry_run) {
+            loaded_file *record = ARENA_PUSH(&a, renewed, nrenewed);
+            TRY_ALLOC(record);
+            *record = *c.records[i];
+            record->modified_ns = now->modified_ns, record->changed_ns = now->changed_ns;
+        }
+    }
+    return nrenewed ? history_add(t, renewed, nrenewed, false, err) : CALVE_OK;
+}
+
+calve_status new_files_record(transaction *tx, table *t, const feed_plan *files, bool forced, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    loaded_file *records = ARENA_NEW(&a, loaded_file, files->count);
+    TRY_ALLOC(records);
+    size_t count = 0;
+    int64_t now_us = clock_epoch_us();
+    for (const feed_file *f = files->files; f < files->files + files->count; f++) {
+        const file_info *info = &f->source.info;
+        if (f->source.piped) continue;
+        records[count++] = (loaded_file){info->location, info->size,       info->modified_ns,  info->changed_ns,
+                                         f->digest,      (int64_t)f->rows, transaction_id(tx), now_us};
+    }
+    return count ? history_add(t, records, count, forced, err) : CALVE_OK;
+}
