@@ -21,7 +21,7 @@ static size_t below(size_t limit) { return (size_t)rand_r(&seed) % limit; }
 /* Noise and repeats of it, of lengths up to `longest`, from near and far. */
 static void fill_plain(size_t size, size_t longest) {
     for (size_t at = 0; at < size;) {
-        size_t distance = at && below(2) ? 1 + below(MIN(at, (size_t)2 << below(16))) : 0;
+        size_t reach = (size_t)2 << below(16), distance = at && below(2) ? 1 + below(MIN(at, reach)) : 0;
         for (size_t end = at + 1 + below(longest); at < end && at < size; at++)
             plain[at] = distance ? plain[at - distance] : (char)below(256);
     }

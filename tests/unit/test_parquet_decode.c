@@ -80,7 +80,7 @@ static void check_deltas(unsigned width) {
     pack(&bytes, deltas, COUNT_OF(deltas), width);
 
     delta_decoder d;
-    const uint8_t *start = (uint8_t *)bytes.data, *end;
+    const uint8_t *start = (uint8_t *)bytes.data, *end = NULL;
     assert_true(delta_begin(&d, start, start + bytes.size) && delta_find_end(&d, &end));
     assert_ptr_equal(end, start + bytes.size);
     size_t cut = below(NUMBERS);
