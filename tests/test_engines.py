@@ -13,7 +13,7 @@ import pytest
 
 from support import layout
 from support.compare import assert_same_rows
-from support.readers import IS_NULL, DuckDB, Spark
+from support.readers import IS_NULL, DuckDB, PyIceberg, Spark
 from support.warehouse import Warehouse
 
 HASHED = ["{}", "bucket(7, {})"]
