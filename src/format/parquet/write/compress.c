@@ -4,8 +4,10 @@
 
 #define SAMPLE_BYTES (64 * KIB)
 
-/* A dearer effort must save one byte in this many. */
-enum { WORTHWHILE = 16 };
+/* A dearer effort must save one byte in this many. Less will do against storing plain values as they are, since a
+ * table of measurements has little else to save. */
+enum { WORTHWHILE = 16, WORTHWHILE_OVER_STORE = 32 };
+
 /* A page whose ratio has moved by this factor holds other data than the one that was tried. */
 #define DRIFT 1.3
 
@@ -63,13 +65,15 @@ static calve_status choose(compressor *z, effort_choice *choice, page_body sampl
     size_t beside = beside_bytes * MIN(sample.bytes.size, SAMPLE_BYTES) / sample.bytes.size;
     sample.bytes.size = MIN(sample.bytes.size, SAMPLE_BYTES);
     sample.values_at = MIN(sample.values_at, sample.bytes.size);
+    bool has_values = sample.values_at < sample.bytes.size;
     effort best = EFFORT_STORE;
     size_t best_size = sample.bytes.size;
     for (effort e = EFFORT_STORE + 1; e <= EFFORT_SEARCH; e++) {
-        if (sample.values_at == sample.bytes.size && (e == EFFORT_BORDERS || e == EFFORT_BORDERS_HUFFMAN)) continue;
+        if (!has_values && (e == EFFORT_BORDERS || e == EFFORT_BORDERS_HUFFMAN)) continue;
         buffer_clear(&z->trial);
         TRY(compress_with(z, e, sample, &z->trial, err));
-        if (z->trial.size + (best_size + beside) / WORTHWHILE < best_size) best = e, best_size = z->trial.size;
+        size_t share = best == EFFORT_STORE && has_values ? WORTHWHILE_OVER_STORE : WORTHWHILE;
+        if (z->trial.size + (best_size + beside) / share < best_size) best = e, best_size = z->trial.size;
     }
     schedule_next(&choice->trials, best == choice->effort, sample.bytes.size, LONGEST_WAIT_IN_SAMPLES);
     choice->effort = best;
