@@ -125,6 +125,7 @@ static void headers_without_expected_columns(void **state) {
     check_guess("550e8400-e29b-41d4-a716-446655440000,x\n650e8400-e29b-41d4-a716-446655440000,y\n", COMMA_DATA "...");
     check_guess("name,city\nAda,London\n", COMMA_HEADER "...");
     check_guess(",a\n0,x\n1,y\n", COMMA_HEADER "<c1><a>\n...");
+    check_guess("NULL,x\n1,y\n", UNCLEAR);
     check_guess("id,2023\n1,5\n2,6\n", UNCLEAR);
     check_guess("country,2023,2024\nChad,1.5,2.5\n", UNCLEAR);
     check_guess(" a ,A,,a_2,c3\n1,2,3,4,5\n", COMMA_HEADER "<a><A_2_><c3_><a_2><c3>\n...");
@@ -146,6 +147,7 @@ static void headers_with_expected_columns(void **state) {
     check_expecting(id_name, 2, ",x\n2,y\n", UNCLEAR);
     check_expecting(id_name, 2, "key,label\n1,x\n", UNCLEAR);
     check_expecting(id_day, 2, "oops,2024-01-01\n2,2024-01-02\n", COMMA_DATA "...");
+    check_expecting(id_day, 2, "N/A,N/A\n2,2024-01-02\n", UNCLEAR);
     check_expecting(id_day, 2, "key,when\n2,2024-01-02\n", COMMA_HEADER "...");
     check_expecting(name_city, 2, "Ada,London\nAlan,Wilmslow\n", UNCLEAR);
     check_expecting(name_city, 2, "007,London\n008,Wilmslow\n", COMMA_DATA "...");

@@ -40,6 +40,13 @@ bool csv_looks_like_value(span text) {
     return same_name(text, span_of("true")) || same_name(text, span_of("false"));
 }
 
+bool csv_looks_missing(span text) {
+    static const char *const words[] = {"null", "\\N", "N/A", "#N/A", "NA", "NaN", "None", "-", "?"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (same_name(text, span_of(words[i]))) return true;
+    return false;
+}
+
 size_t csv_usual_fields(const csv_block *b, size_t first_row) {
     size_t best = 0, best_count = 0;
     for (size_t row = first_row; row + best_count < b->rows; row++) {

@@ -10,6 +10,9 @@ span csv_trimmed_cell(const csv_block *b, size_t row, size_t index);
  * name. */
 bool csv_looks_like_value(span text);
 
+/* True for the words that programs write for a missing value, such as NULL and N/A. */
+bool csv_looks_missing(span text);
+
 /* The most common number of fields among the rows from `first_row` on, or 0 without any. */
 size_t csv_usual_fields(const csv_block *b, size_t first_row);
 

@@ -73,8 +73,8 @@ static votes vote_by_looks(const csv_block *b) {
         span top = csv_trimmed_cell(b, 0, i);
         if (csv_looks_like_value(top))
             v.data += 2 * values >= filled, v.header += heads_with_years(b, i);
-        else
-            v.header += top.size && 2 * values > filled;
+        else if (top.size && 2 * values > filled)
+            v.header++, v.data += csv_looks_missing(top);
     }
     return v;
 }
@@ -86,7 +86,8 @@ static calve_status vote_by_types(const csv_block *b, const schema *expected, vo
     for (size_t i = 0; i < MIN(b->fields[0], expected->count); i++) {
         const datatype *t = &expected->fields[i].type;
         span cell = csv_trimmed_cell(b, 0, i);
-        if (!cell.size || type_is_bytes(t) || type_is_nested(t) || t->kind == TYPE_FIXED) continue;
+        if (!cell.size || csv_looks_missing(cell)) continue;
+        if (type_is_bytes(t) || type_is_nested(t) || t->kind == TYPE_FIXED) continue;
         bool good = csv_looks_like_value(cell);
         if (!good) TRY(converts(cell, t, &good, &a, err));
         v->data += good, v->header += !good;
