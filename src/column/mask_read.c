@@ -180,7 +180,7 @@ static verdict settle_time(const reading *r) {
         /* With no AM or PM, Oracle reads 12 as noon. */
         if (r->seen & bit(MASK_MERIDIAN)) m->hour = m->hour % 12 + (r->afternoon ? 12 : 0);
     }
-    if (r->zone_hours > 18 || r->zone_minutes > 59) return MISFIT_OFFSET;
+    if (r->zone_hours > MOMENT_MAX_OFFSET_HOURS || r->zone_minutes > 59) return MISFIT_OFFSET;
     m->offset_seconds += (r->west ? -1 : 1) * (int32_t)(r->zone_hours * 3600 + r->zone_minutes * 60);
     return FITS;
 }

@@ -3,7 +3,7 @@
 #include "column/ascii.h"
 #include "column/number.h"
 
-enum { MAX_YEAR = 5000000, MAX_OFFSET_HOURS = 18 };
+enum { MAX_YEAR = 5000000 };
 
 void moment_set_fraction(moment *m, span digits) {
     unsigned count = ascii_take_number(&digits, 9, &m->nanos);
@@ -28,7 +28,7 @@ verdict moment_take_zone(span *text, moment *m) {
     } else if (ascii_take_number(text, 2, &minutes) == 1) {
         return MISFIT_REGION;
     }
-    if (hours > MAX_OFFSET_HOURS || minutes > 59 || seconds > 59) return MISFIT_OFFSET;
+    if (hours > MOMENT_MAX_OFFSET_HOURS || minutes > 59 || seconds > 59) return MISFIT_OFFSET;
     m->offset_seconds = (west ? -1 : 1) * (int32_t)(hours * 3600 + minutes * 60 + seconds);
     return FITS;
 }

@@ -7,6 +7,8 @@
 #define NS_PER_SECOND INT64_C(1000000000)
 #define NS_PER_DAY (1000 * US_PER_DAY)
 
+enum { MOMENT_MAX_OFFSET_HOURS = 18 };
+
 static inline bool type_has_date(const datatype *t) {
     return t->kind == TYPE_DATE || t->kind == TYPE_TIMESTAMP || t->kind == TYPE_TIMESTAMPTZ;
 }

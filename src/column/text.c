@@ -15,6 +15,21 @@ static verdict read_boolean(span text, int64_t *out) {
     return MISFIT_BOOLEAN;
 }
 
+/* The words true and false, and unless the type is a guess, 1 and 0 and t and f. */
+static void read_booleans(const text_cells *cells, bool guessed, uint8_t *restrict slots, uint8_t *restrict states) {
+    for (size_t i = 0; i < cells->count; i++) {
+        span text = text_cell(cells, i);
+        uint64_t lower = load_u64(text.data) | EACH_BYTE(0x20);
+        bool single = (text.size == 1) & !guessed;
+        bool yes = (text.size == 4) & ((uint32_t)lower == load_u32("true"));
+        bool no = (text.size == 5) & ((char)lower == 'f') & ((uint32_t)(lower >> 8) == load_u32("alse"));
+        yes |= single & ((text.data[0] == '1') | ((char)lower == 't'));
+        no |= single & ((text.data[0] == '0') | ((char)lower == 'f'));
+        slots[i] = yes;
+        states[i] = (uint8_t)((text.size != 0) * (ROW_PENDING - (yes | no)));
+    }
+}
+
 static verdict read_exact(span text, const datatype *t, value *out) {
     numeral n;
     if (!numeral_parse(text, &n)) return type_is_integer(t) ? MISFIT_INTEGER : MISFIT_NUMBER;
@@ -81,6 +96,8 @@ static void read_common(text_builder *b, const text_cells *cells, const text_sty
     if (type_is_exact(t)) {
         text_read_exact(cells, t, style->guessed, slots, states);
         builder_match_width(b, cells->count);
+    } else if (t->kind == TYPE_BOOL) {
+        read_booleans(cells, style->guessed, slots, states);
     } else if (t->kind == TYPE_DOUBLE) {
         text_read_doubles(cells, style->guessed, slots, states);
     } else if (t->kind == TYPE_DATE && !style->mask) {
@@ -88,8 +105,7 @@ static void read_common(text_builder *b, const text_cells *cells, const text_sty
     } else if (type_has_date(t) && !style->mask) {
         text_read_timestamps(cells, t, style->guessed, slots, states);
     } else {
-        memset(slots, 0, cells->count * b->column.width);
-        for (size_t i = 0; i < cells->count; i++) states[i] = text_cell(cells, i).size ? ROW_PENDING : ROW_NULL;
+        text_leave_pending(cells, b->column.width, slots, states);
     }
 }
 

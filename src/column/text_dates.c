@@ -1,8 +1,12 @@
-/* YYYY-MM-DD, and YYYY-MM-DD HH:MM:SS with perhaps a T, up to six decimal places and a Z, as vectors. */
+/* YYYY-MM-DD, and YYYY-MM-DD HH:MM:SS with perhaps a T, up to six decimal places and a zone, as vectors. */
 #include "base/calendar.h"
 #include "base/cpu.h"
-#include "column/number.h"
+#include "column/moment.h"
 #include "column/text_kernels.h"
+
+/* Kernels work on blocks of this many cells. They first copy each cell's words into arrays, which leaves a loop that
+ * the compiler turns into vector instructions. */
+enum { TEXT_BLOCK = 128 };
 
 enum { DATE_CHARS = 10, TIMESTAMP_CHARS = 19, MAX_PLACES = 6 };
 
@@ -63,70 +67,79 @@ KERNEL_VOID(read_dates, (const text_cells *cells, int32_t *slots, uint8_t *state
 
 void text_read_dates(const text_cells *cells, int32_t *slots, uint8_t *states) { read_dates(cells, slots, states); }
 
-typedef struct {
-    uint32_t places; /* the most that need no rounding */
-    uint32_t may_be_utc, must_be_utc;
-} timestamp_rules;
-
-/* Reads the `size` characters that follow the seconds, as microseconds. */
-ALWAYS_INLINE uint32_t read_tail(uint64_t word, uint32_t size, timestamp_rules rules, uint32_t *wrong) {
-    uint32_t utc = (size != 0) & (((uint32_t)(word >> (8 * (uint64_t)(size - 1) & 63)) & 0xff) == 'Z');
-    size -= utc;
-    *wrong |= (utc > rules.may_be_utc) | (utc < rules.must_be_utc) | (size == 1) | (size > rules.places + 1);
-    word = (word ^ (EACH_BYTE('0') << 8 | '.')) & ~(~UINT64_C(0) << (8 * (uint64_t)size & 63));
-    uint64_t marks = word_non_digits(word) | (word & 0xff);
-    *wrong |= (uint32_t)(marks | marks >> 32);
-    return word_value(word << 8);
-}
-
-/* `tailed` is a constant: whether anything may follow the seconds. */
-ALWAYS_INLINE void read_timestamp_block(const char *base, const uint32_t *restrict starts,
-                                        const uint32_t *restrict ends, size_t count, timestamp_rules rules, bool tailed,
-                                        int64_t *restrict slots, uint8_t *restrict states) {
-    uint64_t heads[TEXT_BLOCK], middles[TEXT_BLOCK], tails[TEXT_BLOCK];
-    uint32_t seconds[TEXT_BLOCK];
-    for (size_t i = 0; i < count; i++) {
-        const char *text = base + starts[i];
-        heads[i] = load_u64(text);
-        middles[i] = load_u64(text + 8);
-        seconds[i] = load_u32(text + 15);
-        if (tailed) tails[i] = load_u64(text + TIMESTAMP_CHARS);
-    }
-    for (size_t i = 0; i < count; i++) {
-        uint32_t size = ends[i] - starts[i], wrong = tailed ? size < TIMESTAMP_CHARS : size ^ TIMESTAMP_CHARS;
-        uint32_t micros = tailed ? read_tail(tails[i], size - TIMESTAMP_CHARS, rules, &wrong) : 0;
-        uint32_t chars = (uint32_t)middles[i];
-        chars ^= (chars >> 16 & 0xff) == 'T' ? ('T' ^ ' ') << 16 : 0;
-        uint32_t day_hour = match(chars, "00 0", &wrong),
-                 hour_minute = match((uint32_t)(middles[i] >> 32), "0:00", &wrong);
-        uint32_t hour = (day_hour >> 24) * 10 + (hour_minute & 0xff), minute = pair(hour_minute, 2);
-        uint32_t second = pair(match(seconds[i], "0:00", &wrong), 2);
-        wrong |= (hour > 23) | (minute > 59) | (second > 59);
-        int32_t days = read_date(heads[i], pair(day_hour, 0), &wrong);
-        uint64_t time = (uint64_t)((hour * 60 + minute) * 60 + second) * US_PER_SECOND + micros;
-        slots[i] = (int64_t)(((uint64_t)(int64_t)days * US_PER_DAY + time) & -(uint64_t)(wrong == 0));
-        states[i] = state_of(size, wrong);
-    }
-}
-
-ALWAYS_INLINE void read_timestamps_body(const text_cells *cells, timestamp_rules rules, int64_t *slots,
-                                        uint8_t *states) {
+/* Reads the first TIMESTAMP_CHARS characters, and leaves longer cells to read_tails. */
+ALWAYS_INLINE void read_seconds_body(const text_cells *cells, int64_t *restrict slots, uint8_t *restrict states) {
+    const char *base = cells->base;
     for (size_t first = 0; first < cells->count; first += TEXT_BLOCK) {
         size_t count = MIN(cells->count - first, TEXT_BLOCK);
-        const uint32_t *starts = cells->starts + first, *ends = cells->ends + first;
-        uint32_t longest = 0;
-        for (size_t i = 0; i < count; i++) longest = MAX(longest, ends[i] - starts[i]);
-        if (longest > TIMESTAMP_CHARS || rules.must_be_utc)
-            read_timestamp_block(cells->base, starts, ends, count, rules, true, slots + first, states + first);
-        else
-            read_timestamp_block(cells->base, starts, ends, count, rules, false, slots + first, states + first);
+        const uint32_t *restrict starts = cells->starts + first, *restrict ends = cells->ends + first;
+        uint64_t heads[TEXT_BLOCK][2];
+        uint32_t tails[TEXT_BLOCK];
+        for (size_t i = 0; i < count; i++) {
+            const char *text = base + starts[i];
+            memcpy(heads[i], text, sizeof heads[i]);
+            tails[i] = load_u32(text + 15);
+        }
+        for (size_t i = 0; i < count; i++) {
+            uint32_t size = ends[i] - starts[i], wrong = size < TIMESTAMP_CHARS, chars = (uint32_t)heads[i][1];
+            chars ^= (chars >> 16 & 0xff) == 'T' ? ('T' ^ ' ') << 16 : 0;
+            uint32_t day_hour = match(chars, "00 0", &wrong);
+            uint32_t hour_minute = match((uint32_t)(heads[i][1] >> 32), "0:00", &wrong);
+            uint32_t hour = (day_hour >> 24) * 10 + (hour_minute & 0xff), minute = pair(hour_minute, 2);
+            uint32_t second = pair(match(tails[i], "0:00", &wrong), 2);
+            wrong |= (hour > 23) | (minute > 59) | (second > 59);
+            int32_t days = read_date(heads[i][0], pair(day_hour, 0), &wrong);
+            uint32_t seconds = (hour * 60 + minute) * 60 + second;
+            slots[first + i] = ((int64_t)(wrong ? 0 : days) * 86400 + (wrong ? 0 : seconds)) * US_PER_SECOND;
+            states[first + i] = state_of(size, wrong);
+        }
     }
 }
-KERNEL_VOID(read_timestamps, (const text_cells *cells, timestamp_rules rules, int64_t *slots, uint8_t *states),
-            (cells, rules, slots, states))
+KERNEL_VOID(read_seconds, (const text_cells *cells, int64_t *slots, uint8_t *states), (cells, slots, states))
+
+ALWAYS_INLINE uint32_t longest_cell_body(const uint32_t *starts, const uint32_t *ends, size_t count) {
+    uint32_t longest = 0;
+    for (size_t i = 0; i < count; i++) longest = MAX(longest, ends[i] - starts[i]);
+    return longest;
+}
+KERNEL(uint32_t, longest_cell, (const uint32_t *starts, const uint32_t *ends, size_t count), (starts, ends, count))
+
+/* Takes Z, +HH or +HH:MM from the end of a cell of at least TIMESTAMP_CHARS. False where there is none. */
+static bool take_zone(span *text, int64_t *offset_us) {
+    const char *end = text->data + text->size;
+    if (end[-1] == 'Z') return text->size--, true;
+    size_t size = end[-3] == ':' ? 6 : 3;
+    char sign = *(end - size);
+    if (sign != '+' && sign != '-') return false;
+    uint32_t wrong = 0, hours = pair(match((load_u32(end - size + 1) & 0xffff) | 0x30300000, "0000", &wrong), 0);
+    uint32_t minutes = size == 6 ? pair(match(load_u32(end - 4), "0:00", &wrong), 2) : 0;
+    if (wrong || hours > MOMENT_MAX_OFFSET_HOURS || minutes > 59) return false;
+    *offset_us = (sign == '-' ? -1 : 1) * (int64_t)(hours * 60 + minutes) * 60 * US_PER_SECOND;
+    text->size -= size;
+    return true;
+}
+
+/* Adds what follows the seconds. `places` is the most that need no rounding. */
+static void read_tails(text_cells cells, size_t places, bool zoned, bool needs_zone, int64_t *slots, uint8_t *states) {
+    for (size_t i = 0; i < cells.count; i++) {
+        if (states[i] != ROW_DONE) continue;
+        span text = text_cell(&cells, i);
+        int64_t offset_us = 0;
+        bool has_zone = zoned && take_zone(&text, &offset_us);
+        size_t size = text.size - TIMESTAMP_CHARS;
+        uint64_t word = load_u64(text.data + TIMESTAMP_CHARS) ^ (EACH_BYTE('0') << 8 | '.');
+        word &= ~(~UINT64_C(0) << (8 * size & 63));
+        if (LIKELY(has_zone >= needs_zone && size != 1 && size <= places + 1 &&
+                   !(word_non_digits(word) | (word & 0xff))))
+            slots[i] += word_value(word << 8) - offset_us;
+        else
+            slots[i] = 0, states[i] = ROW_PENDING;
+    }
+}
 
 void text_read_timestamps(const text_cells *cells, const datatype *t, bool guessed, int64_t *slots, uint8_t *states) {
-    bool zoned = t->kind == TYPE_TIMESTAMPTZ;
-    timestamp_rules rules = {t->rounds ? (uint32_t)t->scale : MAX_PLACES, zoned, zoned && guessed};
-    read_timestamps(cells, rules, slots, states);
+    bool zoned = t->kind == TYPE_TIMESTAMPTZ, needs_zone = zoned && guessed;
+    read_seconds(cells, slots, states);
+    if (needs_zone || longest_cell(cells->starts, cells->ends, cells->count) > TIMESTAMP_CHARS)
+        read_tails(*cells, t->rounds ? (size_t)t->scale : MAX_PLACES, zoned, needs_zone, slots, states);
 }

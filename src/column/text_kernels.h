@@ -7,6 +7,11 @@ static inline span text_cell(const text_cells *cells, size_t i) {
     return (span){cells->base + cells->starts[i], cells->ends[i] - cells->starts[i]};
 }
 
+static inline void text_leave_pending(const text_cells *cells, size_t width, void *slots, uint8_t *restrict states) {
+    memset(slots, 0, cells->count * width);
+    for (size_t i = 0; i < cells->count; i++) states[i] = text_cell(cells, i).size ? ROW_PENDING : ROW_NULL;
+}
+
 /* Each writes the slot and the state of every cell, with decimals in 8 bytes. */
 void text_read_exact(const text_cells *cells, const datatype *t, bool guessed, void *slots, uint8_t *states);
 void text_read_doubles(const text_cells *cells, bool guessed, double *slots, uint8_t *states);
@@ -19,10 +24,6 @@ MUST_USE bool text_read_bytes(text_builder *b, const text_cells *cells, bool hex
 
 /* Reads pairs of digits, perhaps after 0x or \x, into at most `capacity` bytes. */
 verdict text_decode_hex(span text, char *out, size_t capacity, size_t *size);
-
-/* Kernels work on blocks of this many cells. They first copy each cell's words into arrays, which leaves a loop that
- * the compiler turns into vector instructions. */
-enum { TEXT_BLOCK = 128 };
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
