@@ -78,6 +78,8 @@ static const schema ONE_COLUMN = {columns, 1};
 static table_definition definition = {.schema = &ONE_COLUMN};
 
 static inline void end_transaction(transaction **tx) { transaction_end(*tx); }
+/* Declares one that ends with its scope. */
+#define TRANSACTION SCOPED(end_transaction) __attribute__((unused)) transaction *
 
 static inline calve_status add_file(table *t, int64_t rows, const char **location, calve_error *err) {
     data_file f = {.rows = rows, .size_bytes = 4};
@@ -108,7 +110,7 @@ static inline calve_status load_into(transaction *tx, const char *name, const ch
 }
 
 static inline calve_status load(const char *name, const char *source) {
-    SCOPED(end_transaction) transaction *tx = NULL;
+    TRANSACTION tx = NULL;
     TRY(transaction_begin(house, &tx, E));
     TRY(load_into(tx, name, source, E));
     return transaction_commit(tx, E);
@@ -157,7 +159,7 @@ static inline int64_t rows_seen(const table *t) {
 
 /* -1 where there is no such table. */
 static inline int64_t rows_in(const char *name) {
-    SCOPED(end_transaction) transaction *tx = NULL;
+    TRANSACTION tx = NULL;
     table *t;
     OK(transaction_begin(house, &tx, E));
     calve_status status = transaction_open_table(tx, NAME(name), &t, E);
@@ -168,7 +170,7 @@ static inline int64_t rows_in(const char *name) {
 
 static inline const char *folder_of(const char *name) {
     table *t;
-    SCOPED(end_transaction) transaction *tx = begin_on(name, &t);
+    TRANSACTION tx = begin_on(name, &t);
     return TEXT("%s", storage_path(table_view(t)->location));
 }
 
@@ -218,7 +220,7 @@ static inline void assert_tidy(void) {
     name_list names;
     OK(warehouse_list_tables(house, NULL, &scratch, &names, E));
     for (size_t i = 0; i < names.count; i++) {
-        SCOPED(end_transaction) transaction *tx = NULL;
+        TRANSACTION tx = NULL;
         table *t;
         OK(transaction_begin(house, &tx, E));
         OK(transaction_open_table(tx, names.items[i], &t, E));

@@ -5,7 +5,7 @@
 
 static bool holds(const char *source) {
     table *t;
-    SCOPED(end_transaction) transaction *tx = begin_on("t", &t);
+    TRANSACTION tx = begin_on("t", &t);
     const loaded_file *found;
     OK(history_find(t, &source, 1, &found, E));
     return found;
@@ -13,19 +13,19 @@ static bool holds(const char *source) {
 
 static int64_t current_id(void) {
     table *t;
-    SCOPED(end_transaction) transaction *tx = begin_on("t", &t);
+    TRANSACTION tx = begin_on("t", &t);
     return table_view(t)->current->id;
 }
 
 static size_t count_snapshots(void) {
     table *t;
-    SCOPED(end_transaction) transaction *tx = begin_on("t", &t);
+    TRANSACTION tx = begin_on("t", &t);
     return table_view(t)->nsnapshots;
 }
 
 static json_t *read_document(const char **path) {
     table *t;
-    SCOPED(end_transaction) transaction *tx = begin_on("t", &t);
+    TRANSACTION tx = begin_on("t", &t);
     *path = TEXT("%s", storage_path(table_view(t)->file));
     return json_load_file(*path, 0, NULL);
 }

@@ -147,7 +147,7 @@ static void sweep(scenario s) {
 }
 
 static calve_status change_both(calve_status (*change)(transaction *tx, const char *name)) {
-    SCOPED(end_transaction) transaction *tx = NULL;
+    TRANSACTION tx = NULL;
     TRY(transaction_begin(house, &tx, E));
     TRY(change(tx, "a"));
     TRY(change(tx, "b"));

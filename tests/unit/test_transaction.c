@@ -55,7 +55,7 @@ static void tables_change_together_and_only_at_commit(void **state) {
     assert_int_equal(rows_in("b"), -1);
     OK(transaction_commit(tx, E));
     table *after;
-    SCOPED(end_transaction) transaction *reader = begin_on("a", &after);
+    TRANSACTION reader = begin_on("a", &after);
     assert_int_equal(table_view(after)->nsnapshots, 2);
     assert_int_equal(table_view(after)->current->id, table_new_snapshot_id(a));
     transaction_end(tx);
