@@ -15,7 +15,7 @@ const char *__asan_default_options(void);
 
 /* A few bytes can rightly stand for gigabytes. Those runs take the path for exhausted memory instead. */
 __attribute__((visibility("default"))) const char *__asan_default_options(void) {
-    return "allocator_may_return_null=1:max_allocation_size_mb=16";
+    return "allocator_may_return_null=1:max_allocation_size_mb=32";
 }
 
 static void require(bool holds) {
