@@ -25,11 +25,18 @@ typedef struct {
 
 /* The first token at or after the offset. The text is shorter than 4 GiB. */
 token token_next(span text, size_t offset);
+/* The same, passing over comments and hints. */
+token token_next_code(span text, size_t offset);
+
+/* The bytes of the one white-space character at the offset, or 0. */
+size_t token_space_size(span text, size_t offset);
+
+static inline unsigned char ascii_upper(unsigned char c) { return c >= 'a' && c <= 'z' ? c - ('a' - 'A') : c; }
 
 static inline span token_text(span text, token t) { return (span){text.data + t.offset, t.size}; }
 static inline uint32_t token_end(token t) { return t.offset + t.size; }
 
-/* Whether the token is this word, which is given in upper case, or this symbol. */
+/* Whether the token is this symbol, this word in upper case, or one of "THESE|WORDS". A space ends `word` too. */
 bool token_is(span text, token t, const char *word);
 
 /* The value of a string or quoted name, unfolded and followed by a zero byte; `data` is NULL when memory runs out. */

@@ -39,8 +39,14 @@ typedef enum {
     COMMAND_DESCRIBE,  /* object */
     COMMAND_SHOW,      /* name: "errors", "user" and so on */
     COMMAND_SPOOL,     /* text: the path, or NULL for OFF; append */
-    COMMAND_SET,       /* name, on: serveroutput, autocommit, exitcommit, echo, feedback, heading, termout, timing */
+    COMMAND_SET,       /* switches */
 } script_command_kind;
+
+/* One of serveroutput, autocommit, exitcommit, echo, feedback, heading, termout and timing. */
+typedef struct {
+    const char *name;
+    bool on;
+} script_switch;
 
 typedef struct {
     bool leaves;
@@ -57,7 +63,8 @@ typedef struct {
     const char *name; /* in lower case */
     const char *text, *prompt;
     SQL_LIST(const char *) arguments;
-    bool beside_script, os_error, append, on;
+    bool beside_script, os_error, append;
+    SQL_LIST(script_switch) switches;
     script_exit exit;
     sql_type type;
     sql_expr *value;
