@@ -46,6 +46,7 @@ def test_an_incomplete_command_is_a_usage_error(words):
         ("no_such_option", True, "--no-such-option"),
         ("threads", "many", "many"),
         ("memory", "12 parsecs", "parsecs"),
+        ("memory", "1KB", "memory"),
         ("reject_limit", "-1", "-1"),
         ("columns", "id WIBBLE", "WIBBLE"),
         ("partition_by", "day(nowhere)", "nowhere"),
@@ -60,8 +61,8 @@ def test_a_wrong_option_is_named(warehouse, source, option, value, named):
     assert named.lower() in warehouse.refuse(source, expect=Exit.USAGE, **{option: value}).lower()
 
 
-def test_other_failures_have_statuses_of_their_own(warehouse, source):
-    warehouse.refuse(source, memory="1KB", expect=Exit.MEMORY)
+def test_other_failures_have_statuses_of_their_own(warehouse, source, write):
+    warehouse.refuse(write("huge.csv", b"id,s\n1," + b"x" * (48 << 20)), memory="32MB", expect=Exit.MEMORY)
     assert "nothing" in warehouse.run("inspect", "nothing", expect=Exit.NOT_FOUND).stderr
     calve("load", source, "--into", "t", "--warehouse", source / "under a file", expect=Exit.IO)
 

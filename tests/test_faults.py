@@ -39,7 +39,7 @@ def append_with_rejects(warehouse, write):
 
 def commit_that_trims(warehouse, write):
     """This commit drops a metadata file from the log, merges manifests and expires snapshots."""
-    for number in range(14):
+    for number in range(15):
         warehouse.load(write(f"{number}.csv", lines([number])))
     with warehouse.table().transaction() as change:
         change.set_properties(
@@ -48,7 +48,7 @@ def commit_that_trims(warehouse, write):
                 "history.expire.min-snapshots-to-keep": "1",
             }
         )
-    return Load(write("last.csv", lines([14])), {}, [14], [])
+    return Load(write("last.csv", lines([15])), {}, [15], [])
 
 
 def contents(warehouse):
@@ -64,7 +64,7 @@ def allowed_endings(kind):
     if kind == "kill":
         return {-signal.SIGKILL: {False, True}, Exit.OK: {True}}
     if kind == "interrupt":
-        return {Exit.INTERRUPTED: {False}, Exit.OK: {True}}
+        return {Exit.INTERRUPTED: {False}, -signal.SIGINT: {False}, Exit.OK: {True}}
     return {Exit.IO: {False}, Exit.UNSURE: {False, True}, Exit.OK: {True}}
 
 

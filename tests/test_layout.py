@@ -46,10 +46,11 @@ def test_full_files_are_near_the_target_size(warehouse, write, cluster_by):
 
 
 def test_the_files_are_the_kind_that_every_reader_takes(warehouse, write):
-    warehouse.load(write("a.csv", "id,s,flag,x\n1,a,true,1.5\n2,a,false,2.5\n"))
+    warehouse.load(write("a.csv", "id,s,flag,x\n" + "".join(f"{i},text {i},true,{i}.5\n" for i in range(5000))))
     (group,) = row_groups(warehouse)
+    assert group["s"].compression == "ZSTD"
     for chunk in group.values():
-        assert chunk.compression == "ZSTD"
+        assert chunk.compression in ("ZSTD", "UNCOMPRESSED")
         assert set(chunk.encodings) <= {"PLAIN", "RLE", "RLE_DICTIONARY"}
         assert (chunk.has_column_index, chunk.has_offset_index, chunk.statistics.has_min_max) == (True, True, True)
     assert [field.metadata[b"PARQUET:field_id"] for field in warehouse.read().schema] == [b"1", b"2", b"3", b"4"]

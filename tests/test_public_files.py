@@ -14,8 +14,15 @@ from support.paths import PUBLIC_DATA, needs_public_data, public_files
 
 pytestmark = needs_public_data
 
-# Files that Iceberg cannot hold, and the column that the message must name.
-REFUSED = {}
+# The last value is in the year 290000, where pyarrow overflows. These are the values that Spark was given.
+INT96_MICROSECONDS = [
+    1704141296123456,
+    1704070800000000,
+    253402225200000000,
+    1735599600000000,
+    None,
+    9089380393200000000,
+]
 
 
 def read_csv(path):
@@ -27,16 +34,30 @@ def by_position(table):
     return table.rename_columns([str(n) for n in range(table.num_columns)])
 
 
+def in_microseconds(table):
+    """Some timestamps lie beyond Python's."""
+
+    def retyped(fields, change):
+        for field in fields:
+            if pa.types.is_struct(field.type):
+                yield field.with_type(pa.struct(retyped(field.type, change)))
+            else:
+                yield field.with_type(change(field.type)) if pa.types.is_timestamp(field.type) else field
+
+    table = table.cast(pa.schema(retyped(table.schema, lambda kind: pa.timestamp("us", kind.tz))))
+    return table.cast(pa.schema(retyped(table.schema, lambda _: pa.int64())))
+
+
 @pytest.mark.parametrize("path", [*public_files("parquet/**/*.parquet"), *public_files("real/*.parquet")])
 def test_parquet(warehouse, path):
-    if path.stem in REFUSED:
-        assert REFUSED[path.stem] in warehouse.refuse(path)
-        return
     expected = pq.ParquetFile(path, coerce_int96_timestamp_unit="us").read()
+    if path.stem == "int96_from_spark":
+        expected = pa.table({"a": INT96_MICROSECONDS})
     assert warehouse.load(path)["rows_loaded"] == expected.num_rows
-    actual = warehouse.table().scan().to_arrow()
+    assert warehouse.table().scan().to_arrow().num_rows == expected.num_rows
+    actual = warehouse.read()
     assert [name.lower() for name in actual.column_names] == [name.lower() for name in expected.column_names]
-    assert_same_rows(by_position(actual), by_position(expected))
+    assert_same_rows(by_position(in_microseconds(actual)), by_position(in_microseconds(expected)))
 
 
 @pytest.mark.parametrize("expected_file", public_files("parquet/*_expect.csv"))

@@ -106,6 +106,15 @@ def test_parquet_files_of_different_widths_make_one_table(warehouse, write):
     assert warehouse.rows() == [(1,), (2**40,)]
 
 
+@pytest.mark.parametrize(
+    "values",
+    [pa.array([1], pa.timestamp("ns")), pa.array([Decimal(10**40)], pa.decimal256(50, 0))],
+    ids=["nanoseconds", "fifty digits"],
+)
+def test_what_iceberg_cannot_hold_is_refused_by_name(warehouse, write, values):
+    assert "awkward" in warehouse.refuse(write("a.parquet", pa.table({"id": [1], "awkward": values})))
+
+
 def test_schemas_keep_tables_apart(warehouse, write):
     source = write("a.csv", "id\n1\n")
     warehouse.load(source, into="STAGE.T")
