@@ -42,15 +42,15 @@ static uint64_t *sorted_hints(const column *c, span prefix, size_t count, arena 
     return values;
 }
 
-/* Turns the sorted sample that the axis holds into its tree. A node that would send everything left, because the
- * greatest value is common, is lowered to part that value from the others. */
+/* Turns the sorted sample that the axis holds into its tree. A quantile starts the upper side of its node, unless it
+ * is the least value, which would leave the lower side empty. */
 static bool plant_tree(axis *x, size_t sampled, arena *a) {
     const uint64_t *sorted = x->quantiles;
     if (!(x->quantiles = ARENA_NEW(a, uint64_t, (size_t)1 << x->bits))) return false;
     for (unsigned level = 0; level < x->bits; level++) {
         for (size_t i = 0; i < (size_t)1 << level; i++) {
             uint64_t middle = sorted[(2 * i + 1) * sampled >> (level + 1)];
-            x->quantiles[((size_t)1 << level) + i] = middle == sorted[sampled - 1] ? middle - 1 : middle;
+            x->quantiles[((size_t)1 << level) + i] = middle == sorted[0] ? middle : middle - 1;
         }
     }
     return true;
