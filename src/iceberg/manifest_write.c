@@ -192,7 +192,8 @@ calve_status manifest_writer_add(manifest_writer *w, const manifest_entry *e, ca
     w->row.files[e->status]++;
     w->row.rows[e->status] = count_sum(w->row.rows[e->status], f->rows);
     if (e->status != ENTRY_DELETED) w->row.min_sequence_number = MIN(w->row.min_sequence_number, e->sequence_number);
-    return (int64_t)w->avro.file.size >= w->target_bytes ? manifest_writer_finish(w, err) : CALVE_OK;
+    bool block_ended = out->size == 0;
+    return block_ended && (int64_t)w->avro.file.size >= w->target_bytes ? manifest_writer_finish(w, err) : CALVE_OK;
 }
 
 static bool keep_extreme(const extreme *e, const datatype *t, arena *a, span *out) {

@@ -180,7 +180,7 @@ static void small_manifests_merge_and_large_ones_split(void **state) {
     size_t before = manifests(fx).count;
     OK(metadata_set_property(fx->m, "commit.manifest.target-size-bytes", "1000", &err));
     OK(fixture_commit(fx, (snapshot_change){.added = files, .nadded = MANY}));
-    assert_true(manifests(fx).count > before + 2);
+    assert_in_range(manifests(fx).count, before + 3, before + 10);
     assert_int_equal(live(fx).count, 100 + MANY);
 }
 
