@@ -27,6 +27,9 @@ typedef enum {
 
 enum { TYPE_MAX_DEPTH = 64, TYPE_MAX_PRECISION = 38 };
 
+/* Only SQL expressions have intervals. They are LONGs that count microseconds or months. */
+typedef enum { INTERVAL_NONE, INTERVAL_DAY_TO_SECOND, INTERVAL_YEAR_TO_MONTH } interval_kind;
+
 typedef struct field field;
 typedef struct {
     field *fields;
@@ -47,6 +50,7 @@ typedef struct {
     bool geometry;        /* BINARY that holds ISO WKB */
     int32_t srid;         /* of a geometry, or 0 */
     bool nanos;           /* sources only: a time or timestamp whose values are int128 nanoseconds */
+    uint8_t interval;     /* an interval_kind */
     schema children;
 } datatype;
 

@@ -1,0 +1,17 @@
+/* settings.h: what a session lends to expressions. They read it when they run, not when they are bound. */
+#pragma once
+
+#include "base/common.h"
+
+/* Zero and NULL mean the defaults. */
+typedef struct {
+    const char *date_mask, *timestamp_mask, *timestamp_tz_mask; /* NLS_DATE_FORMAT and its kin */
+    char decimal_mark, group_mark;                              /* NLS_NUMERIC_CHARACTERS */
+    int32_t zone_seconds;                                       /* the session's time zone, east of UTC */
+    int64_t clock_us;                                           /* when the statement began; SYSDATE is this, in UTC */
+    const char *user, *schema;                                  /* as they are shown, in upper case */
+} sql_settings;
+
+#define DEFAULT_DATE_MASK "DD-MON-RR"
+#define DEFAULT_TIMESTAMP_MASK "DD-MON-RR HH.MI.SSXFF AM"
+#define DEFAULT_TIMESTAMP_TZ_MASK "DD-MON-RR HH.MI.SSXFF AM TZR"
