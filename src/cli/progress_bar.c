@@ -28,6 +28,11 @@ static void draw(calve_progress p, double seconds) {
     unsigned width = show_terminal_width(stderr), cells = width > TEXT_COLUMNS + 30 ? 30 : width - TEXT_COLUMNS;
     bool reading = p.bytes_read < p.bytes_total;
     fputs("\r\033[K", stderr);
+    if (p.bytes_total == 0) { /* a pipe, whose size is not known */
+        fprintf(stderr, "received %s  %s/s", show_bytes(p.bytes_read).text,
+                show_bytes((uint64_t)((double)p.bytes_read / seconds)).text);
+        return;
+    }
     if (width > TEXT_COLUMNS) show_bar(done, cells, "·", stderr);
     char text[256];
     snprintf(text, sizeof text, " %3.0f%%  %s %s  %s/s  %s left", 100 * done, reading ? "read" : "wrote",
@@ -50,7 +55,7 @@ static void *redraw(void *argument) {
         pthread_cond_clockwait(&bar->stopping, &bar->lock, CLOCK_MONOTONIC, &now);
         clock_gettime(CLOCK_MONOTONIC, &now);
         calve_progress p = calve_get_progress(bar->session);
-        if (bar->stopped || p.bytes_total == 0) continue;
+        if (bar->stopped || p.bytes_total + p.bytes_read == 0) continue;
         draw(p, (double)(now.tv_sec - started.tv_sec) + (double)(now.tv_nsec - started.tv_nsec) / 1e9);
         drawn = true;
     }

@@ -194,8 +194,7 @@ calve_status storage_scratch_file(const char *folder, int *fd, calve_error *err)
     return CALVE_OK;
 }
 
-calve_status file_spool(int from, const char *name, const char *folder, const progress *p, file **out,
-                        calve_error *err) {
+calve_status file_spool(int from, const char *name, const char *folder, progress *p, file **out, calve_error *err) {
     SCOPED(close_fd) int fd = -1;
     SCOPED(buffer_free) buffer bytes = {0};
     char *block = buffer_room(&bytes, MIB);
@@ -212,6 +211,7 @@ calve_status file_spool(int from, const char *name, const char *folder, const pr
         if (!write_at(fd, size, (span){block, (size_t)got}))
             return error_from_errno(err, "copying %s to %s", name, folder);
         size += (uint64_t)got;
+        p->bytes_read += (uint64_t)got;
     }
     TRY(progress_check(p, err)); /* an interrupt also ends the program that feeds the pipe */
     return file_of(&fd, name, out, err);

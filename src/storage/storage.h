@@ -48,7 +48,7 @@ FALLIBLE storage_make_folder(const char *location, calve_error *err);
 /* A new file in this local folder that has no name, so it vanishes with its descriptor. */
 FALLIBLE storage_scratch_file(const char *folder, int *fd, calve_error *err);
 /* Copies all that a descriptor gives, such as a pipe, to a scratch file, and opens that. */
-FALLIBLE file_spool(int from, const char *name, const char *folder, const progress *p, file **out, calve_error *err);
+FALLIBLE file_spool(int from, const char *name, const char *folder, progress *p, file **out, calve_error *err);
 
 /* Removes a file or an empty folder. One that is already gone is no failure. */
 FALLIBLE storage_remove(const char *location, calve_error *err);

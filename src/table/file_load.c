@@ -131,7 +131,7 @@ static calve_status create_and_read(const loader *l, attempt *t, calve_error *er
 static calve_status adopt_and_read(const loader *l, attempt *t, table *existing, calve_error *err) {
     const calve_load_options *o = l->job->options;
     TRY(load_target_adopt(existing, o, &t->arena, &t->target, err));
-    if (!o->force) TRY(new_files_choose(existing, &t->files, o->dry_run, &t->files.count, err));
+    if (!o->force) TRY(new_files_choose(existing, &t->files, o->dry_run, err));
     l->report->files_skipped = l->nsources - t->files.count;
     return t->files.count ? read_files(l, t, err) : CALVE_OK;
 }

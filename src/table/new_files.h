@@ -5,9 +5,9 @@
 #include "load/feed.h"
 #include "table/table.h"
 
-/* Moves the files to be loaded to the front, in order, and gives their number. A file whose content has changed is
+/* Leaves only the files to be loaded in the list. A file whose content has changed is
  * CALVE_ECHANGED. Unless `dry_run`, a file that was only touched has its record renewed, so it is read only once. */
-FALLIBLE new_files_choose(table *t, const feed_plan *files, bool dry_run, size_t *count, calve_error *err);
+FALLIBLE new_files_choose(table *t, feed_plan *files, bool dry_run, calve_error *err);
 
 /* Records the files that a feed has read. */
 FALLIBLE new_files_record(transaction *tx, table *t, const feed_plan *files, bool forced, calve_error *err);
