@@ -15,7 +15,8 @@ static const struct {
     bool takes_number;
     unsigned kinds;
 } TRANSFORMS[] = {
-    [TRANSFORM_IDENTITY] = {"identity", "", false, PRIMITIVES},
+    /* Iceberg's Java library, and so Spark, cannot read a manifest whose partition values are FIXED. */
+    [TRANSFORM_IDENTITY] = {"identity", "", false, PRIMITIVES & ~KIND(FIXED)},
     [TRANSFORM_BUCKET] = {"bucket", "_bucket", true, PRIMITIVES & ~(KIND(BOOL) | KIND(FLOAT) | KIND(DOUBLE))},
     [TRANSFORM_TRUNCATE] = {"truncate", "_trunc", true,
                             KIND(INT) | KIND(LONG) | KIND(DECIMAL) | KIND(STRING) | KIND(BINARY)},
