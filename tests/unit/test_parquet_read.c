@@ -289,6 +289,13 @@ static void codes_stay_codes_until_a_chunk_falls_back(void **state) {
     assert_int_equal(fx.coded_batches, 1);
 }
 
+static void pages_of_nulls_need_no_dictionary(void **state) {
+    (void)state;
+    make((plan){ELEMENTS({"x", PARQUET_OPTIONAL, .physical = PARQUET_BYTE_ARRAY}),
+                PAGES({2, BYTES("\2\0\0\0\4\0"), .encoding = PARQUET_RLE_DICTIONARY}), .rows = 2});
+    assert_string_equal(read_text(), "null null ");
+}
+
 #define INT_LIST                                                                                                       \
     {"x", PARQUET_OPTIONAL, .children = 1, .converted = AS(LIST)}, {                                                   \
         "array", PARQUET_REPEATED, .physical = PARQUET_INT32                                                           \
@@ -468,6 +475,7 @@ int main(void) {
         TEST(values_outside_their_types_are_faults),
         TEST(a_bad_dictionary_entry_spoils_only_its_rows),
         TEST(codes_stay_codes_until_a_chunk_falls_back),
+        TEST(pages_of_nulls_need_no_dictionary),
         TEST(old_levels_put_the_high_bit_first_and_rows_may_span_pages),
         TEST(a_null_map_key_is_a_fault),
         TEST(spark_int96_comes_back_from_its_wrap_around),

@@ -14,6 +14,7 @@ static void memory_free(chunk_memory *m) {
 
 void chunk_commons_free(chunk_commons *c) {
     page_loader_free(&c->loader);
+    buffer_free(&c->dictionary_page);
     memory_free(&c->spare);
 }
 
@@ -73,13 +74,14 @@ static FALLIBLE find_page(chunk_reader *r, calve_error *err) {
 static FALLIBLE load_dictionary(chunk_reader *r, calve_error *err) {
     dense_values *entries = &r->memory.dictionary;
     dense_clear(entries, INT32_MAX);
-    if (!r->dictionary_offset) return page_damaged(err, "a dictionary page is missing");
+    if (!r->dictionary_offset) return CALVE_OK; /* pages of NULLs need none, and any code will be refused */
     page_header h;
     TRY(page_read_header(&r->commons->loader, r->footer, r->dictionary_offset, &h, err));
     if (h.encoding != PARQUET_PLAIN && h.encoding != PARQUET_PLAIN_DICTIONARY)
         return page_damaged(err, "a dictionary page is not plain");
-    TRY(page_read_body(&r->commons->loader, r->footer, r->info, &h, &r->memory.page, err));
-    TRY(values_begin(&r->decoder, r->leaf, PARQUET_PLAIN, buffer_span(&r->memory.page), err));
+    buffer *page = &r->commons->dictionary_page;
+    TRY(page_read_body(&r->commons->loader, r->footer, r->info, &h, page, err));
+    TRY(values_begin(&r->decoder, r->leaf, PARQUET_PLAIN, buffer_span(page), err));
     TRY(values_read(&r->decoder, entries, h.entries, err));
     r->has_dictionary = true;
     return CALVE_OK;
@@ -125,7 +127,7 @@ static bool begin_levels(chunk_reader *r, unsigned highest, int32_t encoding, si
 static FALLIBLE load_page(chunk_reader *r, calve_error *err) {
     const page_header *h = &r->header;
     const schema_node *node = r->leaf->node;
-    if (!r->memory.page.data) {
+    if (!chunk_held_bytes(r)) {
         r->memory = r->commons->spare;
         r->commons->spare = (chunk_memory){0};
     }

@@ -22,6 +22,7 @@ typedef struct {
 /* What the readers of one cursor share. A zeroed one is ready. */
 typedef struct {
     page_loader loader;
+    buffer dictionary_page;
     chunk_memory spare;
 } chunk_commons;
 

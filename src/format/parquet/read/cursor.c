@@ -6,9 +6,9 @@
 
 #include <stdlib.h>
 
-#define MIN_HELD_BYTES (16 * MIB)
+#define MIN_CURSOR_BYTES (16 * MIB)
 enum {
-    MAX_RELOADS = 8,   /* a slab grows past the budget before parked pages cost more than this many times its size */
+    MAX_RELOADS = 16,  /* a slab grows past the budget before parked pages cost more than this many times its size */
     SIZE_SURPRISE = 2, /* a slab is read again with fewer rows if one leaf alone is this many times its budget */
 };
 
@@ -27,8 +27,8 @@ struct cursor {
         size_t group;
         uint64_t row;
     } place;
-    size_t mean_row_bytes, recent_row_bytes; /* by the footer, and in the last slab */
-    size_t parked_bytes;
+    size_t mean_row_bytes, recent_row_bytes;     /* by the footer, and in the last slab */
+    size_t held_bytes, held_limit, parked_bytes; /* of pages and dictionaries, in the last slab */
 
     arena arena; /* the slab's */
     batch slab;
@@ -106,25 +106,24 @@ static calve_status claim(cursor *c, input *in, const read_request *request, pie
     return CALVE_OK;
 }
 
-/* Brings one leaf to the end of the slab. `held` adds up the memory of the readers that are not parked. */
-static FALLIBLE read_leaf(cursor *c, leaf_reader *l, size_t rows, size_t limit, size_t *held, calve_error *err) {
+/* Brings one leaf to the end of the slab. */
+static FALLIBLE read_leaf(cursor *c, leaf_reader *l, size_t rows, size_t limit, calve_error *err) {
     chunk_reader *r = &l->chunk;
     if (c->place.row < c->piece.first_row) TRY(chunk_skip(r, c->piece.first_row - c->place.row, err));
     TRY(chunk_read(r, rows, limit, err));
     if (c->piece.first_row + rows == current_group(c)->rows && !chunk_at_end(r))
         return page_damaged(err, "a column has more rows than its row group");
     size_t bytes = chunk_held_bytes(r);
-    bool stays = !*held || *held + bytes <= MAX(c->in->options->cursor_bytes, MIN_HELD_BYTES);
+    bool stays = !c->held_bytes || c->held_bytes + bytes <= c->held_limit;
     TRY(assemble_settle_codes(l, stays, err));
-    *(stays ? held : &c->parked_bytes) += bytes;
+    *(stays ? &c->held_bytes : &c->parked_bytes) += bytes;
     if (!stays) chunk_park(r);
     return CALVE_OK;
 }
 
-static FALLIBLE read_field(cursor *c, size_t index, leaf_reader *leaves, size_t rows, size_t limit, size_t *held,
-                           calve_error *err) {
+static FALLIBLE read_field(cursor *c, size_t index, leaf_reader *leaves, size_t rows, size_t limit, calve_error *err) {
     const schema_node *node = requested_node(c, index);
-    for (size_t i = 0; i < node->leaves; i++) TRY(read_leaf(c, &leaves[i], rows, limit, held, err));
+    for (size_t i = 0; i < node->leaves; i++) TRY(read_leaf(c, &leaves[i], rows, limit, err));
     size_t first = c->faults.count;
     TRY(assemble_column(node, leaves, &c->faults, &c->slab.columns[index], err));
     TRY_ALLOC(!c->faults.failed);
@@ -136,11 +135,11 @@ static FALLIBLE read_fields(cursor *c, size_t rows, size_t limit, calve_error *e
     arena_reset(&c->arena);
     c->faults = (fault_list){.arena = &c->arena};
     c->slab = (batch){.count = c->request->count};
-    c->slab_used = c->parked_bytes = 0;
+    c->slab_used = c->held_bytes = c->parked_bytes = 0;
     TRY_ALLOC(c->slab.columns = ARENA_NEW(&c->arena, column, c->slab.count));
     leaf_reader *leaves = c->leaves;
-    for (size_t i = 0, held = 0; i < c->slab.count; leaves += requested_node(c, i++)->leaves) {
-        if (read_field(c, i, leaves, rows, limit, &held, err) == CALVE_OK) continue;
+    for (size_t i = 0; i < c->slab.count; leaves += requested_node(c, i++)->leaves) {
+        if (read_field(c, i, leaves, rows, limit, err) == CALVE_OK) continue;
         return error_wrap(err, "%s row group %zu, column %s", c->in->base.name, c->piece.group + 1,
                           requested_node(c, i)->field->name);
     }
@@ -175,8 +174,10 @@ static size_t rows_within(const cursor *c, size_t bytes) {
 
 static FALLIBLE read_slab(cursor *c, size_t max_rows, size_t max_bytes, calve_error *err) {
     size_t budget = MIN(max_bytes, GIB / SIZE_SURPRISE);
+    c->held_limit = MAX(c->in->options->cursor_bytes, MIN_CURSOR_BYTES);
     if (c->parked_bytes) {
-        size_t wanted = MAX(c->in->options->cursor_bytes / 2, c->parked_bytes / MAX_RELOADS);
+        c->held_limit /= 2; /* the slab gets the other half */
+        size_t wanted = MAX(c->held_limit, c->parked_bytes / MAX_RELOADS);
         budget = CLAMP(wanted, budget, GIB / SIZE_SURPRISE), max_rows = SIZE_MAX;
     }
     size_t rows = MIN(MIN(max_rows, rows_within(c, budget)), c->piece.end_row - c->piece.first_row);
