@@ -23,22 +23,20 @@ static bool children_possible(const datatype *from, const datatype *to) {
 }
 
 static bool is_numeric(const datatype *t) { return t->kind == TYPE_BOOL || type_is_exact(t) || type_is_real(t); }
-static bool is_binary(const datatype *t) {
-    return t->kind == TYPE_BINARY || t->kind == TYPE_FIXED || t->kind == TYPE_UUID;
-}
 
 bool cast_possible(const datatype *from, const datatype *to) {
     if (to->kind == TYPE_STRING) return true;
     if (type_is_nested(from) || type_is_nested(to)) return from->kind == to->kind && children_possible(from, to);
     if (from->kind == TYPE_STRING) return true;
     if (from->geometry && to->geometry) return !from->srid || !to->srid || from->srid == to->srid;
-    if (is_binary(from) && is_binary(to))
+    if (type_is_binary(from) && type_is_binary(to))
         return type_is_bytes(from) || type_is_bytes(to) || type_width(from) == type_width(to);
     if (type_has_date(from) && type_has_date(to)) return true;
     return from->kind == to->kind || (is_numeric(from) && is_numeric(to));
 }
 
-bool cast_changes_nothing(const datatype *from, const datatype *to) {
+/* Whether every value of one primitive type is, bit for bit, the same value of the other. */
+static bool changes_nothing(const datatype *from, const datatype *to) {
     if (type_equal(from, to)) return true;
     if (type_is_exact(from) && type_is_exact(to))
         return from->kind == to->kind && from->scale == to->scale && !to->whole_zeros &&
@@ -47,7 +45,7 @@ bool cast_changes_nothing(const datatype *from, const datatype *to) {
         return from->kind != TYPE_DATE && to->kind != TYPE_DATE && !from->nanos && (!to->rounds || to->scale == 6);
     if (type_is_bytes(from) && from->kind == to->kind)
         return !to->length && !to->empty_is_null && to->geometry <= from->geometry;
-    return is_binary(from) && is_binary(to) && !type_is_bytes(from) && !type_is_bytes(to);
+    return type_is_binary(from) && type_is_binary(to) && !type_is_bytes(from) && !type_is_bytes(to);
 }
 
 /* Moves the faults from `first` on, which name entries of a list or map, to the rows that hold those entries. */
@@ -105,7 +103,7 @@ static bool cast_any(const cast_context *cx, const column *from, const datatype 
     column wkb;
     if (column_holds_points(from) && !to->geometry)
         return column_flatten(from, cx->arena, &wkb) && cast_any(cx, &wkb, to, out);
-    if (cast_changes_nothing(from->type, to)) return true;
+    if (changes_nothing(from->type, to)) return true;
     if (type_is_bytes(to)) return cast_to_bytes(cx, from, to, out);
     return (from->type->kind == TYPE_STRING ? cast_from_text : cast_fixed_width)(cx, from, to, out);
 }

@@ -1,5 +1,5 @@
 /* The type that holds the values of two others. */
-#include "column/cast.h"
+#include "column/cast_parts.h"
 
 #include "column/declare.h"
 #include "column/moment.h"
@@ -21,10 +21,6 @@ static bool fits_double(const datatype *t) {
     return type_is_real(t) || type_is_integer(t) || (t->kind == TYPE_DECIMAL && t->precision <= 15);
 }
 
-static bool is_binary(const datatype *t) {
-    return t->kind == TYPE_BINARY || t->kind == TYPE_FIXED || t->kind == TYPE_UUID;
-}
-
 static bool common_primitive(const datatype *x, const datatype *y, datatype *out) {
     *out = (datatype){.kind = x->kind};
     if (type_equal(x, y)) {
@@ -37,7 +33,7 @@ static bool common_primitive(const datatype *x, const datatype *y, datatype *out
         *out = x->srid ? *x : *y;
         return cast_possible(x, y);
     }
-    if (is_binary(x) && is_binary(y)) return out->kind = TYPE_BINARY, true;
+    if (type_is_binary(x) && type_is_binary(y)) return out->kind = TYPE_BINARY, true;
     if (x->kind == y->kind) return true;
     if (fits_double(x) && fits_double(y)) return out->kind = TYPE_DOUBLE, true;
     out->kind = TYPE_TIMESTAMP;

@@ -11,8 +11,9 @@ typedef struct {
     arena *arena;
 } cast_context;
 
-/* Whether every value of one primitive type is, bit for bit, the same value of the other. */
-bool cast_changes_nothing(const datatype *from, const datatype *to);
+static inline bool type_is_binary(const datatype *t) {
+    return t->kind == TYPE_BINARY || t->kind == TYPE_FIXED || t->kind == TYPE_UUID;
+}
 
 /* Between primitive types, with `out` apart from `from`. The first takes strings as its source and anything but
  * strings as its target, the second makes strings and binaries, and the third does all else. */

@@ -90,9 +90,8 @@ static type_kind kind_for(const type_guess *g) {
     if (only(seen, SEEN_DATE | SEEN_TIMESTAMP)) return TYPE_TIMESTAMP;
     if (only(seen, SEEN_INTEGER | SEEN_NO_DOUBLE)) return TYPE_LONG;
     if (only(seen, ANY_EXACT) && g->whole_digits + g->scale <= TYPE_MAX_PRECISION) return TYPE_DECIMAL;
-    bool clearly_real = seen & (SEEN_FIXED | SEEN_EXPONENT);
-    bool integers_with_gaps = (seen & SEEN_INTEGER) && (seen & SEEN_SPECIAL) && !(seen & SEEN_CODE);
-    return only(seen, ANY_DOUBLE) && (clearly_real || integers_with_gaps) ? TYPE_DOUBLE : TYPE_STRING;
+    bool clearly_real = (seen & (SEEN_FIXED | SEEN_EXPONENT)) || ((seen & SEEN_INTEGER) && (seen & SEEN_SPECIAL));
+    return only(seen, ANY_DOUBLE) && clearly_real ? TYPE_DOUBLE : TYPE_STRING;
 }
 
 void guess_result(const type_guess *g, datatype *type, text_style *style) {

@@ -12,9 +12,9 @@ typedef struct {
 } number_rules;
 
 typedef struct {
-    uint64_t digits; /* all of them, without the point */
-    size_t places;   /* at most 19 */
-    bool negative;
+    uint64_t digits;   /* all of them, without the point */
+    size_t places;     /* at most 19 */
+    uint64_t negative; /* 1 or 0; a bool would share its register with the last cell's result, and wait for it */
 } plain_number;
 
 /* These return whether the number fits, and write zero if it does not or if it was not `read`. */
@@ -24,7 +24,7 @@ ALWAYS_INLINE bool plain_to_exact(plain_number n, bool read, number_rules rules,
     read &= shift < COUNT_OF(powers_of_ten);
     read &= !__builtin_mul_overflow(n.digits, powers_of_ten[shift & -(uint64_t)read], &size);
     read &= size <= rules.limit;
-    uint64_t number = ((size ^ -(uint64_t)n.negative) + n.negative) & -(uint64_t)read;
+    uint64_t number = ((size ^ -n.negative) + n.negative) & -(uint64_t)read;
     if (rules.small)
         ((int32_t *)slots)[i] = (int32_t)number;
     else
@@ -36,7 +36,7 @@ ALWAYS_INLINE bool plain_to_exact(plain_number n, bool read, number_rules rules,
 ALWAYS_INLINE bool plain_to_double(plain_number n, bool read, double *slot) {
     read &= n.digits < powers_of_ten[15];
     double size = (double)(int64_t)n.digits / real_powers_of_ten[n.places];
-    uint64_t bits = (load_u64(&size) | (uint64_t)n.negative << 63) & -(uint64_t)read;
+    uint64_t bits = (load_u64(&size) | n.negative << 63) & -(uint64_t)read;
     memcpy(slot, &bits, sizeof bits);
     return read;
 }

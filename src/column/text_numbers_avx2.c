@@ -98,11 +98,11 @@ AVX2_INLINE void read_eight(text_cells cells, size_t i, number_rules rules, bool
 
 /* `pointed` is a constant: whether there may be a point. */
 AVX2_INLINE bool read_sixteen(span text, bool pointed, bool guessed, plain_number *n) {
-    n->negative = (text.data[0] == '-') & (text.size != 0);
+    n->negative = text.data[0] == '-';
     const char *first = text.data + n->negative;
     size_t size = text.size - n->negative;
     bool read = size - 1 < 16;
-    size &= -(size_t)read;
+    size = MIN(size, 16);
 
     __m128i digits = _mm_xor_si128(_mm_loadu_si128((const void *)first), _mm_set1_epi8('0'));
     uint32_t marks = _bzhi_u32((uint32_t)_mm_movemask_epi8(_mm_adds_epu8(digits, _mm_set1_epi8(0x76))), (uint32_t)size);
