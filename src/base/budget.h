@@ -19,5 +19,5 @@ typedef struct {
 FALLIBLE budget_divide(size_t total_bytes, unsigned threads, budget *out, calve_error *err);
 
 /* What one input cursor, and one batch, should hold at most. */
-static inline size_t budget_cursor_bytes(const budget *b) { return MIN(b->worker_bytes / 4, 64 * MIB); }
+static inline size_t budget_cursor_bytes(const budget *b) { return b->worker_bytes / 4; }
 static inline size_t budget_batch_bytes(const budget *b) { return MIN(b->worker_bytes / 16, 8 * MIB); }
