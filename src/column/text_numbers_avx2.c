@@ -1,4 +1,5 @@
-/* Numbers of up to 8 characters, eight at a time, and of up to 16, one to a vector. No branch depends on a value. */
+/* Numbers of up to 16 characters. Those that are one word, or that split into two, are read eight at a time, and the
+ * others one to a vector. No branch depends on a single value. */
 #include "column/text_numbers.h"
 
 #ifdef __x86_64__
@@ -73,27 +74,99 @@ AVX2_INLINE void store_states(ints sizes, ints done, uint8_t *states) {
     _mm_storel_epi64((void *)states, _mm_packs_epi16(halves, halves));
 }
 
+typedef struct {
+    ints size, negative, sound;
+} eight_numbers;
+
+/* A part longer than 8 characters is not sound if `scaled`, and must not be given otherwise. */
+AVX2_INLINE eight_numbers read_parts(const char *base, const uint32_t *starts, ints sizes, number_rules rules,
+                                     bool scaled) {
+    __m256i bits = (__m256i)(sizes << 3), zero = _mm256_setzero_si256();
+    aligned_digits a = align_digits(load_half(base, starts), (words)_mm256_unpacklo_epi32(bits, zero), rules, scaled);
+    aligned_digits b =
+        align_digits(load_half(base, starts + 2), (words)_mm256_unpackhi_epi32(bits, zero), rules, scaled);
+    ints size = (ints)_mm256_madd_epi16(_mm256_packus_epi32(a.quads, b.quads), _mm256_set1_epi32(1 << 16 | 10000));
+    return (eight_numbers){size, join_halves(a.negative, b.negative), join_halves(a.sound, b.sound)};
+}
+
+AVX2_INLINE words widen_half(ints v, int half) {
+    return (words)_mm256_cvtepi32_epi64(half ? _mm256_extracti128_si256((__m256i)v, 1)
+                                             : _mm256_castsi256_si128((__m256i)v));
+}
+
 /* Reads cells `i` to `i` + 7, none longer than 8 characters. A negative zero is left pending, as "-" looks like one. */
 AVX2_INLINE void read_eight(text_cells cells, size_t i, number_rules rules, bool scaled, void *slots, uint8_t *states) {
     ints sizes = load_sizes(cells.starts + i, cells.ends + i);
-    __m256i bits = (__m256i)(sizes << 3), zero = _mm256_setzero_si256();
-    aligned_digits a =
-        align_digits(load_half(cells.base, cells.starts + i), (words)_mm256_unpacklo_epi32(bits, zero), rules, scaled);
-    aligned_digits b = align_digits(load_half(cells.base, cells.starts + i + 2),
-                                    (words)_mm256_unpackhi_epi32(bits, zero), rules, scaled);
-    ints size = (ints)_mm256_madd_epi16(_mm256_packus_epi32(a.quads, b.quads), _mm256_set1_epi32(1 << 16 | 10000));
-    ints negative = join_halves(a.negative, b.negative);
-    ints done =
-        join_halves(a.sound, b.sound) & ~((size > (int32_t)MIN(rules.limit, INT32_MAX)) | (negative & (size == 0)));
-    __m256i numbers = (__m256i)(((size ^ negative) - negative) & done);
+    eight_numbers n = read_parts(cells.base, cells.starts + i, sizes, rules, scaled);
+    ints done = n.sound & ~((n.size > (int32_t)MIN(rules.limit, INT32_MAX)) | (n.negative & (n.size == 0)));
+    ints numbers = ((n.size ^ n.negative) - n.negative) & done;
     if (rules.small) {
-        _mm256_storeu_si256((void *)((int32_t *)slots + i), numbers);
+        _mm256_storeu_si256((void *)((int32_t *)slots + i), (__m256i)numbers);
     } else {
-        _mm256_storeu_si256((void *)((int64_t *)slots + i), _mm256_cvtepi32_epi64(_mm256_castsi256_si128(numbers)));
-        _mm256_storeu_si256((void *)((int64_t *)slots + i + 4),
-                            _mm256_cvtepi32_epi64(_mm256_extracti128_si256(numbers, 1)));
+        _mm256_storeu_si256((void *)((int64_t *)slots + i), (__m256i)widen_half(numbers, 0));
+        _mm256_storeu_si256((void *)((int64_t *)slots + i + 4), (__m256i)widen_half(numbers, 1));
     }
     store_states(sizes, done, states + i);
+}
+
+/* The characters before the first point of a word, or 8. */
+AVX2_INLINE words before_point(words w) {
+    words points = (words)_mm256_cmpeq_epi8((__m256i)w, _mm256_set1_epi8('.'));
+    return (words)_mm256_sad_epu8((__m256i)((points - 1) & ~points & EACH_BYTE(1)), _mm256_setzero_si256());
+}
+
+/* A number is its head times one power of ten plus its tail times another. An integer's tail is its last 8 digits, if
+ * it has more. A decimal's is its point and up to 7 places. */
+typedef struct {
+    uint64_t head_unit, tail_unit, tail_places;
+    int32_t head_bound; /* any head under this keeps the number within its limit */
+} split_rules;
+
+enum { MAX_SPLIT_SCALE = 18 };
+
+static split_rules split_rules_for(number_rules rules) {
+    if (rules.scale > MAX_SPLIT_SCALE) return (split_rules){0};
+    uint64_t places = MIN(rules.scale, 7), head_unit = powers_of_ten[rules.scale ? rules.scale : 8];
+    return (split_rules){head_unit, powers_of_ten[rules.scale - places], places,
+                         (int32_t)MIN((rules.limit + 1) / head_unit, INT32_MAX)};
+}
+
+/* Reads cells `i` to `i` + 7 into 64-bit slots, or returns false unless it can read them all. */
+AVX2_INLINE bool read_eight_split(text_cells cells, size_t i, number_rules rules, split_rules split, bool scaled,
+                                  int64_t *slots, uint8_t *states) {
+    const uint32_t *starts = cells.starts + i;
+    ints sizes = load_sizes(starts, cells.ends + i), head_sizes = sizes - (8 & (sizes > 8));
+    if (scaled) {
+        ints found =
+            join_halves(before_point(load_half(cells.base, starts)), before_point(load_half(cells.base, starts + 2)));
+        head_sizes = (ints)_mm256_min_epi32((__m256i)found, (__m256i)sizes);
+    }
+    uint32_t tail_starts[8];
+    _mm256_storeu_si256((void *)tail_starts,
+                        _mm256_add_epi32(_mm256_loadu_si256((const void *)starts), (__m256i)head_sizes));
+    ints has_tail = sizes > head_sizes;
+    eight_numbers head = read_parts(cells.base, starts, head_sizes, rules, false);
+    eight_numbers tail =
+        read_parts(cells.base, tail_starts, sizes - head_sizes, (number_rules){.scale = split.tail_places}, scaled);
+
+    ints wrong = ~(head.sound & tail.sound) | (tail.negative & has_tail) | (sizes > 16) |
+                 (head.negative & ((head.size | tail.size) == 0));
+    if (scaled) {
+        wrong |= has_tail & (head_sizes == 8); /* the point was not seen, so there may be none */
+    } else {
+        wrong |= has_tail & (head.size == 0); /* a leading zero */
+        tail.size |= head.size & ~has_tail;
+        head.size &= has_tail;
+    }
+    wrong |= head.size >= split.head_bound;
+    if (!_mm256_testz_si256((__m256i)wrong, (__m256i)wrong)) return false;
+    for (int half = 0; half < 2; half++) {
+        words size = widen_half(head.size, half) * split.head_unit + widen_half(tail.size, half) * split.tail_unit;
+        words negative = widen_half(head.negative, half);
+        _mm256_storeu_si256((void *)(slots + i + 4 * half), (__m256i)((size ^ negative) - negative));
+    }
+    store_states(sizes, ~wrong, states + i);
+    return true;
 }
 
 /* `pointed` is a constant: whether there may be a point. */
@@ -136,13 +209,16 @@ AVX2_INLINE bool group_is_short(text_cells cells, size_t first) {
 }
 
 AVX2_INLINE void read_exact(text_cells cells, number_rules rules, bool scaled, void *slots, uint8_t *states) {
+    split_rules split = split_rules_for(rules);
     for (size_t first = 0; first < cells.count; first += GROUP) {
         size_t end = MIN(first + GROUP, cells.count);
         if (end - first == GROUP && rules.scale <= MAX_SHORT_SCALE && group_is_short(cells, first)) {
             for (size_t i = first; i < end; i += 8) read_eight(cells, i, rules, scaled, slots, states);
             continue;
         }
-        for (size_t i = first; i < end; i++) {
+        size_t i = first;
+        while (!rules.small && i + 8 <= end && read_eight_split(cells, i, rules, split, scaled, slots, states)) i += 8;
+        for (; i < end; i++) {
             span text = text_cell(&cells, i);
             plain_number n;
             bool read = read_sixteen(text, scaled, rules.guessed, &n);

@@ -186,19 +186,51 @@ static span random_boolean(void) {
     return mutated(text, strlen(strcpy(text, words[below(COUNT_OF(words))])));
 }
 
-enum { SAMPLE = 700, FAMILIES = 6 };
+/* Mostly sound, since some kernels take a group of cells only if they can read all of it. */
+static span tidy_number(size_t most_whole, size_t most_places) {
+    char text[64];
+    size_t size = below(4) ? 0 : (size_t)sprintf(text, "-"), places = below(most_places + 1);
+    for (size_t i = 0, whole = 1 + below(most_whole); i < whole; i++)
+        text[size++] = (char)('0' + (i || !below(30) ? below(10) : 1 + below(9)));
+    if (places) text[size++] = '.';
+    while (places--) text[size++] = (char)('0' + below(10));
+    return below(4) ? span_of(arena_copy(&memory, (span){text, size})) : mutated(text, size);
+}
+
+enum { SAMPLE = 700, FAMILIES = 10 };
 
 static void random_texts(size_t family, span *texts) {
     static const size_t longest[] = {8, 17, 21, 42};
-    for (size_t i = 0; i < SAMPLE; i++)
-        texts[i] = family < 4 ? random_number(longest[family]) : family == 4 ? random_moment() : random_boolean();
+    static const size_t tidy[][2] = {{15, 0}, {3, 7}, {7, 2}, {9, 1}};
+    for (size_t i = 0; i < SAMPLE; i++) {
+        if (family < 4)
+            texts[i] = random_number(longest[family]);
+        else if (family < 8)
+            texts[i] = tidy_number(tidy[family - 4][0], tidy[family - 4][1]);
+        else
+            texts[i] = family == 8 ? random_moment() : random_boolean();
+    }
 }
 
 static void kernels_agree_with_the_complete_conversion(void **state) {
-    static const char *const types[] = {
-        "INT",          "BIGINT",        "NUMBER(4)",    "NUMBER(6,-2)",   "DECIMAL(12,2)", "DECIMAL(5,4) EXACT",
-        "DECIMAL(9,1)", "DECIMAL(38,0)", "NUMBER",       "DECIMAL(38,30)", "DOUBLE",        "BOOLEAN",
-        "DATE",         "TIMESTAMP",     "TIMESTAMP(2)", "TIMESTAMPTZ"};
+    static const char *const types[] = {"INT",
+                                        "BIGINT",
+                                        "NUMBER(4)",
+                                        "NUMBER(14)",
+                                        "DECIMAL(38,16)",
+                                        "NUMBER(6,-2)",
+                                        "DECIMAL(12,2)",
+                                        "DECIMAL(5,4) EXACT",
+                                        "DECIMAL(9,1)",
+                                        "DECIMAL(38,0)",
+                                        "NUMBER",
+                                        "DECIMAL(38,30)",
+                                        "DOUBLE",
+                                        "BOOLEAN",
+                                        "DATE",
+                                        "TIMESTAMP",
+                                        "TIMESTAMP(2)",
+                                        "TIMESTAMPTZ"};
     span texts[SAMPLE];
     (void)state;
     for (size_t round = 0; round < 5 * FAMILIES; round++, arena_reset(&memory)) {
@@ -301,7 +333,7 @@ static void guesses(void **state) {
 static void guesses_converge(void **state) {
     span texts[SAMPLE];
     (void)state;
-    for (size_t round = 0; round < 100 * FAMILIES; round++, arena_reset(&memory)) {
+    for (size_t round = 0; round < 60 * FAMILIES; round++, arena_reset(&memory)) {
         cpu_active = (cpu_level)below(cpu_supported() + 1);
         random_texts(round % FAMILIES, texts);
         type_guess g = {0};
