@@ -175,11 +175,11 @@ static const struct {
 
 /* Options that only shape SQL*Plus's display or tune its client. Each is followed by one value. */
 static const char *const DISPLAY_OPTIONS[] = {
-    "APPInfo",   "ARRAYsize", "AUTOPrint", "COLSEP", "COPYCommit",    "EMBedded", "ENCODING",     "FLUsh",
-    "HEADSep",   "LINesize",  "LOBOFfset", "LONG",   "LONGChunksize", "NEWPage",  "NULL",         "NUMFormat",
-    "NUMwidth",  "PAGESize",  "PAUse",     "RECSEP", "RECSEPCHAR",    "SHOWmode", "SPAce",        "SQLBLanklines",
-    "SQLNumber", "SQLPrompt", "SQLPREfix", "TAB",    "TIme",          "TRIMout",  "TRIMSpool",    "UNDerline",
-    "VERify",    "WRAp",      "SIZe",      "FORmat", "SQLFORMAT",     "PAGes",    "ERRORLogging", "DOCument"};
+    "APPInfo",   "ARRAYsize", "AUTOPrint", "COLSEP", "COPYCommit",    "EMBedded", "ENCODING",  "FLUsh",
+    "HEADSep",   "LINesize",  "LOBOFfset", "LONG",   "LONGChunksize", "NEWPage",  "NULL",      "NUMFormat",
+    "NUMwidth",  "PAGESize",  "PAUse",     "RECSEP", "RECSEPCHAR",    "SHOWmode", "SPAce",     "SQLBLanklines",
+    "SQLNumber", "SQLPrompt", "SQLPREfix", "TAB",    "TIme",          "TRIMout",  "TRIMSpool", "UNDerline",
+    "VERify",    "WRAp",      "SIZe",      "FORmat", "SQLFORMAT",     "PAGes",    "DOCument"};
 
 static calve_status set_character(line *l, sql_place at, const char *value, char usual, char *out) {
     if (is_short_for(value, "ON") || is_short_for(value, "OFF")) {
@@ -212,6 +212,10 @@ static calve_status set_option(line *l) {
     for (size_t i = 0; i < COUNT_OF(DISPLAY_OPTIONS); i++)
         if (is_short_for(option, DISPLAY_OPTIONS[i])) return CALVE_OK;
     if (!value) return sql_error(at, 0, l->err, "expected a value");
+    if (is_short_for(option, "AUTOTrace") || is_short_for(option, "MARKup")) { /* display too, with several values */
+        l->offset = l->text.size;
+        return CALVE_OK;
+    }
     for (size_t i = 0; i < COUNT_OF(SWITCHES); i++)
         if (is_short_for(option, SWITCHES[i].form)) return set_switch(l, at, SWITCHES[i].name, value);
     if (is_short_for(option, "ESCape")) return set_character(l, at, value, '\\', &l->settings->escape);
@@ -219,10 +223,8 @@ static calve_status set_option(line *l) {
         l->settings->define_off = is_short_for(value, "OFF");
         return set_character(l, at, value, '&', &l->settings->define);
     }
-    bool is_usual =
-        (is_short_for(option, "CONcat") && (is_short_for(value, "ON") || is_short_for(value, "."))) ||
-        (is_short_for(option, "SQLTerminator") && (is_short_for(value, "ON") || is_short_for(value, ";"))) ||
-        ((is_short_for(option, "AUTOTrace") || is_short_for(option, "MARKup")) && is_short_for(value, "OFF"));
+    bool is_usual = (is_short_for(option, "CONcat") && (is_short_for(value, "ON") || is_short_for(value, "."))) ||
+                    (is_short_for(option, "SQLTerminator") && (is_short_for(value, "ON") || is_short_for(value, ";")));
     return is_usual ? CALVE_OK
                     : sql_error(option_at, 3001, l->err, "SET %s is not supported", error_quote(span_of(option)).text);
 }
@@ -292,6 +294,14 @@ static calve_status read_describe(parser *p, script_command *out) {
     return parse_object(p, "a table name", &out->object);
 }
 
+/* All that is left of disconnecting is its commit. */
+static calve_status read_disconnect(parser *p, script_command *out) {
+    out->kind = COMMAND_STATEMENT;
+    NEW(p, out->statement);
+    *out->statement = (sql_statement){.at = out->at, .kind = STMT_COMMIT};
+    return CALVE_OK;
+}
+
 /* People also write EXECUTE IMMEDIATE alone, where SQL*Plus wants EXEC before it. */
 static calve_status read_exec(parser *p, script_command *out) {
     out->kind = COMMAND_STATEMENT;
@@ -330,7 +340,7 @@ static const command_form FORMS[] = {
     {"REPHeader", .extent = TO_SEMICOLON},
     {"TIMIng", .extent = TO_SEMICOLON},
     {"TTItle", .extent = TO_SEMICOLON},
-    {"DISConnect", TO_SEMICOLON, .refusal = "DISCONNECT is not supported; use COMMIT"},
+    {"DISConnect", TO_SEMICOLON, .read_tokens = read_disconnect},
     {"CONNect", TO_LINE_END, .refusal = "CONNECT is not supported; use ALTER SESSION SET CURRENT_SCHEMA"},
     {"COPY", TO_SEMICOLON, .refusal = "COPY is not supported; use INSERT ... SELECT or DBMS_CLOUD.COPY_DATA"},
     {"LOAD", TO_SEMICOLON, .refusal = "LOAD is not supported; use an external table or DBMS_CLOUD.COPY_DATA"},

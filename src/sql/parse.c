@@ -31,13 +31,14 @@ static calve_status parse_explain(parser *p, sql_statement *s) {
 }
 
 /* Every commit is durable when it returns, which is at least what any WRITE option asks. */
-static void parse_commit(parser *p, sql_statement *s) {
+static calve_status parse_commit(parser *p, sql_statement *s) {
     s->kind = STMT_COMMIT;
     take(p, "WORK");
     take(p, "COMMENT s");
     if (take(p, "WRITE"))
         while (take(p, "WAIT|NOWAIT|IMMEDIATE|BATCH")) {
         }
+    return CALVE_OK;
 }
 
 static calve_status parse_rollback(parser *p, sql_statement *s) {
@@ -57,7 +58,7 @@ static calve_status parse_setting_value(parser *p, sql_name *out) {
         return CALVE_OK;
     }
     if (!take(p, "n")) return parser_word(p, "a value", out);
-    if (next_is(p, "K|M|G")) out->at = (p->next++, place_since(p, p->next - 2));
+    if (take(p, "K|M|G")) out->at = place_since(p, p->next - 2);
     NEED(p, out->text = arena_copy(p->arena, sql_text(out->at)));
     return CALVE_OK;
 }
@@ -122,7 +123,7 @@ static calve_status parse_call_statement(parser *p, size_t start, sql_statement 
 static calve_status parse_statement_body(parser *p, sql_statement *s) {
     if (next_is(p, "SELECT|WITH") || next_is(p, "(")) return parse_select_statement(p, s);
     if (next_is(p, "INSERT|UPDATE|DELETE|MERGE")) return parse_dml(p, s);
-    if (take(p, "COMMIT")) return parse_commit(p, s), CALVE_OK;
+    if (take(p, "COMMIT")) return parse_commit(p, s);
     if (take(p, "ROLLBACK")) return parse_rollback(p, s);
     if (take(p, "SAVEPOINT")) {
         s->kind = STMT_SAVEPOINT;

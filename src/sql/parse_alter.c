@@ -41,6 +41,7 @@ static calve_status parse_renaming(parser *p, sql_alteration *a) {
 static calve_status parse_alteration(parser *p, sql_alteration *a) {
     static const refusal refusals[] = {
         {"ENABLE|DISABLE ALL TRIGGERS", "triggers are not supported"},
+        {"COALESCE PARTITION", "COALESCE PARTITION is not supported"},
         {"ADD|DROP SUPPLEMENTAL LOG", "supplemental logging is not supported"},
         {0},
     };

@@ -40,6 +40,7 @@ static const refusal OTHER_STATEMENTS[] = {
 static calve_status parse_create_view(parser *p, sql_create_view *v) {
     v->if_not_exists = take(p, "IF NOT EXISTS");
     TRY(parse_object(p, "a name for the view", &v->name));
+    if (next_is(p, "OF")) return unsupported(p, place_here(p), "object views are not supported");
     if (next_is(p, "(")) TRY(parse_column_names(p, &v->columns));
     if (take(p, "DEFAULT COLLATION")) TRY(parse_collation(p));
     take(p, "BEQUEATH DEFINER|CURRENT_USER");

@@ -137,10 +137,36 @@ static calve_status substitute(script *s, const sql_source *raw, bool is_sql, sp
     return CALVE_OK;
 }
 
+static void join_command_lines(char *copy, span text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (command_continues_at(text, i)) copy[i] = ' ';
+}
+
+static bool may_end_operand(span text, token t) {
+    return t.kind == TOKEN_SYMBOL ? token_is(text, t, ")") : !token_is(text, t, "SELECT|VALUES|WHERE|AND|OR|THEN|ELSE");
+}
+
+static bool may_begin_operand(span text, token t) {
+    if (t.kind == TOKEN_SYMBOL) return memchr("(:+-", text.data[t.offset], 4);
+    return !token_is(text, t, "SELECT|VALUES|FROM|WHERE|AND|OR");
+}
+
+/* SQL*Plus drops a hyphen that ends a line of SQL too. We keep those that stand between two operands. */
+static void join_statement_lines(char *copy, span text) {
+    if (!memchr(text.data, '-', text.size) || !memchr(text.data, '\n', text.size)) return;
+    token before = {0};
+    for (token t = token_next(text, 0), after; t.kind != TOKEN_END; before = t, t = after) {
+        after = token_next_code(text, token_end(t));
+        if (!command_continues_at(text, t.offset)) continue;
+        if (!may_end_operand(text, before) || !may_begin_operand(text, after)) copy[t.offset] = ' ';
+    }
+}
+
 /* Moves the next `size` bytes to a source in the arena. `form` is NULL for a statement. */
 static calve_status take_source(script *s, size_t size, const command_form *form, arena *a, sql_source **out,
                                 calve_error *err) {
     sql_source raw = {s->name, {unread(s).data, size}, s->position.line, s->position.column};
+    bool is_plain_sql = s->splitter.mode == SPLIT_SQL;
     consume(s, size);
     span text = raw.text;
     if (!form || command_reads_text(form)) TRY(substitute(s, &raw, !form, &text, err));
@@ -149,8 +175,10 @@ static calve_status take_source(script *s, size_t size, const command_form *form
     **out = raw;
     (*out)->text = (span){copy, text.size};
     TRY_ALLOC(!s->name || ((*out)->name = arena_strdup(a, s->name)));
-    for (size_t i = 0; form && i < text.size; i++)
-        if (command_continues_at(text, i)) copy[i] = ' ';
+    if (form)
+        join_command_lines(copy, text);
+    else if (is_plain_sql)
+        join_statement_lines(copy, text);
     return CALVE_OK;
 }
 

@@ -4,7 +4,7 @@
  * - A statement ends at a semicolon, at a line that holds only a slash, or at the end of the script.
  * - A block, procedure or function ends at the semicolon after its last END, so its slash may be missing.
  * - A slash after a statement that has already ended does nothing. (SQL*Plus would run the statement again.)
- * - A blank line ends nothing.
+ * - A blank line ends nothing. A hyphen that ends a line continues it, unless it stands between two operands.
  * - Substitution happens when a statement is reached, in strings and hints too but not in comments. */
 #pragma once
 

@@ -26,9 +26,9 @@ sql_position sql_position_of(sql_place at);
 
 /* Fails with CALVE_ESQL, Oracle's error `number` (or 0) and a message of this form:
  *
- *   load.sql line 3, column 10: expected FROM, found "form"
- *     select a form t
- *              ^ */
+ *   load.sql line 3, column 11: expected an expression, found "from"
+ *     select a, from t
+ *               ^ */
 #define sql_error(at, number, err, ...) (sql_error_fill(at, number, err, __VA_ARGS__), CALVE_ESQL)
 PRINTF_LIKE(4, 5) void sql_error_fill(sql_place at, int number, calve_error *err, const char *format, ...);
 

@@ -1,5 +1,7 @@
 #include "sql/split.h"
 
+#include "sql/command.h"
+
 enum { OPEN_DECLARATIONS = 1, OPEN_CASE, OPEN_OTHER };
 
 static bool is_alone_on_line(span text, token previous, token t) {
@@ -82,9 +84,11 @@ size_t split_block_remains(span text) {
     size_t remains = 0;
     for (size_t offset = 0;;) {
         token first = token_next_code(text, offset);
-        if (token_is(text, first, "/") || token_is(text, first, "CREATE")) return remains;
+        span rest = {text.data + first.offset, text.size - first.offset};
+        if (first.kind == TOKEN_END || token_is(text, first, "/") || token_is(text, first, "CREATE")) return remains;
+        if (command_find(rest) && !token_is(text, first, "EXIT|EXECUTE")) return remains;
         splitter s = {0};
-        split_result r = split_statement(&s, (span){text.data + first.offset, text.size - first.offset});
+        split_result r = split_statement(&s, rest);
         offset = first.offset + r.consumed;
         if (token_is(text, first, "END")) remains = offset;
         if (r.how != ENDS_AT_SEMICOLON) return remains;
