@@ -62,7 +62,8 @@ def test_a_wrong_option_is_named(warehouse, source, option, value, named):
 
 
 def test_other_failures_have_statuses_of_their_own(warehouse, source, write):
-    warehouse.refuse(write("huge.csv", b"id,s\n1," + b"x" * (48 << 20)), memory="32MB", expect=Exit.MEMORY)
+    ids = write("ids.csv", "id\n" + "".join(f"{n}\n" for n in range(300_000)))
+    assert "--memory" in warehouse.refuse(ids, partition_by="id", memory="32MB", expect=Exit.MEMORY)
     assert "nothing" in warehouse.run("inspect", "nothing", expect=Exit.NOT_FOUND).stderr
     calve("load", source, "--into", "t", "--warehouse", source / "under a file", expect=Exit.IO)
 

@@ -58,12 +58,13 @@ TYPES = {
         [*HASHED, "truncate(2, {})"],
     ),
     "binary": (pa.array([b"\0\1\2\3", b"\x80" * 20, b"", b"\xff" * 20]), [*HASHED, "truncate(2, {})"]),
-    "fixed[3]": (pa.array([b"\0\1\2", b"\x80\0\0", b"\xff\xff\xff"], pa.binary(3)), HASHED),
+    "fixed[3]": (pa.array([b"\0\1\2", b"\x80\0\0", b"\xff\xff\xff"], pa.binary(3)), ["bucket(7, {})"]),
     "uuid": (
-        pa.array([UUID("f79c3e09-677c-4bbd-a479-3f349cb785e7").bytes, b"\1" * 16, b"\0" * 16], pa.uuid()),
+        pa.array([UUID("f79c3e09-677c-4bbd-a479-3f349cb785e7").bytes, b"\1" * 8 + b"\x81" * 8, b"\0" * 16], pa.uuid()),
         HASHED,
     ),
 }
+PYICEBERG_AND_UUIDS = "PyIceberg cannot compare UUIDs, even in its own tables"
 OPERATORS = {"=": operator.eq, "<": operator.lt, ">=": operator.ge}
 
 
@@ -122,10 +123,13 @@ def test_values(reader, samples, sample):
     assert_same_rows(reader.read(samples, sample.name), expected)
 
 
-def duckdb_misjudges(kind, transform, probe):
-    """Where DuckDB's own transform of a filter's constant departs from the specification, which Spark follows."""
-    if probe is None:
+def misjudges(reader, kind, transform, comparison, probe):
+    """Where a reader departs from the specification in a way that no writer can make up for."""
+    if probe is None or isinstance(reader, PyIceberg):
         return False
+    if isinstance(reader, Spark):  # orders UUIDs as signed numbers, and a manifest cannot omit its partitions' bounds
+        return kind == "uuid" and (comparison != "=" or transform == "{}")
+    # DuckDB gets its own transform of these constants wrong. Spark, given the same tables, finds the rows.
     if kind.startswith("timestamp"):
         return transform in ("month", "day") and probe.year < 1970
     return (kind, transform) == ("uuid", "bucket") or ((kind, transform) == ("decimal(9,0)", "truncate") and probe < 0)
@@ -134,14 +138,14 @@ def duckdb_misjudges(kind, transform, probe):
 def test_filters(reader, samples, sample):
     skip_what_the_reader_cannot_do(reader, sample)
     if isinstance(reader, PyIceberg) and sample.kind == "uuid":
-        pytest.skip("PyIceberg cannot compare UUIDs, even in its own tables")
+        pytest.skip(PYICEBERG_AND_UUIDS)
     first, second = sample.probes
     tests = [("=", first), ("=", second), ("<", first), (">=", second), (IS_NULL, None)]
     conditions = [
         (column, *test)
         for column, term in zip(sample.columns, [*sample.transforms, ""], strict=True)
         for test in tests
-        if not (isinstance(reader, DuckDB) and duckdb_misjudges(sample.kind, term.partition("(")[0], test[1]))
+        if not misjudges(reader, sample.kind, term.partition("(")[0], *test)
     ]
     found = reader.matching_ids(samples, sample.name, conditions)
     assert dict(zip(conditions, found, strict=True)) == {c: sample.matching_ids(*c) for c in conditions}
@@ -186,7 +190,9 @@ def assert_bounds(field_type, lower, upper, values):
 
     lower, upper = (None if bound is None else stored_value(from_bytes(field_type, bound)) for bound in (lower, upper))
     values = [value for value in values if value is not None and value == value]
-    if values and isinstance(values[0], str | bytes) and max(map(len, values)) > 16:
+    if str(field_type) == "uuid" and lower is None:  # left out where Spark would be misled
+        assert upper is None
+    elif values and isinstance(values[0], str | bytes) and max(map(len, values)) > 16:
         assert lower <= min(values)
         assert upper is None or upper >= max(values)
     else:
@@ -264,6 +270,16 @@ def test_filters_over_many_pages_and_row_groups(reader, warehouse, write):
     conditions = [("id", "=", 32_768), ("text", ">=", "key 0149990"), ("few", "=", 2), ("id", "<", 3)]
     expected = [[32_768], list(ids[-10:]), list(ids[140_000:]), [0, 1, 2]]
     assert reader.matching_ids(warehouse, "t", conditions) == expected
+
+
+def test_a_uuid_is_found_among_random_ones(reader, warehouse, write):
+    if isinstance(reader, PyIceberg):
+        pytest.skip(PYICEBERG_AND_UUIDS)
+    keys = [UUID(int=mmh3.hash128(str(n), signed=False), version=4) for n in range(200)]
+    warehouse.load(
+        write("a.parquet", pa.table({"id": range(200), "key": pa.array([k.bytes for k in keys], pa.uuid())}))
+    )
+    assert reader.matching_ids(warehouse, "t", [("key", "=", key) for key in keys[:6]]) == [[n] for n in range(6)]
 
 
 def test_awkward_column_names_as_partitions(reader, warehouse, write):

@@ -107,3 +107,8 @@ def test_point_is_wkb_of_longitude_then_latitude(warehouse, write, kind):
 def test_a_different_partitioning_of_an_existing_table_is_refused(warehouse, write):
     warehouse.load(write("a.csv", "id,part\n1,1\n"), partition_by="part")
     warehouse.refuse(write("b.csv", "id,part\n2,2\n"), partition_by="bucket(4, id)", expect=Exit.USAGE)
+
+
+def test_partitioning_by_a_fixed_value_is_refused_since_spark_could_not_read_it(warehouse, write):
+    source = write("a.parquet", pa.table({"code": pa.array([b"abc"], pa.binary(3))}))
+    assert "code" in warehouse.refuse(source, partition_by="code", expect=Exit.USAGE)

@@ -111,10 +111,17 @@ static void emit_indexes(ending *e, buffer *out) {
 
 static bool is_real(const datatype *t) { return t->kind == TYPE_FLOAT || t->kind == TYPE_DOUBLE; }
 
+/* Iceberg's Java library compares each half of a UUID as a signed number, and so skips rows that lie between true
+ * bounds of different signs. The second half of every standard UUID is negative. */
+static bool would_mislead(const datatype *t, span lower, span upper) {
+    if (t->kind != TYPE_UUID) return false;
+    return ((lower.data[0] ^ upper.data[0]) & 0x80) || !(lower.data[8] & upper.data[8] & 0x80);
+}
+
 static void emit_statistics(emitter *meta, const datatype *t, const placed_chunk *c) {
     emitter statistics = emit_struct(meta, 12);
     emit_i64(&statistics, 3, c->note.nulls);
-    if (c->note.bounded) {
+    if (c->note.bounded && !would_mislead(t, c->lower, c->upper)) {
         emit_bytes(&statistics, 5, c->upper);
         emit_bytes(&statistics, 6, c->lower);
         emit_bool(&statistics, 7, c->note.upper_exact);
@@ -224,6 +231,7 @@ static bool summarise_leaf(const ending *e, size_t index, arena *a, column_stats
         out->stored_bytes += c->bytes;
         if (c->note.bounded) bounds_merge(t, &all, &(bounds){bounds_load(t, c->lower), bounds_load(t, c->upper), 0});
     }
+    if (!all.lower.null && would_mislead(t, all.lower.bytes, all.upper.bytes)) all = NO_BOUNDS;
     out->lower = all.lower, out->upper = all.upper;
     return keep_bound(t, &out->lower, false, a) && keep_bound(t, &out->upper, true, a);
 }
