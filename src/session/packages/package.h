@@ -1,0 +1,54 @@
+/* package.h: the registry of built-in procedures, functions and table functions that need a session. Each package is
+ * one table, named in registry.c:
+ *
+ *   static calve_status put_line(package_call *call, calve_error *err) { ... call->args[0].bytes ... }
+ *   const package_routine dbms_output[] = {
+ *       {"dbms_output.put_line", PACKAGE_PARAMETERS({"item", &type_varchar2}), .run = put_line},
+ *       {0},
+ *   };
+ *
+ * Arguments are matched by position or name, and converted, before a routine runs. Entries with one name are overloads:
+ * the first wins that takes the arguments in their own families of types, or else the first that takes them at all.
+ * A constant is a function without parameters. */
+#pragma once
+
+#include "session/work.h"
+
+typedef struct {
+    const char *name;     /* in lower case */
+    const datatype *type; /* primitive; see bind/types.h */
+    const char *initial;  /* the default as SQL text, such as "NULL" or "TRUE"; without one the argument is required */
+    pl_mode mode;
+} package_parameter;
+
+#define PACKAGE_PARAMETERS(...) ((const package_parameter[]){__VA_ARGS__, {0}})
+
+typedef struct {
+    session *session;
+    value *args;  /* one for each parameter; the routine sets those that are OUT, which start as NULL */
+    value result; /* of a function; starts as NULL */
+    arena *arena; /* lasts until the results have been copied; for a table function, as long as its statement */
+    sql_place at;
+} package_call;
+
+/* A routine is inside a task, but one that changes the warehouse starts its own with session_atomically or
+ * session_define, so that a handler finds its failure undone. Its caller adds the place to an error. */
+typedef struct {
+    const char *name;                    /* in lower case, with its package */
+    const package_parameter *parameters; /* NULL for none */
+    const datatype *returns;             /* NULL for a procedure or a table function */
+    calve_status (*run)(package_call *call, calve_error *err);
+    /* In place of `run`, for a table function. The relation lives in call->arena. */
+    calve_status (*rows)(package_call *call, relation **out, calve_error *err);
+} package_routine;
+
+/* The first entry of that name, which its overloads follow, or NULL. `package` is NULL for a routine outside any. */
+const package_routine *package_find(const char *package, const char *name);
+bool package_exists(const char *package);
+
+static inline value package_text(const char *text) {
+    return text && *text ? (value){.bytes = span_of(text)} : (value){.null = true};
+}
+
+/* Each table ends with an entry that has no name. */
+extern const package_routine dbms_output[];
