@@ -44,8 +44,8 @@ if(CALVE_SANITIZE MATCHES undefined)
   # Loops to `items + count` add zero to NULL when a list is empty. Compilers allow that, but the check
   # for pointer overflow reports it. The parsers, whose offsets come from files, keep the check.
   target_compile_options(calve_core PRIVATE -fno-sanitize=pointer-overflow)
-  list(FILTER library_sources INCLUDE REGEX "/src/(format|sql)/")
-  set_source_files_properties(${library_sources} PROPERTIES COMPILE_OPTIONS -fsanitize=pointer-overflow)
+  file(GLOB_RECURSE parser_sources src/format/*.c src/sql/*.c)
+  set_source_files_properties(${parser_sources} PROPERTIES COMPILE_OPTIONS -fsanitize=pointer-overflow)
 endif()
 target_include_directories(calve_core PUBLIC include src)
 target_link_libraries(calve_core PUBLIC PkgConfig::LIBS BZip2::BZip2 Threads::Threads m ${CMAKE_DL_LIBS})

@@ -116,11 +116,12 @@ class Warehouse:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        return pa.concat_tables(pq.ParquetFile(path).read() for path in self.data_files(name))
+        tables = [pq.ParquetFile(path).read() for path in self.data_files(name)]
+        return pa.concat_tables(tables) if tables else self.table(name).schema().as_arrow().empty_table()
 
     def rows(self, name="t"):
         """The rows of `read` as tuples, in order, with NULLs last."""
-        columns = self.read(name).to_pydict().values() if self.data_files(name) else []
+        columns = self.read(name).to_pydict().values()
         return sorted(zip(*columns, strict=True), key=lambda row: [(value is None, value) for value in row])
 
     def catalog(self):
