@@ -46,6 +46,8 @@ const datatype *transform_result_type(transform t, const datatype *source);
 /* Transforms a whole column, or one value. False when memory runs out. */
 MUST_USE bool transform_column(transform t, const column *source, arena *a, column *out);
 MUST_USE bool transform_value(transform t, const datatype *type, const value *source, arena *a, value *out);
+/* The bucket of one value that is not NULL. */
+int32_t transform_bucket(int32_t buckets, const datatype *type, const value *source);
 
 /* Appends a result as a person would write it: 2019 and not 49, 2024-05 and not 652. */
 void transform_print(transform t, const datatype *source, const value *result, buffer *out);

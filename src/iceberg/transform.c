@@ -77,12 +77,23 @@ ALWAYS_INLINE void take_remainders_body(uint32_t *hashes, size_t count, uint32_t
 }
 KERNEL_VOID(take_remainders, (uint32_t * hashes, size_t count, uint32_t buckets), (hashes, count, buckets))
 
+static uint32_t hash_value(const datatype *type, const value *v) {
+    value_member member = value_member_of(type);
+    return member == VALUE_INTEGER ? hash_long(v->integer)
+           : member == VALUE_WIDE  ? hash_decimal(v->wide)
+                                   : hash_bytes(v->bytes);
+}
+
+int32_t transform_bucket(int32_t buckets, const datatype *type, const value *source) {
+    return (int32_t)(hash_value(type, source) & INT32_MAX) % buckets;
+}
+
 static void bucket(const column *c, int32_t buckets, uint32_t *out) {
-    value_member member = value_member_of(c->type);
-    if (member == VALUE_INTEGER) hash_integers(c, out);
-    for (size_t i = 0; member != VALUE_INTEGER && i < c->rows; i++) {
+    bool integers = value_member_of(c->type) == VALUE_INTEGER;
+    if (integers) hash_integers(c, out);
+    for (size_t i = 0; !integers && i < c->rows; i++) {
         value v = column_value(c, i);
-        out[i] = v.null ? 0 : member == VALUE_WIDE ? hash_decimal(v.wide) : hash_bytes(v.bytes);
+        out[i] = v.null ? 0 : hash_value(c->type, &v);
     }
     take_remainders(out, c->rows, (uint32_t)buckets);
 }

@@ -46,7 +46,6 @@ static calve_status convert(const load *l, const batch *from, fault_list *faults
                                   &to->columns[i]));
         cast_check_required(&to->columns[i], f, (int32_t)i, faults);
     }
-    TRY_ALLOC(!faults->failed);
     return CALVE_OK;
 }
 
@@ -114,23 +113,25 @@ static calve_status set_aside(load *l, const arrival *from, uint8_t *keep, calve
     }
     if ((l->rows_rejected += count) > l->plan.reject_limit) stop_after(l, l->first_bad_order);
     if (l->stop_order != NO_ORDER || l->plan.dry_run) return CALVE_OK;
-    return l->plan.reject(l->plan.reject_context, bad, count, b->order, err);
+    return l->plan.reject(l->plan.context, bad, count, b->order, err);
 }
 
 static calve_status take_batch(load *l, const arrival *from, calve_error *err) {
     stream_batch *b = from->batch;
-    batch converted;
-    uint8_t *keep = NULL;
-    TRY(convert(l, &b->rows, &b->faults, &converted, err));
+    sink_batch converted = {.order = b->order};
+    TRY(convert(l, &b->rows, &b->faults, &converted.rows, err));
+    if (l->plan.check) TRY(l->plan.check(l->plan.context, &converted, &b->faults, err));
+    TRY_ALLOC(!b->faults.failed);
     if (b->faults.count) {
-        TRY_ALLOC(keep = arena_padded(b->faults.arena, b->rows.rows, 1));
+        uint8_t *keep = arena_padded(b->faults.arena, b->rows.rows, 1);
+        TRY_ALLOC(converted.keep = keep);
         TRY(set_aside(l, from, keep, err));
     }
     l->rows_read += b->rows.rows;
     l->values_rounded += b->faults.rounded;
     if (l->plan.sink.progress) l->plan.sink.progress->rows_read += b->rows.rows;
     if (l->stop_order != NO_ORDER || l->plan.dry_run) return progress_check(l->plan.sink.progress, err);
-    return sink_push(l->sink, &converted, keep, b->order, err);
+    return sink_push(l->sink, &converted, err);
 }
 
 static calve_status check_limit(load *l, calve_error *err) {

@@ -20,10 +20,13 @@ typedef struct {
     sink_plan sink;
     const text_style *style; /* for strings that become other types; may be NULL */
     bool dry_run;            /* check every row and write nothing */
+    /* Applies the table's own rules to converted rows, from any thread: it adds faults, and may set `cuts`. A row that
+     * has a fault already holds harmless values. May be NULL. */
+    calve_status (*check)(void *context, sink_batch *b, fault_list *faults, calve_error *err);
     uint64_t reject_limit;
     /* Takes the bad rows of one batch, from one thread at a time. Needed if the limit is not 0. */
     calve_status (*reject)(void *context, const bad_row *rows, size_t count, uint64_t order, calve_error *err);
-    void *reject_context;
+    void *context;
 } load_plan;
 
 typedef struct {

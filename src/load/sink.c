@@ -153,31 +153,29 @@ static const column *find_field(const column *columns, const schema *fields, int
     return found;
 }
 
-static bool partition_keys(const sink *s, const batch *rows, arena *a, batch *keys) {
+/* The partition tuple, and then the cut. */
+static bool partition_keys(const sink *s, const batch *rows, int32_t *cuts, arena *a, batch *keys) {
+    static const datatype integers = {.kind = TYPE_INT};
     const partition_spec *spec = s->plan.spec;
-    *keys = (batch){rows->rows, spec->count, ARENA_NEW(a, column, spec->count)};
-    for (size_t i = 0; keys->columns && i < spec->count; i++) {
+    *keys = (batch){rows->rows, spec->count + (cuts != NULL), ARENA_NEW(a, column, spec->count + 1)};
+    if (!keys->columns) return false;
+    keys->columns[spec->count] = (column){.type = &integers, .rows = rows->rows, .width = sizeof *cuts, .values = cuts};
+    for (size_t i = 0; i < spec->count; i++) {
         const column *source = find_field(rows->columns, s->plan.schema, spec->fields[i].source_id);
-        static const datatype integers = {.kind = TYPE_INT}; /* a void transform can outlive its column */
         if (source ? !transform_column(spec->fields[i].transform, source, a, &keys->columns[i])
-                   : !column_nulls(&integers, rows->rows, a, &keys->columns[i]))
+                   : !column_nulls(&integers, rows->rows, a,
+                                   &keys->columns[i])) /* a void transform can outlive its column */
             return false;
     }
-    return keys->columns != NULL;
+    return true;
 }
-
-typedef struct {
-    const batch *rows;
-    const uint8_t *keep;
-    uint64_t order;
-} delivery;
 
 static calve_status deliver(sink *s, worker *w, void *context, size_t index, calve_error *err) {
     (void)index;
-    const delivery *d = context;
+    const sink_batch *d = context;
     batch rows, keys;
     routing groups;
-    TRY_ALLOC(adopt_columns(s, w, d->rows, &rows) && partition_keys(s, &rows, &w->arena, &keys) &&
+    TRY_ALLOC(adopt_columns(s, w, &d->rows, &rows) && partition_keys(s, &rows, d->cuts, &w->arena, &keys) &&
               route_rows(&keys, d->keep, &w->arena, &groups));
     bin **bins = ARENA_NEW(&w->arena, bin *, groups.count);
     TRY_ALLOC(bins);
@@ -191,8 +189,8 @@ static calve_status deliver(sink *s, worker *w, void *context, size_t index, cal
     return bins_relieve(s, w, err);
 }
 
-calve_status sink_push(sink *s, const batch *rows, const uint8_t *keep, uint64_t order, calve_error *err) {
-    return rows->rows ? run_task(s, deliver, &(delivery){rows, keep, order}, 0, err) : CALVE_OK;
+calve_status sink_push(sink *s, const sink_batch *b, calve_error *err) {
+    return b->rows.rows ? run_task(s, deliver, (void *)b, 0, err) : CALVE_OK;
 }
 
 static calve_status write_last(sink *s, worker *w, void *context, size_t index, calve_error *err) {

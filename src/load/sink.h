@@ -42,9 +42,15 @@ void sink_free(sink *s);
 /* The size of batch that suits the partitions seen so far. */
 size_t sink_batch_rows(const sink *s);
 
-/* The columns have the schema's types. Rows where `keep` is 0 are left out; it may be NULL. Within a row group of a
- * table that is not clustered, rows follow `order`. After a failure the sink can only be freed. */
-FALLIBLE sink_push(sink *s, const batch *rows, const uint8_t *keep, uint64_t order, calve_error *err);
+typedef struct {
+    batch rows;          /* of the schema's types */
+    const uint8_t *keep; /* rows where this is 0 are left out; may be NULL */
+    int32_t *cuts;       /* rows that differ in this never share a file; NULL in all of a sink's batches or in none */
+    uint64_t order;      /* which rows follow within a row group, unless the table is clustered */
+} sink_batch;
+
+/* After a failure the sink can only be freed. */
+FALLIBLE sink_push(sink *s, const sink_batch *b, calve_error *err);
 
 /* Writes the rest. The files are complete but not yet durable, and their descriptions last until sink_free. */
 FALLIBLE sink_finish(sink *s, data_file **files, size_t *count, calve_error *err);

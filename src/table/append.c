@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "table/arrangement.h"
+#include "table/placement.h"
 #include "table/rejects.h"
 
 #include <stdlib.h>
@@ -12,6 +13,8 @@ struct append {
     append_options options;
     arena arena;
     schema schema;
+    scheme scheme;
+    const placer *placer; /* NULL without Oracle partitions */
     int32_t sort_order_id;
     load *load;
     append *rejects;      /* opened at the first bad row */
@@ -49,6 +52,12 @@ static calve_status reject(void *context, const bad_row *rows, size_t count, uin
     return load_push(a->rejects->load, &b, order, &scratch, err);
 }
 
+static calve_status check(void *context, sink_batch *b, fault_list *faults, calve_error *err) {
+    const append *a = context;
+    TRY_ALLOC(place_or_refuse(a->placer, &b->rows, faults, &b->cuts));
+    return CALVE_OK;
+}
+
 static calve_status start(append *a, calve_error *err) {
     TRY(table_check_writable(a->table, err));
     const table_metadata *m = table_view(a->table);
@@ -56,6 +65,8 @@ static calve_status start(append *a, calve_error *err) {
     arrangement own;
     TRY(arrangement_read(m, &a->arena, &own, err));
     a->schema = m->schema;
+    TRY(scheme_read(m, &a->arena, &a->scheme, err));
+    if (a->scheme.level.method) TRY_ALLOC(a->placer = placer_new(&a->scheme, &a->arena));
     size_t target = o->target_file_bytes ? o->target_file_bytes : own.target_file_bytes;
     load_plan plan = {
         .sink = {.schema = &a->schema,
@@ -69,9 +80,10 @@ static calve_status start(append *a, calve_error *err) {
                  .context = a},
         .style = o->style,
         .dry_run = o->dry_run,
+        .check = a->placer ? check : NULL,
         .reject_limit = o->reject_limit,
         .reject = reject,
-        .reject_context = a,
+        .context = a,
     };
     if (o->reject_limit) plan.sink.budget.buffer_bytes -= rejects_bytes(&o->budget);
     if (own.clustering.count && arrangement_same_clustering(&plan.sink.clustering, &own.clustering))
