@@ -37,6 +37,21 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
                   libzstd>=1.5.4 snappy liblz4 libbrotlidec libisal libdeflate libxxhash jansson sqlite3)
 
+# DuckDB is loaded at run time, never linked: the system's if it is 1.5 or later, else one placed beside the programs.
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_LIBRARIES duckdb)
+check_symbol_exists(duckdb_unsafe_vector_assign_string_element_len duckdb.h HAVE_SYSTEM_DUCKDB)
+unset(CMAKE_REQUIRED_LIBRARIES)
+if(NOT HAVE_SYSTEM_DUCKDB)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS scripts/fetch-duckdb)
+  execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/fetch-duckdb OUTPUT_VARIABLE duckdb_folder
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  file(CREATE_LINK ${duckdb_folder}/libduckdb.so ${PROJECT_BINARY_DIR}/libduckdb.so COPY_ON_ERROR)
+  configure_file(${duckdb_folder}/duckdb.h ${PROJECT_BINARY_DIR}/duckdb/duckdb.h COPYONLY)
+  file(GLOB duckdb_users CONFIGURE_DEPENDS src/query/duck/*.c)
+  set_source_files_properties(${duckdb_users} PROPERTIES COMPILE_OPTIONS "-isystem;${PROJECT_BINARY_DIR}/duckdb")
+endif()
+
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
 add_library(calve_core STATIC ${library_sources})

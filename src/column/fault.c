@@ -1,5 +1,7 @@
 #include "column/fault.h"
 
+#include "base/error.h"
+
 void fault_add(fault_list *faults, fault f) {
     bool has_value = f.value.data != NULL;
     if (has_value) f.value.data = arena_copy(faults->arena, f.value);
@@ -10,4 +12,8 @@ void fault_add(fault_list *faults, fault f) {
     } else {
         faults->failed = true;
     }
+}
+
+const char *fault_describe(const fault *f, arena *a) {
+    return f->value.data ? arena_printf(a, "%s %s", error_quote(f->value).text, f->reason) : f->reason;
 }

@@ -24,3 +24,6 @@ typedef struct {
 
 /* Copies the value. The reason is borrowed, and may be NULL after a failed arena_printf. */
 void fault_add(fault_list *faults, fault f);
+
+/* The value and the reason together, or NULL when memory runs out. */
+MUST_USE const char *fault_describe(const fault *f, arena *a);

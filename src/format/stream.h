@@ -29,6 +29,13 @@ struct stream {
     calve_status (*locate)(stream *s, unsigned worker, size_t row, stream_origin *out, calve_error *err);
 };
 
+/* The error for a bad row. `origin->source` and `column_name` may be NULL. */
+void stream_explain(const stream_origin *origin, const char *column_name, const char *reason, int number,
+                    calve_error *out);
+/* For readers that allow no bad row: fails with the first fault of the worker's latest batch, if it has any. */
+FALLIBLE stream_refuse_faults(stream *s, unsigned worker, const stream_batch *b, const schema *columns,
+                              calve_error *err);
+
 /* Called for each column in turn, writes a row as the JSON object that stands for it among rejects. */
 static inline void stream_print_member(const char *name, const batch *rows, size_t index, size_t row, buffer *out) {
     buffer_byte(out, index ? ',' : '{');

@@ -59,10 +59,9 @@ typedef struct {
 static calve_status describe(const load *l, const arrival *from, const fault *f, bad_row *out, calve_error *err) {
     const schema *columns = l->plan.sink.schema;
     arena *a = from->batch->faults.arena;
-    *out =
-        (bad_row){.column = f->column == FAULT_WHOLE_ROW ? NULL : columns->fields[f->column].name,
-                  .reason = f->value.data ? arena_printf(a, "%s %s", error_quote(f->value).text, f->reason) : f->reason,
-                  .number = f->number};
+    *out = (bad_row){.column = f->column == FAULT_WHOLE_ROW ? NULL : columns->fields[f->column].name,
+                     .reason = fault_describe(f, a),
+                     .number = f->number};
     TRY_ALLOC(out->reason);
     if (from->stream && from->stream->locate)
         return from->stream->locate(from->stream, from->worker, f->row, &out->origin, err);
@@ -72,19 +71,6 @@ static calve_status describe(const load *l, const arrival *from, const fault *f,
     out->origin = (stream_origin){.columnar = true, .raw = {arena_copy(a, buffer_span(&json)), json.size}};
     TRY_ALLOC(out->origin.raw.data && !json.failed);
     return CALVE_OK;
-}
-
-static void explain(const bad_row *bad, calve_error *out) {
-    error_fill(out, CALVE_EDATA, "%s", bad->reason);
-    out->number = bad->number;
-    const char *unit = bad->origin.columnar ? "row" : "line";
-    if (bad->origin.source && bad->column) {
-        error_wrap(out, "%s %s %" PRIu64 ", column %s", bad->origin.source, unit, bad->origin.line, bad->column);
-    } else if (bad->origin.source) {
-        error_wrap(out, "%s %s %" PRIu64, bad->origin.source, unit, bad->origin.line);
-    } else if (bad->column) {
-        error_wrap(out, "column %s", bad->column);
-    }
 }
 
 static void stop_after(load *l, uint64_t order) {
@@ -109,7 +95,7 @@ static calve_status set_aside(load *l, const arrival *from, uint8_t *keep, calve
     LOCKED(&l->lock);
     if (b->order < l->first_bad_order) {
         l->first_bad_order = b->order;
-        explain(&bad[0], &l->first_bad);
+        stream_explain(&bad->origin, bad->column, bad->reason, bad->number, &l->first_bad);
     }
     if ((l->rows_rejected += count) > l->plan.reject_limit) stop_after(l, l->first_bad_order);
     if (l->stop_order != NO_ORDER || l->plan.dry_run) return CALVE_OK;

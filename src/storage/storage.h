@@ -47,6 +47,11 @@ FALLIBLE storage_make_folder(const char *location, calve_error *err);
 
 /* A new file in this local folder that has no name, so it vanishes with its descriptor. */
 FALLIBLE storage_scratch_file(const char *folder, int *fd, calve_error *err);
+/* A new folder inside this local one, for a library that names its own scratch files. It is in use until `fd` is closed
+ * or the process ends. */
+FALLIBLE storage_scratch_folder(const char *folder, arena *a, const char **path, int *fd, calve_error *err);
+/* Removes a scratch file that kept its name, or a scratch folder with its files unless it is in use. */
+FALLIBLE storage_remove_scratch(const char *path, bool *removed, calve_error *err);
 /* Copies all that a descriptor gives, such as a pipe, to a scratch file, and opens that. */
 FALLIBLE file_spool(int from, const char *name, const char *folder, progress *p, file **out, calve_error *err);
 

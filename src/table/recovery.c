@@ -117,10 +117,12 @@ static calve_status recover_writer(warehouse *w, lock_set *locks, const char *tr
 static calve_status remove_spill_files(const warehouse *w, arena *a, recovery_report *report, calve_error *err) {
     text_list names;
     TRY(storage_list(w->spill, a, &names.items, &names.count, err));
-    for (size_t i = 0; i < names.count; i++, report->spill_files_removed++) {
+    for (size_t i = 0; i < names.count; i++) {
         const char *path = arena_printf(a, "%s/%s", w->spill, names.items[i]);
         TRY_ALLOC(path);
-        TRY(storage_remove(path, err));
+        bool removed;
+        TRY(storage_remove_scratch(path, &removed, err));
+        report->spill_files_removed += removed;
     }
     return CALVE_OK;
 }

@@ -1,4 +1,4 @@
-/* duck.h: DuckDB's SQL, run over our streams and our expressions. The library is loaded by the first duck_open.
+/* duck.h: DuckDB's SQL, run over our streams and our expressions. The first statement loads the library.
  * An error from a stream, an expression or a receiver comes back as it was, with its code and number. DuckDB's own have
  * Oracle's number where there is one: 1427 for a scalar subquery with several rows, 1426 for an overflow. */
 #pragma once
@@ -11,27 +11,31 @@
 
 typedef struct duck duck;
 FALLIBLE duck_open(const char *spill_folder, duck **out, calve_error *err);
-void duck_close(duck *d); /* takes NULL */
+void duck_close(duck *d); /* takes NULL; after its cursors */
 
-/* Appends the DuckDB type that stands for ours. Intervals are BIGINT, as they are here. */
+/* Appends the DuckDB type that stands for ours. Intervals are BIGINT, as they are here; UUID and FIXED are BLOB;
+ * TIMESTAMPTZ is TIMESTAMP, in UTC. Nested types can be carried and compared, but their members have other names. */
 void duck_type_name(const datatype *t, buffer *out);
 
 /* calve_scan(n) in the SQL reads source n, once. Its columns are named by position in the SQL's alias list. A source
  * of no columns shows one BOOLEAN that means nothing. */
 typedef struct {
     schema columns;
-    stream *rows; /* opened with the statement's budget; leaves no faults */
+    stream *rows; /* opened with the statement's budget; a fault fails the statement */
     uint64_t estimated_rows;
 } duck_source;
 
-/* calve_eval(n, argument...) evaluates expression n, whose input column i is argument i. An expression that reads no
+/* A call in the SQL evaluates an expression, whose input column i is argument i. An expression that reads no
  * column is still evaluated for each row. Each argument has exactly the type that duck_type_name gives. */
 typedef struct {
     const bound *expr; /* has no parameters */
     schema arguments;
 } duck_expression;
 
-/* $1 is the first. */
+/* Appends the start of a call of `e`, the statement's expression n. The caller adds ", argument" for each, and ")". */
+void duck_call_begin(const duck_expression *e, size_t n, buffer *out);
+
+/* $1 is the first. The SQL names each at least once. */
 typedef struct {
     const datatype *type;
     value value;
