@@ -94,6 +94,59 @@ typedef struct {
 calve_status calve_load(calve_session *session, const calve_load_options *options, calve_load_report *out,
                         calve_error *err);
 
+/* Scripts: SQL, PL/SQL and SQL*Plus commands. A script has its own transaction, variables and settings.
+ * A call that fails has ended the script and rolled it back, unless WHENEVER said to commit. */
+
+typedef struct calve_script calve_script;
+
+typedef enum { CALVE_FORMAT_TABLE, CALVE_FORMAT_CSV, CALVE_FORMAT_JSON } calve_format;
+
+typedef enum {
+    CALVE_TEXT_ROWS,     /* a piece of a query's result, in the chosen format */
+    CALVE_TEXT_PRINTED,  /* what the script prints on purpose: PROMPT, DBMS_OUTPUT, a plan */
+    CALVE_TEXT_FEEDBACK, /* "3 rows inserted.", timings, echoed statements */
+    CALVE_TEXT_NOTE,     /* what the user should know about a statement that succeeded */
+    CALVE_TEXT_ERROR,    /* an error that the script goes on after */
+} calve_text_kind;
+
+typedef struct {
+    calve_format format;
+    /* Takes UTF-8 text; every kind but rows comes as whole lines. Returning false fails the script. May be NULL. */
+    bool (*write)(void *context, calve_text_kind kind, const char *text, size_t size);
+    /* Set when a person is typing: errors and interruptions then end only the statement, and this asks for the value
+     * of a variable. The answer is copied at once; NULL means that there is none. */
+    const char *(*ask)(void *context, const char *prompt);
+    void *context;
+} calve_script_options;
+
+calve_status calve_script_open(calve_session *session, const calve_script_options *options, calve_script **out,
+                               calve_error *err);
+/* Rolls back what is pending. Takes NULL, and comes before calve_close. */
+void calve_script_close(calve_script *script);
+
+/* Gives &name a value. A script's arguments are the variables 1, 2 and so on. */
+calve_status calve_script_define(calve_script *script, const char *name, const char *value, calve_error *err);
+
+/* Takes text that is cut anywhere, and runs each statement that is whole. */
+calve_status calve_script_feed(calve_script *script, const char *text, size_t size, calve_error *err);
+/* Runs a file, as @ does. */
+calve_status calve_script_run_file(calve_script *script, const char *path, calve_error *err);
+/* Runs what is left of the text, commits and ends the script. */
+calve_status calve_script_finish(calve_script *script, calve_error *err);
+/* Forgets a statement that has only begun, and a calve_cancel that nothing has served. */
+void calve_script_discard(calve_script *script);
+
+typedef struct {
+    bool midway;     /* a statement has begun and needs more text */
+    bool ended;      /* further text is ignored */
+    int exit_status; /* what EXIT or WHENEVER asked for, or -1 */
+} calve_script_state;
+
+calve_script_state calve_script_get_state(const calve_script *script);
+
+/* Whether a statement looks as if it holds a password or a key, and so must stay out of histories and logs. */
+bool calve_may_hold_secret(const char *statement);
+
 /* Inspecting. */
 
 typedef struct {

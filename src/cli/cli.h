@@ -3,6 +3,7 @@
 
 #include "calve.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 /* Options. Each command has a table of them, which also makes its help. */
@@ -23,6 +24,7 @@ typedef struct {
 typedef struct {
     calve_options session;
     bool json, quiet;
+    int exit_status; /* what a script asked for, or -1 */
     text_list operands;
 } invocation;
 
@@ -32,10 +34,10 @@ typedef struct {
     const option *options; /* ends with a zeroed one; may be NULL */
     size_t least_operands, most_operands;
     /* Prints its results, and leaves a failure to the caller. */
-    calve_status (*run)(calve_session *session, const invocation *call, calve_error *err);
+    calve_status (*run)(calve_session *session, invocation *call, calve_error *err);
 } command;
 
-extern const command load_command, inspect_command, recover_command;
+extern const command load_command, inspect_command, recover_command, run_command, sql_command;
 
 /* Fills the command's options and `call`. Sets *help instead if that was asked for. */
 calve_status options_parse(const command *c, char **arguments, invocation *call, bool *help, calve_error *err);
@@ -79,3 +81,17 @@ void report_literal(const char *key, const char *literal);
 typedef struct progress_bar progress_bar;
 progress_bar *progress_bar_start(const calve_session *session, const invocation *call);
 void progress_bar_stop(progress_bar *bar);
+/* Between these two the bar is off the screen, so that something else can be printed. All three take NULL. */
+void progress_bar_hide(progress_bar *bar);
+void progress_bar_resume(progress_bar *bar);
+
+/* The signal that last asked the command to stop, or 0. */
+extern volatile sig_atomic_t stop_signal;
+
+/* The shell's line editor. Only one is open at a time. */
+
+calve_status editor_open(calve_error *err);
+void editor_close(void);
+/* A line with its end, which lasts until the next call; NULL at the end of input or on a signal. */
+const char *editor_read(const char *prompt);
+void editor_remember(const char *statement);

@@ -138,7 +138,7 @@ static void print_table(const calve_table_info *t) {
     if (t->npartitions && (*t->partition_by || t->npartitions > 1)) print_partitions(t);
 }
 
-static calve_status run(calve_session *session, const invocation *call, calve_error *err) {
+static calve_status run(calve_session *session, invocation *call, calve_error *err) {
     calve_table_info info;
     calve_status status = calve_inspect(session, call->operands.items[0], &info, err);
     if (status == CALVE_OK) (call->json ? print_json : print_table)(&info);

@@ -88,7 +88,7 @@ static void print_report(const calve_load_report *r) {
     if (load.dry_run || (r->created && !load.columns)) print_line("columns", r->columns);
 }
 
-static calve_status run(calve_session *session, const invocation *call, calve_error *err) {
+static calve_status run(calve_session *session, invocation *call, calve_error *err) {
     if (header && no_header) return usage_error(err, "give --header or --no-header, not both");
     load.header = header ? CALVE_HEADER_PRESENT : no_header ? CALVE_HEADER_ABSENT : CALVE_HEADER_DETECT;
     load.sources = call->operands.items, load.nsources = call->operands.count;

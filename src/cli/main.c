@@ -35,13 +35,14 @@ static void print_help(FILE *to) {
 }
 
 static calve_session *volatile running;
+volatile sig_atomic_t stop_signal;
 
 static void interrupt(int number) {
-    (void)number;
+    stop_signal = number;
     if (running) calve_cancel(running); // NOLINT(bugprone-signal-handler): it only sets an atomic flag
 }
 
-static calve_status run(const command *c, const invocation *call, calve_error *err) {
+static calve_status run(const command *c, invocation *call, calve_error *err) {
     calve_session *session;
     if (calve_open(&call->session, &session, err) != CALVE_OK) return err->code;
     running = session;
@@ -56,17 +57,23 @@ static calve_status run(const command *c, const invocation *call, calve_error *e
     return status;
 }
 
-static int fail(const calve_error *err, bool json) {
+static int fail(const calve_error *err, const invocation *call) {
+    int status = call && call->exit_status >= 0 ? call->exit_status : EXITS[err->code].status;
     fflush(stdout);
-    fprintf(stderr, "calve: %s\n", err->text);
-    if (json) {
+    if (err->number) {
+        fprintf(stderr, "ORA-%05d: %s\n", err->number, err->text);
+    } else {
+        fprintf(stderr, "calve: %s\n", err->text);
+    }
+    if (call && call->json) {
         report_open(NULL, '{');
         report_text("error", err->text);
         report_text("kind", EXITS[err->code].name);
-        report_number("exit_status", EXITS[err->code].status);
+        if (err->number) report_number("oracle_error", err->number);
+        report_number("exit_status", status);
         report_close('}');
     }
-    return EXITS[err->code].status;
+    return status;
 }
 
 /* Options may stand before the command too, so this finds it and closes the gap. */
@@ -94,7 +101,7 @@ static int without_command(char **arguments) {
     for (const command *const *c = COMMANDS; *c; c++)
         if (options_look_alike(word, (*c)->name))
             usage_error(&err, "there is no command %s; did you mean %s?", word, (*c)->name);
-    return fail(&err, false);
+    return fail(&err, NULL);
 }
 
 int main(int argc, char **argv) {
@@ -109,7 +116,7 @@ int main(int argc, char **argv) {
     if (help) options_print_help(c, stdout);
     if (!help && status == CALVE_OK) status = run(c, &call, &err);
     options_free(c, &call);
-    if (status != CALVE_OK) return fail(&err, call.json);
-    if (fflush(stdout) == 0 && !ferror(stdout)) return 0;
-    return fail(&(calve_error){CALVE_EIO, 0, "the work is done, but standard output could not be written"}, false);
+    if (status != CALVE_OK) return fail(&err, &call);
+    if (fflush(stdout) == 0 && !ferror(stdout)) return call.exit_status > 0 ? call.exit_status : 0;
+    return fail(&(calve_error){CALVE_EIO, 0, "the work is done, but standard output could not be written"}, NULL);
 }

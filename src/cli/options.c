@@ -9,7 +9,7 @@
 
 enum { MOST_THREADS = 1024, HELP_COLUMN = 27 };
 
-static invocation shared;
+static invocation shared = {.exit_status = -1};
 static const option COMMON[] = {
     {"warehouse", "DIR", "where tables live (default: $CALVE_WAREHOUSE, or ./warehouse)", OPTION_TEXT,
      &shared.session.warehouse},

@@ -12,7 +12,7 @@ struct progress_bar {
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t stopping;
-    bool stopped;
+    bool stopped, drawn;
 };
 
 /* Reading and writing each count for half of the work, since a clustered load writes nothing until all is read. */
@@ -43,9 +43,14 @@ static void draw(calve_progress p, double seconds) {
     fflush(stderr);
 }
 
+static void erase(progress_bar *bar) {
+    if (bar->drawn) fputs("\r\033[K", stderr);
+    bar->drawn = false;
+}
+
 static void *redraw(void *argument) {
     progress_bar *bar = argument;
-    bool drawn = false;
+    uint64_t read_before = 0;
     struct timespec started, now;
     clock_gettime(CLOCK_MONOTONIC, &started);
     pthread_mutex_lock(&bar->lock);
@@ -55,12 +60,15 @@ static void *redraw(void *argument) {
         pthread_cond_clockwait(&bar->stopping, &bar->lock, CLOCK_MONOTONIC, &now);
         clock_gettime(CLOCK_MONOTONIC, &now);
         calve_progress p = calve_get_progress(bar->session);
-        if (bar->stopped || p.bytes_total + p.bytes_read == 0) continue;
+        bool idle = p.bytes_total + p.bytes_read == 0 || p.bytes_read < read_before; /* or on to another load */
+        read_before = p.bytes_read;
+        if (idle) started = now, erase(bar);
+        if (bar->stopped || idle) continue;
         draw(p, (double)(now.tv_sec - started.tv_sec) + (double)(now.tv_nsec - started.tv_nsec) / 1e9);
-        drawn = true;
+        bar->drawn = true;
     }
+    erase(bar);
     pthread_mutex_unlock(&bar->lock);
-    if (drawn) fputs("\r\033[K", stderr);
     return NULL;
 }
 
@@ -79,4 +87,16 @@ void progress_bar_stop(progress_bar *bar) {
     pthread_mutex_unlock(&bar->lock);
     pthread_join(bar->thread, NULL);
     free(bar);
+}
+
+void progress_bar_hide(progress_bar *bar) {
+    if (!bar) return;
+    pthread_mutex_lock(&bar->lock);
+    erase(bar);
+}
+
+void progress_bar_resume(progress_bar *bar) {
+    if (!bar) return;
+    fflush(stdout);
+    pthread_mutex_unlock(&bar->lock);
 }

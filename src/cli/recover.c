@@ -1,7 +1,7 @@
 /* recover.c: calve recover. */
 #include "cli/cli.h"
 
-static calve_status run(calve_session *session, const invocation *call, calve_error *err) {
+static calve_status run(calve_session *session, invocation *call, calve_error *err) {
     calve_recovery_report r;
     calve_status status = calve_recover(session, &r, err);
     if (status != CALVE_OK) return status;

@@ -256,7 +256,9 @@ static calve_status read_exit_status(parser *p, script_exit *e) {
 }
 
 static calve_status read_ending(parser *p, script_exit *e) {
+    size_t start = p->next;
     if (e->leaves) TRY(read_exit_status(p, e));
+    e->status_said = p->next > start;
     e->pending = take(p, "COMMIT")               ? PENDING_COMMIT
                  : take(p, "ROLLBACK")           ? PENDING_ROLLBACK
                  : !e->leaves && take(p, "NONE") ? PENDING_KEEP

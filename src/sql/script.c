@@ -92,11 +92,13 @@ static calve_status substitute_one(script *s, const sql_source *raw, size_t end,
         buffer_byte(&s->substituted, (uint8_t)text[(*i)++]);
         return CALVE_OK;
     }
+    s->settings->doubled = text[mark + 1] == text[mark];
     const char *value = s->settings->lookup(s->settings->context, name);
     if (!value) {
         sql_place place = {raw, (uint32_t)mark, (uint32_t)(at - mark)};
-        return sql_error(place, 0, err, "this variable has no value; define it, or SET DEFINE OFF if %c is plain text",
-                         text[mark]);
+        return sql_error(place, 0, err,
+                         "this variable has no value; give --define %s=VALUE, or SET DEFINE OFF if %c is plain text",
+                         name, text[mark]);
     }
     buffer_text(&s->substituted, value);
     *i = at + (at < end && text[at] == '.');

@@ -20,6 +20,7 @@ typedef struct {
     /* The reader keeps these, from SET DEFINE, SET SCAN and SET ESCAPE. */
     bool define_off;
     char define, escape;
+    bool doubled; /* during a lookup: the name was written with && */
 } script_settings;
 
 /* Each comment names the fields that the kind uses. Commands that only affect SQL*Plus's display yield nothing. */
@@ -49,7 +50,7 @@ typedef struct {
 } script_switch;
 
 typedef struct {
-    bool leaves;
+    bool leaves, status_said;
     enum { EXIT_WITH_NUMBER, EXIT_WITH_ERROR_CODE, EXIT_WITH_BIND, EXIT_WITH_DEFINE } status_from;
     int status;           /* SUCCESS is 0, FAILURE 1 and WARNING 2 */
     const char *variable; /* that holds the status */

@@ -27,8 +27,9 @@ static bool has_word_at(span text, size_t i, const char *word) {
            strncasecmp(text.data + i, word, strlen(word)) == 0;
 }
 
-static bool may_hold_secret(span text) {
-    static const char *const signs[] = {"_credential", "password", "identified", "secret", "private_key", "token"};
+bool sql_may_hold_secret(span text) {
+    static const char *const signs[] = {"_credential", "password",   "identified", "secret", "private_key",
+                                        "token",       "access_key", "passwd",     "pwd"};
     for (size_t i = 0; i < text.size; i++)
         for (size_t k = 0; k < COUNT_OF(signs); k++)
             if (has_word_at(text, i, signs[k])) return true;
@@ -37,7 +38,7 @@ static bool may_hold_secret(span text) {
 
 /* Where a secret could begin on the line. This does not rely on the quotes being balanced: that may be the error. */
 static size_t first_to_hide(span text, size_t line_start, size_t end) {
-    if (!may_hold_secret(text)) return end;
+    if (!sql_may_hold_secret(text)) return end;
     for (size_t i = line_start; i < end; i++) {
         char c = text.data[i];
         if (c == '\'' || c == '"' || c == '\xE2' || has_word_at(text, i, "identified")) return i;

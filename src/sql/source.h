@@ -34,3 +34,6 @@ PRINTF_LIKE(4, 5) void sql_error_fill(sql_place at, int number, calve_error *err
 
 /* Gives that form to an error from a lower layer, keeping its code and number. */
 calve_status sql_error_locate(sql_place at, calve_error *err);
+
+/* Whether the text has a word that goes with passwords and keys. */
+bool sql_may_hold_secret(span text);
