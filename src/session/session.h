@@ -49,6 +49,8 @@ typedef struct {
     /* The present values of the parameters that `variable` gave, by index. Asked once in each run, after any binding.
      * They must stay as they are until the run returns; `a` lasts as long. */
     calve_status (*parameters)(void *self, arena *a, const value **out, calve_error *err);
+    /* Once a block has succeeded, takes the last value of each :name that it may have set. The value is borrowed. */
+    calve_status (*assign)(void *self, const sql_expr *bind, const datatype *t, const value *v, calve_error *err);
     void *self;
 } session_scope;
 
