@@ -77,7 +77,8 @@ run *bin_take(bin *b, size_t least_rows, size_t least_plain_bytes) {
         r->next = oldest;
         oldest = r;
     }
-    b->rows = b->plain_bytes = b->held_bytes = 0;
+    b->rows = b->plain_bytes = 0;
+    b->held_bytes = 0;
     return oldest;
 }
 

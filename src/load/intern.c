@@ -197,7 +197,8 @@ static bool code_rows(interner *in, const column *c, uint32_t *codes) {
     size_t added = code_all(in, c, codes), present = c->rows;
     if (added == SIZE_MAX) return false;
     for (size_t i = 0; added && c->valid && i < c->rows; i++) present -= !c->valid[i];
-    size_t rows = in->plain_rows += present, fresh = in->plain_new += added;
+    size_t rows = atomic_fetch_add(&in->plain_rows, present) + present;
+    size_t fresh = atomic_fetch_add(&in->plain_new, added) + added;
     return rows < ROWS_TO_JUDGE || fresh < rows - rows / 64;
 }
 

@@ -97,7 +97,7 @@ static calve_status set_aside(load *l, const arrival *from, uint8_t *keep, calve
         l->first_bad_order = b->order;
         stream_explain(&bad->origin, bad->column, bad->reason, bad->number, &l->first_bad);
     }
-    if ((l->rows_rejected += count) > l->plan.reject_limit) stop_after(l, l->first_bad_order);
+    if (atomic_fetch_add(&l->rows_rejected, count) + count > l->plan.reject_limit) stop_after(l, l->first_bad_order);
     if (l->stop_order != NO_ORDER || l->plan.dry_run) return CALVE_OK;
     return l->plan.reject(l->plan.context, bad, count, b->order, err);
 }

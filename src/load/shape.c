@@ -69,7 +69,8 @@ bool shape_take_value(shape *s, size_t index, span text) {
     datatype type = type_with(&wider, text);
     if (type_equal(&type, &s->columns.fields[index].type) || (c->never_text && type.kind == TYPE_STRING)) return false;
     c->guess = wider;
-    return s->widened = true;
+    s->widened = true;
+    return true;
 }
 
 calve_status shape_take_type(shape *s, size_t index, const datatype *t, calve_error *err) {

@@ -128,7 +128,7 @@ static interner *interner_of(sink *s, size_t index) {
 
 /* Leaves no column with codes but the sink's own, since the rows will outlive their batch. */
 static bool adopt_columns(sink *s, worker *w, const batch *rows, batch *out) {
-    bool interning = (s->rows_pushed += rows->rows) >= ROWS_BEFORE_INTERNING;
+    bool interning = atomic_fetch_add(&s->rows_pushed, rows->rows) + rows->rows >= ROWS_BEFORE_INTERNING;
     *out = (batch){rows->rows, rows->count, ARENA_NEW(&w->arena, column, rows->count)};
     for (size_t i = 0; out->columns && i < rows->count; i++) {
         column *c = &out->columns[i];
