@@ -5,6 +5,7 @@ import gzip
 import signal
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -158,6 +159,18 @@ def test_recover_spares_a_load_that_waits_before_its_commit(warehouse, write, fa
         warehouse.run("recover")
     finish(load)
     assert warehouse.rows() == [(1, 1)]
+
+
+@pytest.mark.threads
+def test_a_disk_that_fills_during_a_spill_leaves_nothing_behind(warehouse, write, faults):
+    source = write("a.parquet", pa.table({"id": np.random.default_rng(1).integers(0, 2**63, 3_000_000)}))
+    options = {"cluster_by": "id", "memory": "32MB", "threads": 2}
+    faults.save()
+    warehouse.load(source, **options, env=faults.env())
+    spills = [n for n, (call, path) in enumerate(faults.calls(), 1) if call == "write" and layout.is_spill_file(path)]
+    faults.restore()
+    message = warehouse.refuse(source, **options, expect=Exit.IO, env=faults.env("full-once", spills[len(spills) // 2]))
+    assert "No space left" in message
 
 
 def whole_file(kind, write):

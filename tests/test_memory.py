@@ -29,7 +29,9 @@ def load_within_budget(warehouse, write, tmp_path):
             files += 1
         limits = ["time", "--format=%M", f"--output={tmp_path}/peak", "prlimit", "--nofile=1024"]
         warehouse.load(source.parent, columns=COLUMNS, no_header=True, memory="256MB", wrapper=limits, **options)
-        assert int((tmp_path / "peak").read_text()) * 1024 < PEAK_LIMIT_BYTES
+        peak_bytes = int((tmp_path / "peak").read_text()) * 1024
+        print(f"peak RSS: {peak_bytes / 1e6:.0f} MB")
+        assert peak_bytes < PEAK_LIMIT_BYTES
         ids = np.concatenate([column_of(path, "id") for path in warehouse.data_files()])
         assert np.array_equal(np.sort(ids), (np.arange(1, ROWS_PER_FILE + 1)[:, None] * 100 + np.arange(files)).ravel())
         assert warehouse.stray_files() == set()

@@ -1,11 +1,14 @@
 """Seeded random tables go in under random settings and come back the same."""
 
+import os
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pytest
 
 from support.compare import assert_same_by_id
+from support.layout import is_spill_file
 
 CPU_LEVELS = ["portable", "avx2", "avx512"]  # a level that the processor lacks runs as the best that it has
 PIECES = ["a", "b", "word", " ", ",", '"', "\n", "\r\n", "ä", "語", "😀", "0", "\\", "a longer run of plain text"]
@@ -115,4 +118,16 @@ def test_with_so_little_memory_that_rows_spill(warehouse, write, faults, form, c
     round_trip(warehouse, write, rng, form, 400_000, **options, env=faults.env())
     assert len(warehouse.data_files()) == 50
     if cluster_by:
-        assert any(call == "write" and path.name.startswith("scratch-") for call, path in faults.calls())
+        assert any(call == "write" and is_spill_file(path) for call, path in faults.calls())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ROUND_TRIP_SEEDS", 20))))
+def test_with_everything_random(warehouse, write, seed):
+    rng = np.random.default_rng(seed)
+    options = {
+        "env": {"CALVE_CPU": str(rng.choice(CPU_LEVELS))},
+        "memory": rng.choice(["32MB", "64MB", "1GB"]),
+        "target_file_size": rng.choice(["1MB", None]),
+    }
+    round_trip(warehouse, write, rng, rng.choice(["csv", "parquet"]), int(10 ** rng.uniform(2, 5.6)), **options)

@@ -67,6 +67,10 @@ def history_files(metadata):
     return files
 
 
+def is_spill_file(path):
+    return path.name.startswith("scratch-")
+
+
 def stored_files(warehouse):
     """Every file but the catalog's own."""
     return {path for path in warehouse.rglob("*") if path.is_file() and not path.name.startswith("catalog.")}
