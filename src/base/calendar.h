@@ -39,3 +39,17 @@ static inline uint32_t calendar_month_days(int32_t year, uint32_t month) {
     if (month == 2) return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0) ? 29 : 28;
     return 30 + ((month + (month >> 3)) & 1);
 }
+
+/* 0 for Sunday to 6 for Saturday. 1970 began on a Thursday. */
+static inline uint32_t calendar_weekday(int64_t days) { return (uint32_t)(days + 4 - 7 * floor_div(days + 4, 7)); }
+
+/* The Monday on or before the day, which begins its ISO week. */
+static inline int64_t calendar_monday(int64_t days) { return days - (calendar_weekday(days) + 6) % 7; }
+
+/* An ISO week belongs to the year of its Thursday. */
+static inline int32_t calendar_iso_year(int64_t days) {
+    return calendar_date((int32_t)(calendar_monday(days) + 3)).year;
+}
+static inline int64_t calendar_iso_year_start(int32_t year) {
+    return calendar_monday(calendar_days((civil_date){year, 1, 4}));
+}

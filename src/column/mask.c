@@ -12,13 +12,30 @@ static const struct {
     mask_kind kind;
     uint8_t digits;
 } codes[] = {
-    {"YYYY", MASK_YYYY, 4},     {"YY", MASK_YY, 2},         {"RRRR", MASK_RRRR, 4},   {"RR", MASK_RR, 2},
-    {"MONTH", MASK_MONTH, 0},   {"MON", MASK_MON, 0},       {"MM", MASK_MM, 2},       {"DDD", MASK_DDD, 3},
-    {"DD", MASK_DD, 2},         {"DAY", MASK_DAY, 0},       {"DY", MASK_DY, 0},       {"HH24", MASK_HH24, 2},
-    {"HH12", MASK_HH12, 2},     {"HH", MASK_HH12, 2},       {"MI", MASK_MI, 2},       {"SS", MASK_SS, 2},
-    {"X", MASK_RADIX, 0},       {"FF", MASK_FF, 0},         {"AM", MASK_MERIDIAN, 0}, {"PM", MASK_MERIDIAN, 0},
-    {"A.M.", MASK_MERIDIAN, 0}, {"P.M.", MASK_MERIDIAN, 0}, {"TZH", MASK_TZH, 2},     {"TZM", MASK_TZM, 2},
-    {"TZR", MASK_TZR, 0},
+    {"YYYY", MASK_YYYY, 4},     {"YYY", MASK_LAST_DIGITS, 3},
+    {"YY", MASK_YY, 2},         {"RRRR", MASK_RRRR, 4},
+    {"RR", MASK_RR, 2},         {"MONTH", MASK_MONTH, 0},
+    {"MON", MASK_MON, 0},       {"MM", MASK_MM, 2},
+    {"DDD", MASK_DDD, 3},       {"DD", MASK_DD, 2},
+    {"DAY", MASK_DAY, 0},       {"DY", MASK_DY, 0},
+    {"HH24", MASK_HH24, 2},     {"HH12", MASK_HH12, 2},
+    {"HH", MASK_HH12, 2},       {"MI", MASK_MI, 2},
+    {"SSSSS", MASK_SSSSS, 5},   {"SS", MASK_SS, 2},
+    {"X", MASK_RADIX, 0},       {"FF", MASK_FF, 0},
+    {"AM", MASK_MERIDIAN, 0},   {"PM", MASK_MERIDIAN, 0},
+    {"A.M.", MASK_MERIDIAN, 0}, {"P.M.", MASK_MERIDIAN, 0},
+    {"TZH", MASK_TZH, 2},       {"TZM", MASK_TZM, 2},
+    {"TZR", MASK_TZR, 0},       {"TZD", MASK_TZD, 0},
+    {"Y", MASK_LAST_DIGITS, 1}, {"SYYYY", MASK_SYYYY, 4},
+    {"IYYY", MASK_ISO_YEAR, 4}, {"IYY", MASK_ISO_YEAR, 3},
+    {"IY", MASK_ISO_YEAR, 2},   {"IW", MASK_IW, 2},
+    {"I", MASK_ISO_YEAR, 1},    {"WW", MASK_WW, 2},
+    {"W", MASK_W, 1},           {"Q", MASK_Q, 1},
+    {"D", MASK_D, 1},           {"J", MASK_J, 7},
+    {"CC", MASK_CC, 2},         {"RM", MASK_RM, 0},
+    {"AD", MASK_ERA, 0},        {"BC", MASK_ERA, 0},
+    {"A.D.", MASK_ERA, 0},      {"B.C.", MASK_ERA, 0},
+    {"TH", MASK_ORDINAL, 0},
 };
 
 static bool take_code(span *rest, mask_element *e) {
@@ -56,7 +73,7 @@ static bool take_element(span *rest, mask_element *e) {
 
 calve_status mask_split(span text, date_mask *out, calve_error *err) {
     bool fill = false, exact = false;
-    out->count = 0;
+    out->count = out->quoted_bytes = 0;
     for (span rest = text; rest.size;) {
         span from = rest;
         if (ascii_take_word(&rest, "FM")) {
@@ -69,9 +86,10 @@ calve_status mask_split(span text, date_mask *out, calve_error *err) {
         } else {
             mask_element *e = &out->elements[out->count++];
             *e = (mask_element){.fill = fill, .exact = exact};
-            if (!take_element(&rest, e))
+            if (!take_element(&rest, e) || (e->kind == MASK_ORDINAL && (out->count == 1 || !e[-1].digits)))
                 return error_set(err, CALVE_EUSAGE, "the date mask %s is not understood from %s on",
                                  error_quote(text).text, error_quote(from).text);
+            if (e->kind == MASK_QUOTED) out->quoted_bytes += e->text.size;
         }
     }
     return CALVE_OK;

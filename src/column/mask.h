@@ -27,6 +27,21 @@ typedef enum {
     MASK_TZH,
     MASK_TZM,
     MASK_TZR,
+    MASK_LAST_DIGITS, /* YYY and Y; this and all below it can only be written */
+    MASK_SYYYY,
+    MASK_ISO_YEAR,
+    MASK_IW,
+    MASK_WW,
+    MASK_W,
+    MASK_Q,
+    MASK_D,
+    MASK_J,
+    MASK_CC,
+    MASK_RM,
+    MASK_ERA,
+    MASK_SSSSS,
+    MASK_TZD,
+    MASK_ORDINAL, /* TH, after a number */
 } mask_kind;
 
 typedef struct {
@@ -39,7 +54,7 @@ typedef struct {
 enum { MASK_MAX_ELEMENTS = 64 };
 typedef struct {
     mask_element elements[MASK_MAX_ELEMENTS];
-    size_t count;
+    size_t count, quoted_bytes;
 } date_mask;
 
 extern const char *const mask_month_names[12];

@@ -25,6 +25,9 @@ calve_status mask_reader_init(mask_reader *r, const char *mask, calve_error *err
     uint32_t fields = 0, kinds = 0;
     for (size_t i = 0; i < r->mask.count; i++) {
         const mask_element *e = &r->mask.elements[i];
+        if (e->kind >= MASK_LAST_DIGITS)
+            return error_set(err, CALVE_EUSAGE, "the date mask %s has %.*s, which serves only for writing dates",
+                             error_quote(span_of(mask)).text, SPAN_ARGS(e->text));
         if (e->kind > MASK_QUOTED && (fields & bit(field_of(e->kind))))
             return error_set(err, CALVE_EUSAGE, "the date mask %s gives one field twice, at %.*s%s",
                              error_quote(span_of(mask)).text, SPAN_ARGS(e->text),
@@ -154,8 +157,8 @@ static verdict read_element(reading *r, const mask_element *e, const mask_elemen
     case MASK_TZH: return read_zone_hours(r, e);
     case MASK_TZM: return read_number(r, e, &r->zone_minutes);
     case MASK_TZR: return moment_take_zone(&r->rest, r->m);
+    default: return MISFIT_MASK;
     }
-    return MISFIT_MASK;
 }
 
 static verdict settle_date(const reading *r) {
@@ -169,8 +172,7 @@ static verdict settle_date(const reading *r) {
     }
     TRY_FIT(moment_check_date(*date));
     if (!r->weekday) return FITS;
-    int64_t since_sunday = calendar_days(*date) + 4; /* 1970 began on a Thursday */
-    return since_sunday - 7 * floor_div(since_sunday, 7) + 1 == r->weekday ? FITS : MISFIT_WEEKDAY;
+    return calendar_weekday(calendar_days(*date)) + 1 == r->weekday ? FITS : MISFIT_WEEKDAY;
 }
 
 static verdict settle_time(const reading *r) {
