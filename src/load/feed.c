@@ -190,7 +190,8 @@ static calve_status arrange(const feed *f, const reader *r, stream_batch *b, cal
     for (size_t i = 0; i < r->latest.count; i++) b->rows.columns[places[i]] = r->latest.columns[i];
     for (size_t i = 0; i < columns->count; i++)
         if (!b->rows.columns[i].type)
-            TRY_ALLOC(column_nulls(&columns->fields[i].type, b->rows.rows, b->faults.arena, &b->rows.columns[i]));
+            TRY(defaults_fill_absent(f->plan.defaults, i, &columns->fields[i].type, b->rows.rows, b->faults.arena,
+                                     &b->rows.columns[i], err));
     for (fault *bad = b->faults.items; bad < b->faults.items + b->faults.count; bad++)
         if (bad->column != FAULT_WHOLE_ROW) bad->column = (int32_t)places[bad->column];
     return CALVE_OK;

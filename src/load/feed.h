@@ -4,6 +4,7 @@
 
 #include "base/budget.h"
 #include "format/stream.h"
+#include "load/defaults.h"
 #include "storage/sources.h"
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
 /* How one input's columns become the stream's. */
 typedef struct {
     read_request request;
-    size_t *places; /* for each column of the request, its index in the stream; the others are NULL */
+    size_t *places; /* for each column of the request, its index in the stream; the others get their defaults */
     bool skip;      /* do not read this input */
 } feed_binding;
 
@@ -26,7 +27,8 @@ typedef struct {
     feed_file *files;
     size_t count;
     const schema *columns;
-    const input_format *format; /* NULL to tell it from each file */
+    const column_defaults *defaults; /* for the columns that an input lacks; may be NULL */
+    const input_format *format;      /* NULL to tell it from each file */
     read_options options;
     budget budget;
     progress *progress; /* may be NULL */

@@ -44,6 +44,7 @@ static calve_status convert(const load *l, const batch *from, fault_list *faults
         if (from->columns[i].type != &f->type) /* else a reader of text has converted it */
             TRY_ALLOC(cast_column(&from->columns[i], &f->type, l->plan.style, (int32_t)i, faults, faults->arena,
                                   &to->columns[i]));
+        TRY(defaults_fill_nulls(l->plan.defaults, i, faults->arena, &to->columns[i], err));
         cast_check_required(&to->columns[i], f, (int32_t)i, faults);
     }
     return CALVE_OK;

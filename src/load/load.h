@@ -5,6 +5,7 @@
 #pragma once
 
 #include "format/stream.h"
+#include "load/defaults.h"
 #include "load/sink.h"
 
 #define REJECT_UNLIMITED UINT64_MAX
@@ -23,6 +24,7 @@ typedef struct {
     /* Applies the table's own rules to converted rows, from any thread: it adds faults, and may set `cuts`. A row that
      * has a fault already holds harmless values. May be NULL. */
     calve_status (*check)(void *context, sink_batch *b, fault_list *faults, calve_error *err);
+    const column_defaults *defaults; /* for NULLs; may be NULL */
     uint64_t reject_limit;
     /* Takes the bad rows of one batch, from one thread at a time. Needed if the limit is not 0. */
     calve_status (*reject)(void *context, const bad_row *rows, size_t count, uint64_t order, calve_error *err);

@@ -31,6 +31,11 @@ static calve_status refuse_extra(const matcher *m, const input *in, const char *
         SPAN_ARGS(buffer_span(&names)));
 }
 
+static bool is_needed(const matcher *m, size_t index) {
+    const column_defaults *defaults = m->plan.files.defaults;
+    return m->plan.files.columns->fields[index].required && (!defaults || defaults->uses[index] == DEFAULT_NONE);
+}
+
 static calve_status place_by_name(const matcher *m, const input *in, size_t *places, arena *a, calve_error *err) {
     const schema *columns = m->plan.files.columns;
     bool *taken = ARENA_NEW(a, bool, columns->count);
@@ -47,7 +52,7 @@ static calve_status place_by_name(const matcher *m, const input *in, size_t *pla
         taken[places[i]] = true;
     }
     for (size_t i = 0; i < m->expected.count; i++)
-        if (!taken[m->plan.listed[i]] && (m->plan.declared || m->expected.fields[i].required))
+        if (!taken[m->plan.listed[i]] && (m->plan.declared || is_needed(m, m->plan.listed[i])))
             return error_set(err, CALVE_EDATA, "%s has no column %s, which %s", in->name, m->expected.fields[i].name,
                              m->plan.declared ? "--columns names" : "the table requires");
     return CALVE_OK;

@@ -79,6 +79,7 @@ static calve_status start(append *a, calve_error *err) {
                  .name_file = name_file,
                  .context = a},
         .style = o->style,
+        .defaults = o->defaults,
         .dry_run = o->dry_run,
         .check = a->placer ? check : NULL,
         .reject_limit = o->reject_limit,

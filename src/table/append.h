@@ -12,11 +12,12 @@
 typedef struct {
     budget budget;
     const char *spill_folder;
-    progress *progress;           /* may be NULL */
-    const text_style *style;      /* may be NULL */
-    const clustering *clustering; /* NULL for the table's own */
-    size_t target_file_bytes;     /* 0 for the table's own */
-    uint64_t reject_limit;        /* bad rows within it go to the table <name>_rejects, in the same transaction */
+    progress *progress;              /* may be NULL */
+    const text_style *style;         /* may be NULL */
+    const column_defaults *defaults; /* may be NULL */
+    const clustering *clustering;    /* NULL for the table's own */
+    size_t target_file_bytes;        /* 0 for the table's own */
+    uint64_t reject_limit;           /* bad rows within it go to the table <name>_rejects, in the same transaction */
     bool dry_run;
 } append_options;
 

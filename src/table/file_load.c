@@ -82,9 +82,12 @@ static calve_status read_files(const loader *l, attempt *t, calve_error *err) {
         bytes += f->spool ? file_about(f->spool)->size : f->source.info.size;
     progress_restart(l->job->progress, bytes);
 
+    if (l->job->bind_defaults)
+        TRY(l->job->bind_defaults(l->job->context, t->target.table, &t->arena, &t->files.defaults, err));
     append_options how = {.budget = l->job->budget,
                           .spill_folder = l->spill_folder,
                           .progress = l->job->progress,
+                          .defaults = t->files.defaults,
                           .clustering = &t->target.arrangement.clustering,
                           .target_file_bytes = t->target.arrangement.target_file_bytes,
                           .reject_limit = o->reject_limit,

@@ -8,6 +8,10 @@ typedef struct {
     qualified_name name;
     budget budget;
     progress *progress;
+    /* Gives the DEFAULTs of a table, which are SQL, or NULL if it has none. */
+    calve_status (*bind_defaults)(const void *context, const table *t, arena *a, const column_defaults **out,
+                                  calve_error *err);
+    const void *context;
 } file_load;
 
 /* The report's texts live in the arena. */
