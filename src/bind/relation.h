@@ -20,6 +20,7 @@ typedef struct {
     const scan_condition *conditions; /* all hold for every row that is wanted */
     size_t nconditions;
     budget budget;
+    bool complete; /* every row that meets the conditions is in the query's result */
 } relation_request;
 
 #define RELATION_UNKNOWN_ROWS UINT64_MAX

@@ -52,6 +52,10 @@ void query_close(query_cursor *c); /* takes NULL */
 typedef calve_status (*query_receiver)(void *context, const batch *rows, calve_error *err);
 FALLIBLE query_run(const query *q, const query_context *cx, query_receiver receive, void *context, calve_error *err);
 
+/* Rows in no order, from up to the budget's threads at once. `a` is scratch space for that call. */
+typedef calve_status (*query_sink)(void *context, const batch *rows, uint64_t order, arena *a, calve_error *err);
+FALLIBLE query_drain(const query *q, const query_context *cx, query_sink receive, void *context, calve_error *err);
+
 /* What fills one column of a table. */
 enum { QUERY_NO_COLUMN = -1 };
 typedef struct {

@@ -46,7 +46,7 @@ typedef struct {
     calve_status (*function)(void *self, const binder *b, const sql_expr *e, const bound **out, calve_error *err);
     /* An expression for each field of the record in VALUES rec and SET ROW = rec. */
     calve_status (*record)(void *self, const sql_expr *e, arena *a, sql_exprs *out, calve_error *err);
-    /* The present values of the parameters that `variable` gave, by index. Asked once in each run, after any binding.
+    /* The present values of the parameters that `variable` gave, by index. Asked in each run, after any binding.
      * They must stay as they are until the run returns; `a` lasts as long. */
     calve_status (*parameters)(void *self, arena *a, const value **out, calve_error *err);
     /* Once a block has succeeded, takes the last value of each :name that it may have set. The value is borrowed. */
@@ -64,6 +64,8 @@ FALLIBLE session_execute(session *s, const sql_statement *statement, const sessi
 typedef struct prepared prepared;
 FALLIBLE prepared_new(session *s, const sql_statement *statement, const session_scope *scope, prepared **out,
                       calve_error *err);
+/* Binds a query or DML now, to find its errors, and runs nothing. */
+FALLIBLE prepared_bind(prepared *p, calve_error *err);
 FALLIBLE prepared_run(prepared *p, const row_sink *rows, uint64_t *count, calve_error *err);
 void prepared_free(prepared *p); /* takes NULL; after its cursors and before the session */
 

@@ -15,7 +15,7 @@ FALLIBLE session_define(session *s, session_task task, void *context, calve_erro
 /* The open transaction, begun if need be. */
 FALLIBLE session_transaction(session *s, transaction **out, calve_error *err);
 
-/* Changes whenever this session runs DDL or changes its schema, so that what was bound before is bound again. */
+/* Changes whenever this session runs DDL, so that what was bound before is bound again. */
 uint64_t session_epoch(const session *s);
 
 /* Names. Tables, views, external tables and routines share one namespace in each schema. */

@@ -1,0 +1,144 @@
+/* create_table.c: CREATE [ICEBERG] TABLE, with its columns listed or from a query. */
+#include "column/declare.h"
+#include "column/terms.h"
+#include "session/ddl.h"
+#include "session/defaults.h"
+#include "session/target.h"
+
+#include <inttypes.h>
+
+#define DIALECT_KEY "calve.dialect"
+
+bool table_is_iceberg_dialect(const table *t) {
+    return text_equal(property_find(table_view(t)->properties, DIALECT_KEY), "iceberg");
+}
+
+calve_status declared_type(const sql_column *declared, bool iceberg, arena *a, datatype *out, calve_error *err) {
+    const sql_type *type = &declared->type;
+    if (type->kind != SQL_TYPE_WRITTEN) return sql_error(type->at, 902, err, "a column needs a data type of its own");
+    calve_status status = type_parse(type->text, iceberg ? DIALECT_ICEBERG : DIALECT_ORACLE, a, out, err);
+    return status == CALVE_OK || status == CALVE_ENOMEM ? status : sql_error(type->at, 902, err, "%s", err->text);
+}
+
+calve_status refuse_constraints(sql_constraints constraints, calve_error *err) {
+    return constraints.count ? unsupported(constraints.items[0].at, "constraints other than NOT NULL are", err)
+                             : CALVE_OK;
+}
+
+calve_status check_new_column(const schema *columns, const sql_name *name, calve_error *err) {
+    int found = schema_find(columns, name->text);
+    if (found < 0) return CALVE_OK;
+    return sql_error(name->at, 957, err, "there is already a column %s", columns->fields[found].name);
+}
+
+static calve_status refuse_unsupported(const sql_create_table *create, calve_error *err) {
+    const sql_layout *layout = &create->layout;
+    if (layout->partitioning.method != BY_NOTHING)
+        return unsupported(layout->partitioning.at, "partitioning by RANGE, LIST or HASH is", err);
+    if (layout->clustering.columns.count) return unsupported(layout->clustering.at, "CLUSTERING is", err);
+    if (create->for_staging) return unsupported(create->name.at, "FOR STAGING is", err);
+    if (create->for_exchange_with.name) return unsupported(create->for_exchange_with.at, "FOR EXCHANGE is", err);
+    return refuse_constraints(create->constraints, err);
+}
+
+static calve_status column_from_query(const query *q, size_t index, bool renamed, sql_place at, field *out,
+                                      calve_error *err) {
+    const field *theirs = &query_columns(q)->fields[index];
+    if (!renamed && !query_column_is_named(q, index))
+        return sql_error(at, 998, err, "the expression %s needs a column alias",
+                         error_quote(span_of(theirs->name)).text);
+    *out = (field){.name = theirs->name, .required = theirs->required};
+    return CALVE_OK;
+}
+
+static calve_status define_column(plan *p, const sql_create_table *create, size_t index, field *out, calve_error *err) {
+    const sql_column *declared = create->columns.count ? &create->columns.items[index] : NULL;
+    if (p->query) TRY(column_from_query(p->query, index, declared, create->query->at, out, err));
+    if (declared) {
+        out->name = declared->name.text;
+        if (declared->not_null != SQL_UNSAID) out->required = declared->not_null == SQL_YES;
+        if (declared->type.kind != SQL_TYPE_NONE)
+            return declared_type(declared, create->iceberg, &p->arena, &out->type, err);
+    }
+    datatype type;
+    TRY(bind_column_type(query_column_expr(p->query, index), &type, err));
+    TRY_ALLOC(type_copy(&type, &p->arena, &out->type));
+    return CALVE_OK;
+}
+
+/* A copy of a table's columns takes their field ids too, so that files can move between the two. */
+static bool take_ids(const plan *p, schema *columns) {
+    if (p->ntables != 1) return false;
+    const schema *source = &table_view(p->tables[0])->schema;
+    for (const field *f = columns->fields; f < columns->fields + columns->count; f++) {
+        int found = schema_find(source, f->name);
+        if (found < 0 || !type_equal(&source->fields[found].type, &f->type)) return false;
+    }
+    for (field *f = columns->fields; f < columns->fields + columns->count; f++) {
+        const field *theirs = &source->fields[schema_find(source, f->name)];
+        f->id = theirs->id, f->type = theirs->type;
+    }
+    return true;
+}
+
+static calve_status define_columns(plan *p, const sql_create_table *create, schema *out, calve_error *err) {
+    size_t count = p->query ? query_columns(p->query)->count : create->columns.count;
+    if (create->columns.count && create->columns.count != count)
+        return sql_error(create->query->at, 1730, err, "%zu columns are listed, but the query has %zu",
+                         create->columns.count, count);
+    *out = (schema){ARENA_NEW(&p->arena, field, count), 0};
+    TRY_ALLOC(out->fields);
+    for (size_t i = 0; i < count; out->count = ++i) {
+        TRY(define_column(p, create, i, &out->fields[i], err));
+        sql_place at = create->columns.count ? create->columns.items[i].name.at : create->query->at;
+        TRY(check_new_column(out, &(sql_name){at, out->fields[i].name}, err));
+    }
+    if (!take_ids(p, out)) schema_assign_ids(out, &(int32_t){0});
+    return CALVE_OK;
+}
+
+static calve_status define_spec(const sql_layout *layout, const schema *columns, arena *a, partition_spec *out,
+                                calve_error *err) {
+    SCOPED(buffer_free) buffer text = {0};
+    for (size_t i = 0, index; i < layout->transforms.count; i++) {
+        const sql_transform *t = &layout->transforms.items[i];
+        TRY(find_column(columns, &t->column, &index, err));
+        buffer_printf(&text, "%s%s(", i ? ", " : "", t->function);
+        if (t->argument) buffer_printf(&text, "%" PRId64 ", ", t->argument);
+        terms_print_name(columns->fields[index].name, &text);
+        buffer_byte(&text, ')');
+        /* Read again after each, so that an error points at the right one. */
+        TRY_ALLOC(buffer_string(&text));
+        calve_status status = partition_spec_parse(text.data, columns, a, out, err);
+        if (status != CALVE_OK) return status == CALVE_EUSAGE ? sql_error(t->at, 14006, err, "%s", err->text) : status;
+    }
+    return CALVE_OK;
+}
+
+static calve_status create_target(plan *p, qualified_name name, const sql_create_table *create, calve_error *err) {
+    schema columns;
+    partition_spec spec = {0};
+    TRY(define_columns(p, create, &columns, err));
+    TRY(define_spec(&create->layout, &columns, &p->arena, &spec, err));
+    table_definition definition = {.location = create->storage_location, .schema = &columns, .spec = &spec};
+    TRY(transaction_create_table(p->session->open->tx, name, &definition, &p->target, err));
+    if (create->iceberg) TRY(table_set_property(p->target, DIALECT_KEY, "iceberg", err));
+    for (size_t i = 0; i < create->columns.count; i++)
+        TRY(column_set_default(p->session, p->target, &columns.fields[i], &create->columns.items[i], err));
+    return CALVE_OK;
+}
+
+calve_status run_create_table(session *s, const sql_create_table *create, uint64_t *count, calve_error *err) {
+    named_object found;
+    TRY(session_qualify(s, &create->name, NULL, &found.name, err));
+    TRY(session_find(s, found.name, &found, err));
+    if (create->if_not_exists && (found.kind == NAME_TABLE || found.kind == NAME_EXTERNAL_TABLE)) return CALVE_OK;
+    TRY(session_claim_name(s, found.name, NAME_FREE, create->name.at, err));
+    if (create->external) return external_create(s, found.name, create, err);
+    TRY(refuse_unsupported(create, err));
+    SCOPED(plan_release) plan *p = NULL;
+    TRY(plan_new(s, NULL, &p, err));
+    if (create->query) TRY(plan_query(p, create->query, &p->query, err));
+    TRY(create_target(p, found.name, create, err));
+    return p->query ? plan_run(p, insert_query, NULL, count, err) : CALVE_OK;
+}

@@ -1,0 +1,126 @@
+#include "session/defaults.h"
+
+#include "bind/eval.h"
+#include "column/declare.h"
+#include "sql/parse.h"
+
+#include <stdio.h>
+
+static const char DEFAULT_KEY[] = "calve.default", ON_NULL_KEY[] = "calve.default-on-null", COMMENT_KEY[] = "comment";
+
+typedef struct {
+    char text[48];
+} property_key;
+
+static property_key key_of(const char *prefix, int32_t id) {
+    property_key key;
+    snprintf(key.text, sizeof key.text, "%s.%d", prefix, id);
+    return key;
+}
+
+const char *column_default_text(const table_metadata *m, const field *f) {
+    return property_find(m->properties, key_of(DEFAULT_KEY, f->id).text);
+}
+
+bool column_defaults_on_null(const table_metadata *m, const field *f) {
+    return property_find(m->properties, key_of(ON_NULL_KEY, f->id).text);
+}
+
+const char *column_comment(const table_metadata *m, const field *f) {
+    return property_find(m->properties, f ? key_of(COMMENT_KEY, f->id).text : COMMENT_KEY);
+}
+
+/* Leaves the table alone where there is nothing to change. */
+static calve_status set_property(table *t, const char *key, const char *text, calve_error *err) {
+    return text || property_find(table_view(t)->properties, key) ? table_set_property(t, key, text, err) : CALVE_OK;
+}
+
+calve_status column_set_comment(table *t, const field *f, const char *text, calve_error *err) {
+    return set_property(t, f ? key_of(COMMENT_KEY, f->id).text : COMMENT_KEY, *text ? text : NULL, err);
+}
+
+calve_status column_move_properties(table *t, int32_t from_id, int32_t to_id, calve_error *err) {
+    const char *const prefixes[] = {DEFAULT_KEY, ON_NULL_KEY, COMMENT_KEY};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        const char *text = property_find(table_view(t)->properties, key_of(prefixes[i], from_id).text);
+        if (to_id) TRY(set_property(t, key_of(prefixes[i], to_id).text, text, err));
+        TRY(set_property(t, key_of(prefixes[i], from_id).text, NULL, err));
+    }
+    return CALVE_OK;
+}
+
+static calve_status bind_as(const sql_expr *e, const field *f, arena *a, const bound **out, calve_error *err) {
+    if (type_is_nested(&f->type))
+        return sql_error(e->at, 3001, err, "a DEFAULT for a %s is not supported", type_name(&f->type).text);
+    TRY(bind_expr(&(binder){.arena = a}, e, out, err));
+    return bind_assign(*out, &f->type, a, out, err);
+}
+
+calve_status session_bind_default(const table *t, const field *f, arena *a, const bound **out, calve_error *err) {
+    const char *text = column_default_text(table_view(t), f);
+    *out = NULL;
+    if (!text) return CALVE_OK;
+    sql_source *source = ARENA_NEW(a, sql_source, 1);
+    TRY_ALLOC(source && (source->name = arena_printf(a, "the DEFAULT of %s", f->name)));
+    source->text = span_of(text);
+    sql_expr *e;
+    TRY(sql_parse_expr(source, a, &e, err));
+    return bind_as(e, f, a, out, err);
+}
+
+static calve_status try_out(session *s, const bound *e, arena *a, calve_error *err) {
+    return eval_value(&(eval_context){.settings = session_settings(s), .arena = a}, e, &(value){0}, err);
+}
+
+calve_status column_check_default(session *s, const table *t, const field *f, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    const bound *e;
+    TRY(session_bind_default(t, f, &a, &e, err));
+    return e ? try_out(s, e, &a, err) : CALVE_OK;
+}
+
+calve_status column_set_default(session *s, table *t, const field *f, const sql_column *declared, calve_error *err) {
+    const sql_expr *e = declared->default_value;
+    if (!e) return CALVE_OK;
+    SCOPED(arena_free) arena a = {0};
+    const char *text = NULL;
+    if (e->kind != EXPR_NULL) {
+        const bound *typed;
+        TRY(bind_as(e, f, &a, &typed, err));
+        TRY(try_out(s, typed, &a, err));
+        TRY_ALLOC(text = arena_copy(&a, sql_text(e->at)));
+    }
+    TRY(set_property(t, key_of(DEFAULT_KEY, f->id).text, text, err));
+    return set_property(t, key_of(ON_NULL_KEY, f->id).text, text && declared->default_on_null ? "true" : NULL, err);
+}
+
+typedef struct {
+    column_defaults defaults;
+    const sql_settings *settings;
+    const bound **values;
+} bound_defaults;
+
+static calve_status make_default(const column_defaults *d, size_t index, size_t rows, arena *a, column *out,
+                                 calve_error *err) {
+    const bound_defaults *self = (const bound_defaults *)d;
+    return eval_column(&(eval_context){.settings = self->settings, .arena = a}, self->values[index],
+                       &(batch){.rows = rows}, out, err);
+}
+
+calve_status defaults_bind(const void *settings, const table *t, arena *a, const column_defaults **out,
+                           calve_error *err) {
+    const table_metadata *m = table_view(t);
+    bound_defaults *d = ARENA_NEW(a, bound_defaults, 1);
+    default_use *uses = ARENA_NEW(a, default_use, m->schema.count);
+    const bound **values = ARENA_NEW(a, const bound *, m->schema.count);
+    TRY_ALLOC(d && uses && values);
+    *d = (bound_defaults){{uses, make_default}, settings, values};
+    *out = NULL;
+    for (size_t i = 0; i < m->schema.count; i++) {
+        TRY(session_bind_default(t, &m->schema.fields[i], a, &values[i], err));
+        if (!values[i]) continue;
+        uses[i] = column_defaults_on_null(m, &m->schema.fields[i]) ? DEFAULT_IF_NULL : DEFAULT_IF_ABSENT;
+        *out = &d->defaults;
+    }
+    return CALVE_OK;
+}

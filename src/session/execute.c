@@ -1,0 +1,242 @@
+/* execute.c: from a statement to the code for its kind; prepared statements and cursors. */
+#include "session/ddl.h"
+#include "session/target.h"
+
+struct prepared {
+    session *session;
+    const sql_statement *statement;
+    session_scope scope;
+    plan *plan; /* NULL until it is bound */
+};
+
+struct session_cursor {
+    run run;
+    query_cursor *rows;
+};
+
+/* One use of a prepared statement. */
+typedef struct {
+    prepared *prepared;
+    const row_sink *rows;
+    uint64_t count;
+    session_cursor *cursor;
+} call;
+
+static calve_status pass_rows(void *context, const batch *rows, calve_error *err) {
+    run *r = context;
+    r->count += rows->rows;
+    return sink_rows(r->rows, rows, err);
+}
+
+static calve_status select_rows(run *r, calve_error *err) {
+    TRY(sink_begin(r->rows, query_columns(r->plan->query), err));
+    TRY(query_run(r->plan->query, &r->cx, pass_rows, r, err));
+    return sink_end(r->rows, err);
+}
+
+static calve_status explain(run *r, calve_error *err) {
+    SCOPED(buffer_free) buffer text = {0};
+    if (r->plan->query) {
+        TRY(query_explain(r->plan->query, &r->cx, &text, err));
+    } else {
+        buffer_text(&text, "no query: the rows are held in memory until the commit");
+    }
+    const char *line = buffer_string(&text);
+    TRY_ALLOC(line);
+    for (size_t size; *line; line += size + (line[size] == '\n')) {
+        size = strcspn(line, "\n");
+        TRY(session_message(r->plan->session, MESSAGE_OUTPUT, (span){line, size}, err));
+    }
+    return CALVE_OK;
+}
+
+static calve_status bind_statement(plan *p, const sql_statement *statement, calve_error *err) {
+    switch (statement->kind) {
+    case STMT_SELECT: p->execute = select_rows; return plan_query(p, statement->select.query, &p->query, err);
+    case STMT_INSERT: return plan_insert(p, statement->insert, err);
+    case STMT_MULTI_INSERT: return unsupported(statement->at, "INSERT ALL and INSERT FIRST are", err);
+    case STMT_UPDATE:
+    case STMT_DELETE: return plan_change(p, statement->change, err);
+    case STMT_MERGE: return plan_merge(p, statement->merge, err);
+    default:
+        TRY(bind_statement(p, statement->explained, err));
+        p->execute = explain;
+        return CALVE_OK;
+    }
+}
+
+static calve_status bind_if_stale(prepared *p, calve_error *err) {
+    if (p->plan && plan_is_current(p->plan)) return CALVE_OK;
+    SCOPED(plan_release) plan *fresh = NULL;
+    TRY(plan_new(p->session, &p->scope, &fresh, err));
+    TRY(bind_statement(fresh, p->statement, err));
+    plan *stale = p->plan;
+    p->plan = fresh, fresh = stale;
+    return CALVE_OK;
+}
+
+/* FOR UPDATE takes no lock: it makes the commit fail if the rows have changed by then. */
+static calve_status rely_if_for_update(const prepared *p, calve_error *err) {
+    if (p->statement->kind != STMT_SELECT || !p->statement->select.query->for_update) return CALVE_OK;
+    TRY(session_check_outside_query(p->session, 14551, "select FOR UPDATE", err));
+    for (size_t i = 0; i < p->plan->ntables; i++) TRY(table_rely_on_rows(p->plan->tables[i], err));
+    return CALVE_OK;
+}
+
+static calve_status run_bound(session *s, void *context, calve_error *err) {
+    call *c = context;
+    sql_statement_kind kind = c->prepared->statement->kind;
+    bool changes = kind != STMT_SELECT && kind != STMT_EXPLAIN;
+    if (changes) TRY(session_check_outside_query(s, 14551, "change rows", err));
+    TRY(bind_if_stale(c->prepared, err));
+    TRY(rely_if_for_update(c->prepared, err));
+    plan *p = c->prepared->plan;
+    /* What it writes depends on rows that it leaves alone, so the removal of files does not show every conflict. */
+    table *relied_on = changes && (kind == STMT_MERGE || plan_reads(p, p->target)) ? p->target : NULL;
+    TRY(plan_run(p, p->execute, c->rows, &c->count, err));
+    if (relied_on && c->count) TRY(table_rely_on_rows(relied_on, err));
+    s->row_count = c->count;
+    return CALVE_OK;
+}
+
+static calve_status run_block(session *s, void *context, calve_error *err) {
+    const prepared *p = ((call *)context)->prepared;
+    return plsql_run_block(s, p->statement, &p->scope, err);
+}
+
+static calve_status run_definition(session *s, void *context, calve_error *err) {
+    call *c = context;
+    const sql_statement *statement = c->prepared->statement;
+    switch (statement->kind) {
+    case STMT_CREATE_TABLE: return run_create_table(s, statement->create_table, &c->count, err);
+    case STMT_ALTER_TABLE: return run_alter_table(s, statement->alter_table, err);
+    case STMT_TRUNCATE: return run_truncate(s, &statement->truncated, err);
+    case STMT_FLASHBACK: return run_flashback(s, statement->flashback, err);
+    case STMT_CREATE_VIEW: return run_create_view(s, statement, err);
+    case STMT_CREATE_DIRECTORY: return run_create_directory(s, statement->create_directory, err);
+    case STMT_CREATE_ROUTINE: return plsql_create_routine(s, statement, err);
+    case STMT_DROP: return run_drop(s, statement->drop, err);
+    case STMT_COMMENT: return run_comment(s, statement->comment, err);
+    default: return CALVE_OK; /* GRANT */
+    }
+}
+
+static calve_status run_control(session *s, const sql_statement *statement, calve_error *err) {
+    if (statement->kind == STMT_COMMIT) return session_commit(s, err);
+    TRY(session_check_outside_query(s, 14552, "control the transaction or alter the session", err));
+    if (statement->kind == STMT_ALTER_SESSION) return run_alter_session(s, statement, err);
+    if (statement->kind == STMT_SAVEPOINT) return session_set_savepoint(s, statement->savepoint.text, err);
+    if (statement->savepoint.text) return session_go_to_savepoint(s, &statement->savepoint, err);
+    session_rollback(s);
+    return CALVE_OK;
+}
+
+static calve_status run_any(session *s, void *context, calve_error *err) {
+    const sql_statement *statement = ((call *)context)->prepared->statement;
+    if (sql_is_ddl(statement->kind)) return session_define(s, run_definition, context, err);
+    if (statement->kind == STMT_BLOCK) return session_atomically(s, run_block, context, err);
+    if (statement->kind <= STMT_EXPLAIN) return session_atomically(s, run_bound, context, err);
+    return run_control(s, statement, err);
+}
+
+/* Gives a statement its clock, its threads and a fresh look at the warehouse. */
+static calve_status frame(session_task task, call *c, calve_error *err) {
+    session *s = c->prepared->session;
+    const budget outer = s->budget;
+    uint32_t degree = c->prepared->statement->parallel;
+    if (degree && degree < outer.threads) TRY(budget_divide(outer.total_bytes, degree, &s->budget, err));
+    session_set_clock(s);
+    session_release_if_idle(s);
+    calve_status status = task(s, c, err);
+    s->budget = outer;
+    return status;
+}
+
+calve_status prepared_run(prepared *p, const row_sink *rows, uint64_t *count, calve_error *err) {
+    call c = {.prepared = p, .rows = rows};
+    TRY(frame(run_any, &c, err));
+    if (count) *count = c.count;
+    return CALVE_OK;
+}
+
+calve_status session_execute(session *s, const sql_statement *statement, const session_scope *scope,
+                             const row_sink *rows, uint64_t *count, calve_error *err) {
+    prepared p = {s, statement, scope ? *scope : (session_scope){0}, NULL};
+    calve_status status = prepared_run(&p, rows, count, err);
+    plan_release(&p.plan);
+    return status;
+}
+
+calve_status prepared_new(session *s, const sql_statement *statement, const session_scope *scope, prepared **out,
+                          calve_error *err) {
+    TRY_ALLOC(*out = malloc(sizeof **out));
+    **out = (prepared){s, statement, scope ? *scope : (session_scope){0}, NULL};
+    return CALVE_OK;
+}
+
+void prepared_free(prepared *p) {
+    if (p) plan_release(&p->plan);
+    free(p);
+}
+
+static calve_status check_select(const prepared *p, calve_error *err) {
+    if (p->statement->kind == STMT_SELECT) return CALVE_OK;
+    return sql_error(p->statement->at, 1007, err, "only a SELECT has rows to fetch");
+}
+
+/* Without a cursor it only binds. */
+static calve_status open_rows(session *s, void *context, calve_error *err) {
+    (void)s;
+    const call *c = context;
+    TRY(bind_if_stale(c->prepared, err));
+    if (!c->cursor) return CALVE_OK;
+    TRY(rely_if_for_update(c->prepared, err));
+    run *r = &c->cursor->run;
+    TRY(run_start(r, c->prepared->plan, err));
+    const run *outer = run_enter(r);
+    calve_status status = query_open(r->plan->query, &r->cx, &c->cursor->rows, err);
+    run_leave(r, outer);
+    return status;
+}
+
+static calve_status open_atomically(session *s, void *context, calve_error *err) {
+    return session_atomically(s, open_rows, context, err);
+}
+
+calve_status prepared_bind(prepared *p, calve_error *err) {
+    return p->statement->kind <= STMT_EXPLAIN ? frame(open_atomically, &(call){.prepared = p}, err) : CALVE_OK;
+}
+
+calve_status prepared_columns(prepared *p, const schema **out, calve_error *err) {
+    TRY(check_select(p, err));
+    TRY(prepared_bind(p, err));
+    *out = query_columns(p->plan->query);
+    return CALVE_OK;
+}
+
+calve_status session_cursor_open(prepared *p, session_cursor **out, calve_error *err) {
+    TRY(check_select(p, err));
+    session_cursor *c = calloc(1, sizeof *c);
+    TRY_ALLOC(c);
+    if (frame(open_atomically, &(call){.prepared = p, .cursor = c}, err) != CALVE_OK)
+        return session_cursor_close(c), err->code;
+    *out = c;
+    return CALVE_OK;
+}
+
+const schema *session_cursor_columns(const session_cursor *c) { return query_columns(c->run.plan->query); }
+
+calve_status session_cursor_next(session_cursor *c, batch *out, calve_error *err) {
+    const run *outer = run_enter(&c->run);
+    calve_status status = query_next(c->rows, out, err);
+    run_leave(&c->run, outer);
+    session_release_if_idle(c->run.plan->session);
+    return status;
+}
+
+void session_cursor_close(session_cursor *c) {
+    if (!c) return;
+    query_close(c->rows);
+    run_end(&c->run);
+    free(c);
+}

@@ -1,0 +1,78 @@
+/* names.c: what a name stands for. */
+#include "column/terms.h"
+#include "session/state.h"
+
+#define OWN_CATALOG "calve"
+
+static const struct {
+    const char *stored, *spoken;
+} KINDS[] = {
+    [NAME_TABLE] = {"TABLE", "a table"},
+    [NAME_VIEW] = {"VIEW", "a view"},
+    [NAME_EXTERNAL_TABLE] = {"EXTERNAL TABLE", "an external table"},
+    [NAME_PROCEDURE] = {"PROCEDURE", "a procedure"},
+    [NAME_FUNCTION] = {"FUNCTION", "a function"},
+};
+
+const char *name_kind_text(name_kind kind) { return KINDS[kind].stored; }
+
+calve_status session_qualify(session *s, const sql_object *name, const char *schema_name, qualified_name *out,
+                             calve_error *err) {
+    if (name->catalog && strcmp(name->catalog, OWN_CATALOG) != 0)
+        return sql_error(name->at, 2019, err, "there is no catalog %s; the warehouse's own is called " OWN_CATALOG,
+                         name->catalog);
+    *out = (qualified_name){name->schema ? name->schema : schema_name ? schema_name : s->schema, name->name};
+    return CALVE_OK;
+}
+
+static calve_status find_object(transaction *tx, named_object *out, calve_error *err) {
+    for (name_kind kind = NAME_VIEW; kind <= NAME_FUNCTION && !out->definition; kind++) {
+        TRY(transaction_get_object(tx, KINDS[kind].stored, out->name, &out->definition, err));
+        if (out->definition) out->kind = kind;
+    }
+    return CALVE_OK;
+}
+
+calve_status session_find(session *s, qualified_name name, named_object *out, calve_error *err) {
+    *out = (named_object){.name = name};
+    transaction *tx;
+    TRY(session_transaction(s, &tx, err));
+    calve_status status = transaction_open_table(tx, name, &out->table, err);
+    if (status == CALVE_OK) out->kind = NAME_TABLE;
+    return status == CALVE_ENOTFOUND ? find_object(tx, out, err) : status;
+}
+
+calve_status refuse_as_table(const named_object *object, sql_place at, calve_error *err) {
+    if (object->kind == NAME_FREE)
+        return sql_error(at, 942, err, "the table or view %s.%s does not exist", NAME_ARGS(object->name));
+    int number = object->kind == NAME_EXTERNAL_TABLE ? 30657 : object->kind == NAME_VIEW ? 1702 : 4044;
+    return sql_error(at, number, err, "%s.%s is %s, which cannot be used here", NAME_ARGS(object->name),
+                     KINDS[object->kind].spoken);
+}
+
+calve_status session_find_table(session *s, const sql_object *name, table **out, calve_error *err) {
+    named_object found;
+    TRY(session_qualify(s, name, NULL, &found.name, err));
+    TRY(session_find(s, found.name, &found, err));
+    *out = found.table;
+    return found.kind == NAME_TABLE ? CALVE_OK : refuse_as_table(&found, name->at, err);
+}
+
+calve_status session_claim_name(session *s, qualified_name name, name_kind replaces, sql_place at, calve_error *err) {
+    named_object found;
+    TRY(session_find(s, name, &found, err));
+    if (found.kind == NAME_FREE || found.kind == replaces) return CALVE_OK;
+    return sql_error(at, 955, err, "the name %s.%s is already used by %s", NAME_ARGS(name), KINDS[found.kind].spoken);
+}
+
+calve_status session_find_directory(session *s, const char *name, const char **path, calve_error *err) {
+    transaction *tx;
+    TRY(session_transaction(s, &tx, err));
+    return transaction_get_object(tx, DIRECTORY_KIND, (qualified_name){DIRECTORY_SCHEMA, name}, path, err);
+}
+
+calve_status find_column(const schema *columns, const sql_name *name, size_t *index, calve_error *err) {
+    if (terms_find_column(columns, name->text, index, err) == CALVE_OK) return CALVE_OK;
+    err->code = CALVE_ESQL, err->number = 904;
+    return sql_error_locate(name->at, err);
+}

@@ -1,0 +1,152 @@
+/* objects.c: the definitions that treat an object as a whole. */
+#include "session/ddl.h"
+#include "session/defaults.h"
+#include "storage/storage.h"
+
+#include <jansson.h>
+#include <limits.h>
+#include <unistd.h>
+
+/* The comments of a view or an external table: a JSON object by column, in which "" stands for the whole. */
+#define COMMENTS_KIND "COMMENTS"
+
+static calve_status find(session *s, const sql_object *name, named_object *out, calve_error *err) {
+    TRY(session_qualify(s, name, NULL, &out->name, err));
+    return session_find(s, out->name, out, err);
+}
+
+calve_status run_create_directory(session *s, const sql_create_directory *create, calve_error *err) {
+    const char *path;
+    TRY(session_find_directory(s, create->name.text, &path, err));
+    if (path && create->if_not_exists) return CALVE_OK;
+    if (path && !create->or_replace)
+        return sql_error(create->name.at, 955, err, "there is already a directory %s", create->name.text);
+    if (!*create->path) return sql_error(create->name.at, 1929, err, "a directory needs a path");
+    SCOPED(arena_free) arena a = {0};
+    const char *local = storage_path(create->path);
+    path = local ? local : create->path;
+    if (local && *local != '/') {
+        char here[PATH_MAX];
+        if (!getcwd(here, sizeof here)) return error_from_errno(err, "finding the current folder");
+        TRY_ALLOC(path = strcmp(local, ".") == 0 ? arena_strdup(&a, here) : arena_printf(&a, "%s/%s", here, local));
+    }
+    return transaction_put_object(s->open->tx, DIRECTORY_KIND, (qualified_name){DIRECTORY_SCHEMA, create->name.text},
+                                  path, err);
+}
+
+/* `to` is NULL to remove it. */
+static calve_status move_stored(transaction *tx, const char *kind, qualified_name from, const qualified_name *to,
+                                calve_error *err) {
+    const char *definition;
+    TRY(transaction_get_object(tx, kind, from, &definition, err));
+    if (!definition) return CALVE_OK;
+    if (to) TRY(transaction_put_object(tx, kind, *to, definition, err));
+    return transaction_put_object(tx, kind, from, NULL, err);
+}
+
+static calve_status move_object(session *s, const named_object *object, const qualified_name *to, calve_error *err) {
+    TRY(move_stored(s->open->tx, name_kind_text(object->kind), object->name, to, err));
+    return move_stored(s->open->tx, COMMENTS_KIND, object->name, to, err);
+}
+
+calve_status object_rename(session *s, named_object *object, const sql_name *to, calve_error *err) {
+    qualified_name name = {object->name.schema, to->text};
+    TRY(session_claim_name(s, name, NAME_FREE, to->at, err));
+    TRY(object->table ? table_rename(object->table, name, err) : move_object(s, object, &name, err));
+    object->name = name;
+    return CALVE_OK;
+}
+
+static calve_status drop_directory(session *s, const sql_drop *drop, calve_error *err) {
+    const char *path;
+    TRY(session_find_directory(s, drop->name.name, &path, err));
+    if (path)
+        return move_stored(s->open->tx, DIRECTORY_KIND, (qualified_name){DIRECTORY_SCHEMA, drop->name.name}, NULL, err);
+    return drop->if_exists ? CALVE_OK
+                           : sql_error(drop->name.at, 4043, err, "there is no directory %s", drop->name.name);
+}
+
+calve_status run_drop(session *s, const sql_drop *drop, calve_error *err) {
+    static const name_kind kinds[] = {[OBJECT_TABLE] = NAME_TABLE,
+                                      [OBJECT_VIEW] = NAME_VIEW,
+                                      [OBJECT_PROCEDURE] = NAME_PROCEDURE,
+                                      [OBJECT_FUNCTION] = NAME_FUNCTION};
+    if (drop->kind == OBJECT_DIRECTORY) return drop_directory(s, drop, err);
+    named_object found;
+    TRY(find(s, &drop->name, &found, err));
+    name_kind wanted = kinds[drop->kind];
+    if (wanted == NAME_TABLE && found.kind == NAME_TABLE)
+        return table_drop(found.table, drop->purge || !drop->iceberg, err);
+    if (found.kind == wanted || (wanted == NAME_TABLE && found.kind == NAME_EXTERNAL_TABLE && !drop->iceberg))
+        return move_object(s, &found, NULL, err);
+    if (drop->if_exists && found.kind == NAME_FREE) return CALVE_OK;
+    int number = wanted == NAME_TABLE || wanted == NAME_VIEW ? 942 : 4043;
+    if (found.kind == NAME_FREE)
+        return sql_error(drop->name.at, number, err, "%s %s.%s does not exist", name_kind_text(wanted),
+                         NAME_ARGS(found.name));
+    return sql_error(drop->name.at, number, err, "%s.%s is no %s; use DROP %s", NAME_ARGS(found.name),
+                     name_kind_text(wanted),
+                     name_kind_text(found.kind == NAME_EXTERNAL_TABLE ? NAME_TABLE : found.kind));
+}
+
+calve_status run_truncate(session *s, const sql_object *name, calve_error *err) {
+    table *t;
+    TRY(session_find_table(s, name, &t, err));
+    return table_truncate(t, err);
+}
+
+/* The table keeps its present columns, so the old files must be able to fill them. */
+static calve_status check_columns_fit(const table_metadata *m, const snapshot *past, sql_place at, calve_error *err) {
+    if (past->schema_id < 0) return CALVE_OK;
+    SCOPED(arena_free) arena a = {0};
+    schema then;
+    TRY(metadata_schema(m, past->schema_id, &a, &then, err));
+    for (const field *f = m->schema.fields; f < m->schema.fields + m->schema.count; f++) {
+        int same = schema_find_id(&then, f->id);
+        bool replaced = same < 0 && schema_find(&then, f->name) >= 0;
+        if (replaced || (f->required && (same < 0 || !then.fields[same].required)))
+            return sql_error(at, 1466, err,
+                             "the column %s has changed since that snapshot; copy the rows with AS OF instead",
+                             f->name);
+    }
+    return CALVE_OK;
+}
+
+calve_status run_flashback(session *s, const sql_flashback *flashback, calve_error *err) {
+    table *t;
+    int64_t id;
+    TRY(session_find_table(s, &flashback->table, &t, err));
+    TRY(session_find_snapshot(s, t, &flashback->to, NULL, &id, err));
+    TRY(check_columns_fit(table_view(t), metadata_snapshot(table_view(t), id), flashback->to.value->at, err));
+    return table_go_back(t, id, err);
+}
+
+static calve_status store_comment(transaction *tx, qualified_name name, const char *key, const char *text,
+                                  calve_error *err) {
+    const char *stored;
+    TRY(transaction_get_object(tx, COMMENTS_KIND, name, &stored, err));
+    json_auto_t *comments = json_loads(stored ? stored : "{}", 0, NULL);
+    char *all = json_object_set_new(comments, key, json_string(text)) == 0 ? json_dumps(comments, JSON_COMPACT) : NULL;
+    TRY_ALLOC(all);
+    calve_status status = transaction_put_object(tx, COMMENTS_KIND, name, all, err);
+    free(all);
+    return status;
+}
+
+calve_status run_comment(session *s, const sql_comment *comment, calve_error *err) {
+    named_object found;
+    TRY(find(s, &comment->table, &found, err));
+    if (found.kind == NAME_FREE || found.kind > NAME_EXTERNAL_TABLE)
+        return refuse_as_table(&found, comment->table.at, err);
+    SCOPED(arena_free) arena a = {0};
+    const field *f = NULL;
+    if (comment->column.text) {
+        schema columns = found.table ? table_view(found.table)->schema : (schema){0};
+        size_t index;
+        if (!found.table) TRY(session_describe(s, &comment->table, &a, &columns, err));
+        TRY(find_column(&columns, &comment->column, &index, err));
+        f = &columns.fields[index];
+    }
+    if (found.table) return column_set_comment(found.table, f, comment->text, err);
+    return store_comment(s->open->tx, found.name, f ? f->name : "", comment->text, err);
+}

@@ -1,0 +1,67 @@
+/* plan.h: a statement with its names bound. A plan can start runs only within the transaction that it was bound in. */
+#pragma once
+
+#include "session/state.h"
+#include "session/table_relation.h"
+
+typedef struct plan plan;
+
+/* One run of a plan. */
+typedef struct {
+    plan *plan;
+    arena arena;
+    sql_settings settings;
+    query_context cx;
+    const row_sink *rows; /* never NULL */
+    uint64_t count;
+} run;
+
+struct plan {
+    session *session;
+    session_scope scope;
+    arena arena;
+    size_t users;
+    uint64_t epoch, transactions_ended;
+    const char *schema; /* the session's, when it was bound */
+    bool for_one_run;
+
+    resolver names;
+    binder values; /* for expressions outside queries; their subqueries run when they are evaluated */
+    query **queries;
+    size_t nqueries;
+    table **tables; /* those that it reads as they are now, the target aside */
+    size_t ntables;
+    const run *running; /* the innermost */
+
+    query *query; /* the one that gives the statement its rows, or NULL */
+    calve_status (*execute)(run *r, calve_error *err);
+    void *details; /* for `execute` */
+
+    /* Of DML. */
+    table *target;
+    const sql_from *target_from;
+    scan_watcher watcher;
+};
+
+/* `scope` may be NULL. */
+FALLIBLE plan_new(session *s, const session_scope *scope, plan **out, calve_error *err);
+void plan_release(plan **p); /* takes a pointer to NULL */
+bool plan_is_current(const plan *p);
+
+/* The query belongs to the plan. */
+FALLIBLE plan_query(plan *p, const sql_query *syntax, query **out, calve_error *err);
+bool plan_reads(const plan *p, const table *t);
+
+/* A run must not move. It counts as a running query, for statements that functions start, between enter and leave. */
+FALLIBLE run_start(run *r, plan *p, calve_error *err);
+const run *run_enter(run *r);
+void run_leave(run *r, const run *outer);
+void run_end(run *r);
+
+/* Does all of that around a function. */
+FALLIBLE plan_run(plan *p, calve_status (*execute)(run *r, calve_error *err), const row_sink *rows, uint64_t *count,
+                  calve_error *err);
+
+FALLIBLE sink_begin(const row_sink *to, const schema *columns, calve_error *err);
+FALLIBLE sink_rows(const row_sink *to, const batch *rows, calve_error *err);
+FALLIBLE sink_end(const row_sink *to, calve_error *err);

@@ -1,0 +1,289 @@
+#include "session/rewrite.h"
+
+#include "base/threads.h"
+#include "session/defaults.h"
+
+typedef _Atomic uint64_t bitmap_word;
+
+typedef struct {
+    const scan_file *file;         /* NULL for a number that the statement does not read */
+    _Atomic(bitmap_word *) bitmap; /* made at the first row that goes */
+    _Atomic uint64_t rows_gone;
+} changed_file;
+
+typedef struct {
+    run *run;
+    const row_change *change;
+    scan_table *scan;
+    changed_file *files; /* by number */
+    size_t nfiles;
+    load *into;
+    _Atomic uint64_t count;
+} rewriter;
+
+/* Notes the files that may change. A DELETE of all the rows that meet the conditions need not read those files of which
+ * the statistics prove as much. */
+static calve_status review_files(void *self, scan_plan **chosen, bool complete, calve_error *err) {
+    rewriter *w = self;
+    const scan_part *parts = (*chosen)->parts;
+    size_t count = (*chosen)->count, nread = 0;
+    for (size_t i = 0; i < count; i++) w->nfiles = MAX(w->nfiles, parts[i].file->number + 1);
+    scan_part *read = ARENA_NEW(&w->run->arena, scan_part, count);
+    w->files = ARENA_NEW(&w->run->arena, changed_file, w->nfiles);
+    if (!read || !w->files) return w->nfiles = 0, error_no_memory(err);
+    bool drops = complete && w->change->kind == CHANGE_DELETE && !w->change->returning.columns.count;
+    for (size_t i = 0; i < count; i++) {
+        changed_file *f = &w->files[parts[i].file->number];
+        f->file = parts[i].file;
+        if (drops && parts[i].whole && !f->file->has_deletes) {
+            w->count += f->rows_gone = f->file->rows;
+        } else {
+            read[nread++] = parts[i];
+        }
+    }
+    if (nread == count) return CALVE_OK;
+    scan_plan_free(*chosen);
+    *chosen = NULL;
+    return scan_plan_of_parts(w->scan, read, nread, chosen, err);
+}
+
+static bitmap_word *bitmap_of(changed_file *f) {
+    bitmap_word *existing = f->bitmap;
+    if (existing) return existing;
+    bitmap_word *fresh = calloc(f->file->rows / 64 + 1, sizeof *fresh);
+    if (!fresh || atomic_compare_exchange_strong(&f->bitmap, &existing, fresh)) return fresh;
+    free(fresh);
+    return existing;
+}
+
+/* Marks the old rows, all those that follow each other within one word at a time. */
+static calve_status mark_rows(rewriter *w, const batch *rows, calve_error *err) {
+    const column *file_column = &rows->columns[CHANGE_FILE];
+    const int64_t *numbers = file_column->values;
+    const uint64_t *positions = rows->columns[CHANGE_POSITION].values;
+    for (size_t first = 0, end; first < rows->rows; first = end) {
+        end = first + 1;
+        if (column_is_null(file_column, first)) continue;
+        changed_file *f = &w->files[numbers[first]];
+        uint64_t word = positions[first] / 64, bits = UINT64_C(1) << positions[first] % 64, last = positions[first];
+        for (; end < rows->rows && !column_is_null(file_column, end) && numbers[end] == numbers[first] &&
+               positions[end] / 64 == word;
+             end++)
+            bits |= UINT64_C(1) << positions[end] % 64, last = MAX(last, positions[end]);
+        if (last >= f->file->rows)
+            return error_set(err, CALVE_EDATA, "%s has more rows than the table's manifest says", f->file->location);
+        bitmap_word *bitmap = bitmap_of(f);
+        TRY_ALLOC(bitmap);
+        if ((atomic_fetch_or(&bitmap[word], bits) & bits) || (size_t)__builtin_popcountll(bits) != end - first)
+            return sql_error(w->change->at, 30926, err,
+                             "a row of the table matches several rows of the source; remove the source's duplicates");
+        f->rows_gone += end - first;
+    }
+    return CALVE_OK;
+}
+
+static bool leave_out_deleted(const column *deleted, arena *a, batch *values) {
+    uint32_t *kept = arena_padded(a, values->rows, sizeof *kept);
+    if (!kept) return false;
+    size_t count = 0;
+    for (size_t row = 0; row < values->rows; row++)
+        if (column_is_null(deleted, row)) kept[count++] = (uint32_t)row;
+    batch all = *values;
+    return count == all.rows || batch_take(&all, kept, count, a, values);
+}
+
+static calve_status take_changes(void *context, const batch *rows, uint64_t order, arena *a, calve_error *err) {
+    rewriter *w = context;
+    const row_change *change = w->change;
+    TRY(mark_rows(w, rows, err));
+    w->count += rows->rows;
+    batch values = {rows->rows, rows->count - CHANGE_OWN_COLUMNS - change->has_delete_column,
+                    rows->columns + CHANGE_OWN_COLUMNS};
+    if (change->has_delete_column) TRY_ALLOC(leave_out_deleted(&rows->columns[rows->count - 1], a, &values));
+    if (change->kind != CHANGE_DELETE && values.rows) TRY(load_push(w->into, &values, order, a, err));
+    return change->returning.columns.count ? returning_give(&change->returning, w->run, &values, a, err) : CALVE_OK;
+}
+
+static calve_status take_changes_in_turn(void *context, const batch *rows, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    return take_changes(context, rows, ((rewriter *)context)->count, &a, err);
+}
+
+/* A step over a scan of whole rows. */
+typedef struct {
+    stream base;
+    stream *scan;
+    const rewriter *rewriter;        /* for the rows that stay */
+    const column_defaults *defaults; /* for a table's new columns */
+    const schema *columns;
+} copied_rows;
+
+static calve_status next_staying(stream *base, unsigned worker, stream_batch *b, calve_error *err) {
+    const copied_rows *s = (copied_rows *)base;
+    for (arena *a = b->faults.arena;; arena_reset(a)) {
+        TRY(s->scan->next(s->scan, worker, b, err));
+        if (!b->rows.rows) return CALVE_OK;
+        batch all = {b->rows.rows, s->columns->count, b->rows.columns};
+        const int64_t *numbers = all.columns[all.count + SCAN_FILE_COLUMN].values;
+        const uint64_t *positions = all.columns[all.count + SCAN_POSITION_COLUMN].values;
+        uint32_t *kept = arena_padded(a, all.rows, sizeof *kept);
+        TRY_ALLOC(kept);
+        size_t count = 0;
+        for (size_t row = 0; row < all.rows; row++) {
+            const changed_file *f = &s->rewriter->files[numbers[row]];
+            uint64_t at = positions[row];
+            kept[count] = (uint32_t)row;
+            count += at >= f->file->rows || !(f->bitmap[at / 64] >> at % 64 & 1);
+        }
+        b->rows = all;
+        if (count && count < all.rows) TRY_ALLOC(batch_take(&all, kept, count, a, &b->rows));
+        if (count) return CALVE_OK;
+    }
+}
+
+static calve_status next_widened(stream *base, unsigned worker, stream_batch *b, calve_error *err) {
+    const copied_rows *s = (copied_rows *)base;
+    TRY(s->scan->next(s->scan, worker, b, err));
+    if (!b->rows.rows) return CALVE_OK;
+    arena *a = b->faults.arena;
+    batch read = b->rows;
+    b->rows = (batch){read.rows, s->columns->count, ARENA_NEW(a, column, s->columns->count)};
+    TRY_ALLOC(b->rows.columns);
+    memcpy(b->rows.columns, read.columns, read.count * sizeof(column));
+    for (size_t i = read.count; i < s->columns->count; i++)
+        TRY(defaults_fill_absent(s->defaults, i, &s->columns->fields[i].type, read.rows, a, &b->rows.columns[i], err));
+    return CALVE_OK;
+}
+
+/* Reads the first `count` columns of the files through the step. */
+static calve_status copy_rows(const scan_plan *files, size_t count, budget b, copied_rows *step, load *into,
+                              calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    size_t *wanted = ARENA_NEW(&a, size_t, count);
+    TRY_ALLOC(wanted);
+    for (size_t i = 0; i < count; i++) wanted[i] = i;
+    SCOPED(scan_release) stream *scan = NULL;
+    TRY(scan_open(files, wanted, count, &b, &scan, err));
+    step->scan = scan;
+    return load_drain(into, &step->base, err);
+}
+
+static calve_status copy_staying_rows(rewriter *w, const schema *columns, calve_error *err) {
+    scan_part *parts = ARENA_NEW(&w->run->arena, scan_part, w->nfiles);
+    TRY_ALLOC(parts);
+    size_t count = 0;
+    for (const changed_file *f = w->files; f < w->files + w->nfiles; f++)
+        if (f->rows_gone && f->rows_gone < f->file->rows) parts[count++].file = f->file;
+    if (!count) return CALVE_OK;
+    SCOPED(scan_plan_release) scan_plan *files = NULL;
+    TRY(scan_plan_of_parts(w->scan, parts, count, &files, err));
+    copied_rows step = {.base.next = next_staying, .rewriter = w, .columns = columns};
+    return copy_rows(files, columns->count + SCAN_HIDDEN_COLUMNS, w->run->cx.budget, &step, w->into, err);
+}
+
+static calve_status write_changes(void *context, load *into, const schema *columns, calve_error *err) {
+    rewriter *w = context;
+    const run *r = w->run;
+    w->into = into;
+    TRY(w->change->returning.columns.count ? query_run(r->plan->query, &r->cx, take_changes_in_turn, w, err)
+                                           : query_drain(r->plan->query, &r->cx, take_changes, w, err));
+    return copy_staying_rows(w, columns, err);
+}
+
+static calve_status remove_changed_files(const rewriter *w, calve_error *err) {
+    text_list gone = {0};
+    for (size_t i = 0; i < w->nfiles; i++)
+        if (w->files[i].rows_gone) TRY_ALLOC(text_list_add(&gone, &w->run->arena, w->files[i].file->location));
+    return gone.count ? table_remove(w->run->plan->target, gone.items, gone.count, err) : CALVE_OK;
+}
+
+static void rewriter_end(rewriter *w) {
+    w->run->plan->watcher = (scan_watcher){0};
+    for (size_t i = 0; i < w->nfiles; i++) free(w->files[i].bitmap);
+    scan_table_free(w->scan);
+}
+
+calve_status rewrite_changed_rows(run *r, calve_error *err) {
+    plan *p = r->plan;
+    SCOPED(rewriter_end) rewriter w = {.run = r, .change = p->details};
+    const schema *returned = &w.change->returning.columns;
+    TRY(session_flush(p->session, p->target, err));
+    TRY(table_scan_new(p->session, p->target, target_columns(p), &w.scan, err));
+    p->watcher = (scan_watcher){w.scan, review_files, &w};
+    if (returned->count) TRY(sink_begin(r->rows, returned, err));
+    write_request request = {.fill = write_changes, .context = &w, .keeps_nulls = true};
+    if (session_write(p->session, p->target, &request, NULL, err) != CALVE_OK) {
+        if (w.change->kind == CHANGE_UPDATE && err->number == 1400) err->number = 1407;
+        return err->code;
+    }
+    TRY(remove_changed_files(&w, err));
+    r->count = w.count;
+    return returned->count ? sink_end(r->rows, err) : CALVE_OK;
+}
+
+typedef struct {
+    session *session;
+    const scan_plan *files;
+    size_t columns_read;
+    const column_defaults *defaults;
+} table_copy;
+
+static calve_status write_copy(void *context, load *into, const schema *columns, calve_error *err) {
+    const table_copy *c = context;
+    copied_rows step = {.base.next = next_widened, .defaults = c->defaults, .columns = columns};
+    return copy_rows(c->files, c->columns_read, c->session->budget, &step, into, err);
+}
+
+calve_status rewrite_table(session *s, table *t, const schema *before, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    SCOPED(scan_table_release) scan_table *scan = NULL;
+    SCOPED(scan_plan_release) scan_plan *files = NULL;
+    TRY(table_rely_on_rows(t, err));
+    TRY(table_scan_new(s, t, before, &scan, err));
+    TRY(scan_plan_new(scan, NULL, 0, &files, err));
+    if (!files->count) return CALVE_OK;
+    table_copy copy = {s, files, before->count, NULL};
+    TRY(defaults_bind(&s->settings, t, &a, &copy.defaults, err));
+    TRY(session_write(s, t, &(write_request){.fill = write_copy, .context = &copy, .keeps_nulls = true}, NULL, err));
+    text_list old = {0};
+    for (size_t i = 0; i < files->count; i++) TRY_ALLOC(text_list_add(&old, &a, files->parts[i].file->location));
+    return table_remove(t, old.items, old.count, err);
+}
+
+typedef struct {
+    stream *scan;
+    budget budget;
+    column_check check;
+    const void *context;
+    atomic_bool failed;
+} inspection;
+
+static calve_status inspect_batches(void *context, unsigned thread, size_t worker, calve_error *err) {
+    enum { BATCH_ROWS = 8192 };
+    (void)thread;
+    inspection *job = context;
+    SCOPED(arena_free) arena a = {0};
+    calve_status status = CALVE_OK;
+    while (status == CALVE_OK && !job->failed) {
+        arena_reset(&a);
+        stream_batch b = {.max_rows = BATCH_ROWS, .max_bytes = budget_batch_bytes(&job->budget), .faults.arena = &a};
+        status = job->scan->next(job->scan, (unsigned)worker, &b, err);
+        if (status == CALVE_OK && !b.rows.rows) break;
+        if (status == CALVE_OK) status = job->check(job->context, b.rows.columns, &a, err);
+    }
+    if (status != CALVE_OK) job->failed = true;
+    return status;
+}
+
+calve_status check_stored_values(session *s, table *t, size_t index, column_check check, const void *context,
+                                 calve_error *err) {
+    SCOPED(scan_table_release) scan_table *scan = NULL;
+    SCOPED(scan_plan_release) scan_plan *files = NULL;
+    SCOPED(scan_release) stream *values = NULL;
+    TRY(table_rely_on_rows(t, err));
+    TRY(table_scan_new(s, t, &table_view(t)->schema, &scan, err));
+    TRY(scan_plan_new(scan, NULL, 0, &files, err));
+    TRY(scan_open(files, &index, 1, &s->budget, &values, err));
+    inspection job = {values, s->budget, check, context, false};
+    return threads_for(s->budget.threads, s->budget.threads, inspect_batches, &job, err);
+}

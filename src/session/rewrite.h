@@ -1,0 +1,33 @@
+/* rewrite.h: changing rows by writing the files that hold them anew (copy-on-write).
+ *
+ *   the statement's query --> new versions of rows ----------------------> one load
+ *                         \-> a bitmap of old rows for each file --> the rows that stay --^
+ *
+ * A file that loses all its rows is only dropped. Memory beside the load's is one bit for each row of a changed file.
+ */
+#pragma once
+
+#include "session/target.h"
+
+/* The columns of the plan's query. The table's own follow, but in a DELETE that returns nothing. */
+enum { CHANGE_FILE, CHANGE_POSITION, CHANGE_OWN_COLUMNS };
+
+typedef struct {
+    enum { CHANGE_UPDATE, CHANGE_DELETE, CHANGE_MERGE } kind;
+    /* In a MERGE, a NULL file means a new row. With this set, a last column is NULL but for the rows to delete. */
+    bool has_delete_column;
+    returning returning;
+    sql_place at;
+} row_change;
+
+/* Runs a plan whose details are a row_change. */
+FALLIBLE rewrite_changed_rows(run *r, calve_error *err);
+
+/* Writes all of a table's rows again. Its files are read as `before`, whose columns become the first of the table's
+ * present ones; any after those get their defaults. */
+FALLIBLE rewrite_table(session *s, table *t, const schema *before, calve_error *err);
+
+/* Shows every value of one column to `check`, from several threads at once. `a` is scratch space. */
+typedef calve_status (*column_check)(const void *context, const column *values, arena *a, calve_error *err);
+FALLIBLE check_stored_values(session *s, table *t, size_t index, column_check check, const void *context,
+                             calve_error *err);

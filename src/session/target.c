@@ -1,0 +1,132 @@
+#include "session/target.h"
+
+#include "bind/eval.h"
+#include "session/defaults.h"
+
+calve_status target_open(plan *p, const sql_from *from, const sql_log_errors *log_errors, calve_error *err) {
+    if (log_errors) return unsupported(log_errors->at, "LOG ERRORS is", err);
+    if (from->partition) return unsupported(from->partition->at, "naming a partition is", err);
+    TRY(session_find_table(p->session, &from->table, &p->target, err));
+    p->target_from = from;
+    return table_check_writable(p->target, err);
+}
+
+calve_status target_places(plan *p, sql_names names, size_t given, sql_place at, int **out, calve_error *err) {
+    const schema *columns = target_columns(p);
+    int *places = *out = ARENA_NEW(&p->arena, int, columns->count);
+    TRY_ALLOC(places);
+    for (size_t i = 0; i < columns->count; i++) places[i] = names.count ? QUERY_NO_COLUMN : (int)i;
+    for (size_t i = 0, index; i < names.count; i++) {
+        TRY(find_column(columns, &names.items[i], &index, err));
+        if (places[index] != QUERY_NO_COLUMN)
+            return sql_error(names.items[i].at, 957, err, "the column %s is named twice", names.items[i].text);
+        places[index] = (int)i;
+    }
+    size_t wanted = names.count ? names.count : columns->count;
+    if (given == wanted) return CALVE_OK;
+    return sql_error(at, given < wanted ? 947 : 913, err, "%s values: %zu for %zu columns",
+                     given < wanted ? "not enough" : "too many", given, wanted);
+}
+
+calve_status target_row(plan *p, sql_names names, const sql_expr *row, sql_expr ***out, calve_error *err) {
+    sql_exprs values = row->args;
+    if (row->kind != EXPR_ROW) {
+        if (!p->scope.record) return sql_error(row->at, 906, err, "expected values in parentheses");
+        TRY(p->scope.record(p->scope.self, row, &p->arena, &values, err));
+    }
+    int *places;
+    TRY(target_places(p, names, values.count, row->at, &places, err));
+    size_t count = target_columns(p)->count;
+    TRY_ALLOC(*out = ARENA_NEW(&p->arena, sql_expr *, count));
+    for (size_t i = 0; i < count; i++) (*out)[i] = places[i] == QUERY_NO_COLUMN ? NULL : values.items[places[i]];
+    return CALVE_OK;
+}
+
+calve_status target_bind_value(const plan *p, const binder *b, size_t index, const sql_expr *e, bool inserting,
+                               const bound **out, calve_error *err) {
+    const field *f = &target_columns(p)->fields[index];
+    const bound *choices[2] = {NULL, NULL};
+    bool given = e && e->kind != EXPR_DEFAULT;
+    if (given) {
+        TRY(bind_expr(b, e, &choices[0], err));
+        TRY(bind_assign(choices[0], &f->type, b->arena, &choices[0], err));
+    }
+    if (!given || (inserting && column_defaults_on_null(table_view(p->target), f)))
+        TRY(session_bind_default(p->target, f, b->arena, &choices[given], err));
+    sql_place at = e ? e->at : p->target_from->at;
+    if (choices[1]) {
+        *out = bound_new(&(bound){BOUND_COALESCE, .type = f->type, .at = at, .args = choices, .count = 2}, b->arena);
+    } else {
+        *out = choices[0] ? choices[0] : bound_constant(&f->type, (value){.null = true}, at, b->arena);
+    }
+    TRY_ALLOC(*out);
+    return CALVE_OK;
+}
+
+/* Known by the address of its text. The expression is its argument, so that walks over the syntax find it. */
+typedef struct {
+    sql_expr syntax;
+    sql_expr *given;
+    size_t index;
+    bool inserting;
+} marker;
+
+static const char MARKER_TEXT[] = "stored";
+
+sql_expr *target_marker(plan *p, size_t index, sql_expr *e, bool inserting, sql_place at) {
+    marker *m = ARENA_NEW(&p->arena, marker, 1);
+    if (!m) return NULL;
+    *m = (marker){
+        {e ? e->at : at, EXPR_NAMED, {&m->given, e != NULL}, .text = span_of(MARKER_TEXT)}, e, index, inserting};
+    return &m->syntax;
+}
+
+calve_status target_bind_marker(const plan *p, const binder *b, const sql_expr *e, const bound **out,
+                                calve_error *err) {
+    if (e->text.data != MARKER_TEXT) return CALVE_OK;
+    const marker *m = (const marker *)e;
+    return target_bind_value(p, b, m->index, m->given, m->inserting, out, err);
+}
+
+int target_column_named(const plan *p, const sql_expr *e) {
+    if (e->kind != EXPR_NAME || e->path.count > 3) return -1;
+    const sql_name *last = &e->path.items[e->path.count - 1];
+    const char *alias = p->target_from->alias.text;
+    qualified_name own = table_name(p->target);
+    if (e->path.count > 1 && strcmp(last[-1].text, alias ? alias : own.name) != 0) return -1;
+    if (e->path.count > 2 && (alias || strcmp(last[-2].text, own.schema) != 0)) return -1;
+    return schema_find(target_columns(p), last->text);
+}
+
+static calve_status resolve_returned(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
+    const plan *p = b->scope;
+    if (e->query) return sql_error(e->at, 22818, err, "RETURNING cannot have a subquery");
+    int index = target_column_named(p, e);
+    if (index < 0) return p->values.resolve(b, e, out, err);
+    const field *f = &target_columns(p)->fields[index];
+    TRY_ALLOC(*out = bound_column((size_t)index, &f->type, f->name, e->at, b->arena));
+    return CALVE_OK;
+}
+
+calve_status returning_bind(plan *p, const sql_returning *clause, returning *out, calve_error *err) {
+    size_t count = clause->values.count;
+    *out = (returning){{ARENA_NEW(&p->arena, field, count), count}, ARENA_NEW(&p->arena, const bound *, count)};
+    TRY_ALLOC(out->columns.fields && out->values);
+    binder b = p->values;
+    b.resolve = resolve_returned;
+    for (size_t i = 0; i < count; i++) {
+        const sql_expr *e = clause->values.items[i];
+        TRY(bind_expr(&b, e, &out->values[i], err));
+        out->columns.fields[i] = (field){arena_copy(&p->arena, sql_text(e->at)), .type = out->values[i]->type};
+        TRY_ALLOC(out->columns.fields[i].name);
+    }
+    return CALVE_OK;
+}
+
+calve_status returning_give(const returning *clause, const run *r, const batch *rows, arena *a, calve_error *err) {
+    batch values = {rows->rows, clause->columns.count, ARENA_NEW(a, column, clause->columns.count)};
+    TRY_ALLOC(values.columns);
+    eval_context cx = {.settings = &r->settings, .parameters = r->cx.parameters, .arena = a};
+    for (size_t i = 0; i < values.count; i++) TRY(eval_column(&cx, clause->values[i], rows, &values.columns[i], err));
+    return sink_rows(r->rows, &values, err);
+}

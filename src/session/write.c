@@ -1,0 +1,56 @@
+/* write.c: the one way from a session into a table's files. */
+#include "session/defaults.h"
+#include "session/state.h"
+
+enum { FLUSH_BATCH_ROWS = 4096 };
+
+static calve_status fill(append *into, const write_request *request, load_result *out, calve_error *err) {
+    TRY(request->fill(request->context, append_load(into), append_schema(into), err));
+    TRY(append_finish(into, out, err));
+    out->files = NULL;
+    return CALVE_OK;
+}
+
+calve_status session_write(session *s, table *t, const write_request *request, load_result *out, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    sql_settings settings = s->settings;
+    append_options options = {.budget = s->budget,
+                              .spill_folder = warehouse_spill_folder(s->options.warehouse),
+                              .progress = s->options.progress,
+                              .style = request->style,
+                              .reject_limit = request->reject_limit};
+    if (!request->keeps_nulls) TRY(defaults_bind(&settings, t, &a, &options.defaults, err));
+    append *into;
+    TRY(append_open(s->open->tx, t, &options, &into, err));
+    calve_status status = fill(into, request, out ? out : &(load_result){0}, err);
+    append_free(into);
+    return status;
+}
+
+static calve_status push_held(void *context, load *into, const schema *columns, calve_error *err) {
+    const held_part *part = context;
+    SCOPED(arena_free) arena a = {0};
+    for (size_t first = 0; first < part->count; first += FLUSH_BATCH_ROWS) {
+        arena_reset(&a);
+        batch rows = {MIN(part->count - first, FLUSH_BATCH_ROWS), columns->count,
+                      ARENA_NEW(&a, column, columns->count)};
+        TRY_ALLOC(rows.columns);
+        for (size_t i = 0; i < rows.count; i++) TRY_ALLOC(held_column(part, i, first, rows.rows, &a, &rows.columns[i]));
+        TRY(load_push(into, &rows, first, &a, err));
+    }
+    return CALVE_OK;
+}
+
+calve_status session_flush(session *s, table *t, calve_error *err) {
+    const held_part *part = held_find(&s->held, t);
+    if (!part) return CALVE_OK;
+    TRY(session_write(s, t, &(write_request){.fill = push_held, .context = (void *)part, .keeps_nulls = true}, NULL,
+                      err));
+    held_drop(&s->held, t);
+    return CALVE_OK;
+}
+
+calve_status session_flush_all(session *s, calve_error *err) {
+    while (s->held.count) TRY(session_flush(s, s->held.parts[0].table, err));
+    return CALVE_OK;
+}
