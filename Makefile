@@ -4,7 +4,7 @@ CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
 DEMO = build/demo
 FUZZ_SECONDS = 30
 
-.PHONY: all demo test test-slow test-asan test-tsan asan fuzz lint bench clean
+.PHONY: all demo test test-slow test-asan test-tsan asan fuzz lint bench bench-sql clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -58,6 +58,9 @@ lint: build/build.ninja .venv/test.done .venv/lint.done
 
 bench: all .venv-bench/bench.done
 	.venv-bench/bin/python bench/run.py $(BENCH_FLAGS)
+
+bench-sql: all .venv-bench/bench.done
+	.venv-bench/bin/python bench/run_sql.py $(BENCH_FLAGS)
 
 .venv/%.done: requirements/%.txt
 	scripts/install-python .venv $<

@@ -28,7 +28,7 @@ LAYOUTS = {
 }
 
 
-def main(load: str, files: str, output: str) -> None:
+def write_partitioned(query: str, layout: str, parameters: dict[str, str]) -> None:
     connection = duckdb.connect()
     connection.execute("""
         SET enable_progress_bar = false;
@@ -36,8 +36,12 @@ def main(load: str, files: str, output: str) -> None:
         SET partitioned_write_max_open_files = 1000;
         SET partitioned_write_flush_threshold = 100000000;
     """)
-    options = f"FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false, {LAYOUTS[load]}"
-    connection.execute(f"COPY ({QUERIES[load]}) TO $output ({options})", {"files": files, "output": output})
+    options = f"FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false, {layout}"
+    connection.execute(f"COPY ({query}) TO $output ({options})", parameters)
+
+
+def main(load: str, files: str, output: str) -> None:
+    write_partitioned(QUERIES[load], LAYOUTS[load], {"files": files, "output": output})
 
 
 if __name__ == "__main__":

@@ -65,7 +65,8 @@ def generate(load: Workload, options: argparse.Namespace) -> Path:
     return folder
 
 
-def time_once(contender: Contender) -> None:
+def time_once(contender: Contender) -> str:
+    """Gives what the program printed."""
     os.sync()  # so that nobody pays for writing out the files of the run before
     with tempfile.NamedTemporaryFile("r") as usage:
         # GNU time stands between, because a direct child would inherit this process's peak.
@@ -76,6 +77,7 @@ def time_once(contender: Contender) -> None:
         if finished.returncode:
             raise SystemExit(f"{contender.name} failed:\n{finished.stderr}")
         contender.peak_bytes.append(int(usage.read()) * 1024)
+    return finished.stdout
 
 
 def examine(contender: Contender, load: Workload, output: Path, expectation: check.Expectation) -> None:
@@ -131,12 +133,16 @@ def detail_row(load: str, c: Contender) -> list[str]:
     return [load, c.name, *times, f"{median(c.peak_bytes) / MB:.0f}", f"{c.output_bytes / MB:.1f}", str(c.file_count)]
 
 
-def report(results: dict[str, list[Contender]], options: argparse.Namespace) -> None:
+def print_setting(options: argparse.Namespace) -> None:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(
         f"{options.rows:,} rows, seed {options.seed}, median of {options.runs} runs, "
         f"{CORES} cores of {model[1] if model else os.uname().machine}. Every result was checked."
     )
+
+
+def report(results: dict[str, list[Contender]], options: argparse.Namespace) -> None:
+    print_setting(options)
     print_table(
         ["Load", "Faster peer", "Calve's speed", "Calve's memory", "Calve's output", "Two threads against one"],
         [summary_row(load, entrants) for load, entrants in results.items()],
@@ -151,20 +157,26 @@ def report(results: dict[str, list[Contender]], options: argparse.Namespace) -> 
         print_table([f"{load}, MB", *(c.name for c in entrants)], rows)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    parser.add_argument("--loads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="which to run")
+def parse_options(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """Adds the options that every benchmark has."""
     parser.add_argument("--rows", type=int, default=10_000_000, help="in each load")
     parser.add_argument("--seed", type=int, default=1, help="moves the dates, places and cardinalities")
     parser.add_argument("--runs", type=int, default=3, help="of each program")
-    parser.add_argument("--no-peers", action="store_true", help="time Calve alone")
-    parser.add_argument("--column-sizes", action="store_true", help="also print the size of each column")
     parser.add_argument("--calve", type=Path, default=BUILD / "calve", help="the program to time")
     parser.add_argument("--folder", type=Path, default=BUILD / "bench", help="for the inputs, which are kept")
     options = parser.parse_args()
     if options.rows < 1 or options.runs < 1:
         parser.error("--rows and --runs must be at least 1")
     options.folder = options.folder.resolve()
+    return options
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    parser.add_argument("--loads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="which to run")
+    parser.add_argument("--no-peers", action="store_true", help="time Calve alone")
+    parser.add_argument("--column-sizes", action="store_true", help="also print the size of each column")
+    options = parse_options(parser)
     report({name: race(WORKLOADS[name], options) for name in options.loads}, options)
 
 
