@@ -17,7 +17,8 @@ JOIN = f"""
            lower(s.tender) AS tender, CASE WHEN s.quantity > 5 THEN 'bulk' ELSE 'single' END AS basket, s.amount,
            (s.amount - s.quantity * p.unit_cost)::DECIMAL(12,2) AS margin, s.day
     FROM ({QUERIES["sales"]}) s
-    JOIN read_csv($products, header=false, columns={{product_id: 'INT', category: 'STRING', unit_cost: 'DECIMAL(8,2)'}}) p
+    JOIN read_csv($products, header=false,
+                  columns={{product_id: 'INT', category: 'STRING', unit_cost: 'DECIMAL(8,2)'}}) p
       ON p.product_id = s.product_id
 """
 

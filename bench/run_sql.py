@@ -10,6 +10,7 @@ from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import check
 from run import HERE, MB, Contender, examine, generate, parse_options, print_setting, print_table, ratio, time_once
@@ -84,7 +85,7 @@ def race_aggregate(options: argparse.Namespace) -> list[Contender]:
     shutil.rmtree(options.output, ignore_errors=True)
     subprocess.run(calve_load("sales", generate(SALES, options), options).command, check=True, capture_output=True)
     entrants = [script("aggregate", options), peer("aggregate", options.output / "**" / "*.parquet")]
-    results = set()
+    results: set[tuple[tuple[Any, ...], ...]] = set()
     for contender, lines in turns(entrants, options, fresh=False):
         rows = csv.reader(lines[1:] if contender.is_calve else lines)
         results.add(tuple((tender, *map(float, sums), datetime.fromisoformat(last)) for tender, *sums, last in rows))

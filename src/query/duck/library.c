@@ -13,6 +13,12 @@
 
 libduck_functions libduck;
 
+/* ThreadSanitizer calls this, if it is there. It sees the library's calls to libc but not the atomics between them. */
+const char *tsan_suppressions(void) __asm__("__tsan_default_suppressions");
+__attribute__((visibility("default"))) const char *tsan_suppressions(void) {
+    return "called_from_lib:" FILE_NAME "\nmutex:std::condition_variable";
+}
+
 static const struct {
     const char *name;
     void *slot;

@@ -45,6 +45,7 @@ static void add_column(duckdb_bind_info info, size_t index, const datatype *t) {
 
 static void on_bind(duckdb_bind_info info) {
     duck_instance *in = libduck.bind_get_extra_info(info);
+    duck_handoff(in);
     duckdb_value argument = libduck.bind_get_parameter(info, 0);
     size_t n = (size_t)libduck.get_int64(argument);
     libduck.destroy_value(&argument);
@@ -61,10 +62,12 @@ static void on_bind(duckdb_bind_info info) {
 }
 
 static void on_init(duckdb_init_info info) {
+    duck_instance *in = libduck.init_get_extra_info(info);
+    duck_handoff(in);
     duck_scan *scan = libduck.init_get_bind_data(info);
     if (atomic_load(&scan->nreaders)) libduck.init_set_error(info, "the plan reads a source twice");
-    duck_handoff(scan->instance);
-    libduck.init_set_max_threads(info, scan->instance->run.statement.budget.threads);
+    libduck.init_set_max_threads(info, in->run.statement.budget.threads);
+    duck_handoff(in);
 }
 
 static calve_status start_reader(duck_scan *scan, duckdb_init_info info, calve_error *err) {
@@ -82,11 +85,12 @@ static calve_status start_reader(duck_scan *scan, duckdb_init_info info, calve_e
 }
 
 static void on_local_init(duckdb_init_info info) {
+    duck_instance *in = libduck.init_get_extra_info(info);
     duck_scan *scan = libduck.init_get_bind_data(info);
     calve_error err;
-    duck_handoff(scan->instance);
+    duck_handoff(in);
     if (start_reader(scan, info, &err) != CALVE_OK) libduck.init_set_error(info, duck_failure_pack(&err).text);
-    duck_handoff(scan->instance);
+    duck_handoff(in);
 }
 
 static calve_status pull(reader *r, calve_error *err) {
