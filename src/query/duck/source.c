@@ -30,6 +30,7 @@ struct duck_scan {
     const duck_source *source;
     reader *readers; /* one for each of the budget's threads */
     atomic_uint nreaders;
+    atomic_bool started;
 };
 
 static void add_column(duckdb_bind_info info, size_t index, const datatype *t) {
@@ -65,7 +66,7 @@ static void on_init(duckdb_init_info info) {
     duck_instance *in = libduck.init_get_extra_info(info);
     duck_handoff(in);
     duck_scan *scan = libduck.init_get_bind_data(info);
-    if (atomic_load(&scan->nreaders)) libduck.init_set_error(info, "the plan reads a source twice");
+    if (atomic_exchange(&scan->started, true)) libduck.init_set_error(info, "the plan reads a source twice");
     libduck.init_set_max_threads(info, in->run.statement.budget.threads);
     duck_handoff(in);
 }
@@ -73,7 +74,7 @@ static void on_init(duckdb_init_info info) {
 static calve_status start_reader(duck_scan *scan, duckdb_init_info info, calve_error *err) {
     unsigned worker = atomic_fetch_add(&scan->nreaders, 1);
     if (worker >= scan->instance->run.statement.budget.threads)
-        return error_set(err, CALVE_ESQL, "internal error: DuckDB's plan reads a source twice");
+        return error_set(err, CALVE_ESQL, "internal error: DuckDB made more tasks than it has threads");
     reader *r = &scan->readers[worker];
     size_t count = libduck.init_get_column_count(info);
     TRY_ALLOC(r->wanted = ARENA_NEW(&r->memory, wanted_column, count));
