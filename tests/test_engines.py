@@ -61,7 +61,7 @@ TYPES = {
     "fixed[3]": (pa.array([b"\0\1\2", b"\x80\0\0", b"\xff\xff\xff"], pa.binary(3)), ["bucket(7, {})"]),
     "uuid": (
         pa.array([UUID("f79c3e09-677c-4bbd-a479-3f349cb785e7").bytes, b"\1" * 8 + b"\x81" * 8, b"\0" * 16], pa.uuid()),
-        HASHED,
+        ["bucket(7, {})"],
     ),
 }
 PYICEBERG_AND_UUIDS = "PyIceberg cannot compare UUIDs, even in its own tables"
@@ -127,8 +127,8 @@ def misjudges(reader, kind, transform, comparison, probe):
     """Where a reader departs from the specification in a way that no writer can make up for."""
     if probe is None or isinstance(reader, PyIceberg):
         return False
-    if isinstance(reader, Spark):  # orders UUIDs as signed numbers, and a manifest cannot omit its partitions' bounds
-        return kind == "uuid" and (comparison != "=" or transform == "{}")
+    if isinstance(reader, Spark):  # orders UUIDs as signed numbers
+        return kind == "uuid" and comparison != "="
     # DuckDB gets its own transform of these constants wrong. Spark, given the same tables, finds the rows.
     if kind.startswith("timestamp"):
         return transform in ("month", "day") and probe.year < 1970

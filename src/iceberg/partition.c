@@ -15,8 +15,9 @@ static const struct {
     bool takes_number;
     unsigned kinds;
 } TRANSFORMS[] = {
-    /* Iceberg's Java library, and so Spark, cannot read a manifest whose partition values are FIXED. */
-    [TRANSFORM_IDENTITY] = {"identity", "", false, PRIMITIVES & ~KIND(FIXED)},
+    /* Iceberg's Java library, and so Spark, cannot read a manifest whose partition values are FIXED, and
+     * orders UUIDs as signed numbers, so that it would skip manifests that hold the rows it wants. */
+    [TRANSFORM_IDENTITY] = {"identity", "", false, PRIMITIVES & ~(KIND(FIXED) | KIND(UUID))},
     [TRANSFORM_BUCKET] = {"bucket", "_bucket", true, PRIMITIVES & ~(KIND(BOOL) | KIND(FLOAT) | KIND(DOUBLE))},
     [TRANSFORM_TRUNCATE] = {"truncate", "_trunc", true,
                             KIND(INT) | KIND(LONG) | KIND(DECIMAL) | KIND(STRING) | KIND(BINARY)},
