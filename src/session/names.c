@@ -4,17 +4,14 @@
 
 #define OWN_CATALOG "calve"
 
-static const struct {
-    const char *stored, *spoken;
-} KINDS[] = {
-    [NAME_TABLE] = {"TABLE", "a table"},
-    [NAME_VIEW] = {"VIEW", "a view"},
-    [NAME_EXTERNAL_TABLE] = {"EXTERNAL TABLE", "an external table"},
-    [NAME_PROCEDURE] = {"PROCEDURE", "a procedure"},
-    [NAME_FUNCTION] = {"FUNCTION", "a function"},
+_Static_assert(NAME_FUNCTION - NAME_TABLE == NAMESPACE_KIND_COUNT, "the kinds after NAME_TABLE are NAMESPACE_KINDS");
+
+static const char *const SPOKEN[] = {
+    [NAME_TABLE] = "a table",         [NAME_VIEW] = "a view",         [NAME_EXTERNAL_TABLE] = "an external table",
+    [NAME_PROCEDURE] = "a procedure", [NAME_FUNCTION] = "a function",
 };
 
-const char *name_kind_text(name_kind kind) { return KINDS[kind].stored; }
+const char *name_kind_text(name_kind kind) { return kind == NAME_TABLE ? "TABLE" : NAMESPACE_KINDS[kind - NAME_VIEW]; }
 
 calve_status session_qualify(session *s, const sql_object *name, const char *schema_name, qualified_name *out,
                              calve_error *err) {
@@ -27,7 +24,7 @@ calve_status session_qualify(session *s, const sql_object *name, const char *sch
 
 static calve_status find_object(transaction *tx, named_object *out, calve_error *err) {
     for (name_kind kind = NAME_VIEW; kind <= NAME_FUNCTION && !out->definition; kind++) {
-        TRY(transaction_get_object(tx, KINDS[kind].stored, out->name, &out->definition, err));
+        TRY(transaction_get_object(tx, name_kind_text(kind), out->name, &out->definition, err));
         if (out->definition) out->kind = kind;
     }
     return CALVE_OK;
@@ -47,7 +44,7 @@ calve_status refuse_as_table(const named_object *object, sql_place at, calve_err
         return sql_error(at, 942, err, "the table or view %s.%s does not exist", NAME_ARGS(object->name));
     int number = object->kind == NAME_EXTERNAL_TABLE ? 30657 : object->kind == NAME_VIEW ? 1702 : 4044;
     return sql_error(at, number, err, "%s.%s is %s, which cannot be used here", NAME_ARGS(object->name),
-                     KINDS[object->kind].spoken);
+                     SPOKEN[object->kind]);
 }
 
 calve_status session_find_table(session *s, const sql_object *name, table **out, calve_error *err) {
@@ -62,7 +59,7 @@ calve_status session_claim_name(session *s, qualified_name name, name_kind repla
     named_object found;
     TRY(session_find(s, name, &found, err));
     if (found.kind == NAME_FREE || found.kind == replaces) return CALVE_OK;
-    return sql_error(at, 955, err, "the name %s.%s is already used by %s", NAME_ARGS(name), KINDS[found.kind].spoken);
+    return sql_error(at, 955, err, "the name %s.%s is already used by %s", NAME_ARGS(name), SPOKEN[found.kind]);
 }
 
 calve_status session_find_directory(session *s, const char *name, const char **path, calve_error *err) {

@@ -25,6 +25,7 @@ typedef struct {
     bool writes, has_snapshot, swaps;
     snapshot_change change;
     snapshot_draft draft;
+    text_list garbage;
     ledger_entry entry; /* as it is once the commit has landed */
 } table_commit;
 
@@ -103,6 +104,17 @@ static calve_status enter_ledger(commit *c, calve_error *err) {
     return transaction_enter(c->tx, tables, count, err);
 }
 
+/* A reader within the transaction may still need the file, so it stays until the end where a ledger entry can say so.
+ */
+static calve_status discard(commit *c, const char *location, calve_error *err) {
+    for (table_commit *tc = c->tables; tc < c->tables + c->tx->ntables; tc++) {
+        if (!tc->writes || !layout_name_carries(location, tc->table->pinned->uuid)) continue;
+        TRY_ALLOC(text_list_add(&tc->garbage, c->memory, location));
+        return CALVE_OK;
+    }
+    return storage_remove(location, err);
+}
+
 /* Before the swap, since after it the ledger no longer stands for the files that the transaction has named. */
 static calve_status remove_unused_files(commit *c, calve_error *err) {
     text_list gained = c->unsynced, named = c->tx->files;
@@ -111,7 +123,7 @@ static calve_status remove_unused_files(commit *c, calve_error *err) {
         if (strcmp(gained.items[i - 1], gained.items[i]) == 0)
             return error_set(err, CALVE_EUSAGE, "%s was appended twice", gained.items[i]);
     for (size_t i = 0; i < named.count; i++)
-        if (!text_list_has(gained, named.items[i])) TRY(storage_remove(named.items[i], err));
+        if (!text_list_has(gained, named.items[i])) TRY(discard(c, named.items[i], err));
     return CALVE_OK;
 }
 
@@ -184,7 +196,7 @@ static calve_status publish_table(table_commit *tc, table_metadata *m, calve_err
     commit *c = tc->commit;
     table *t = tc->table;
     table_swap swap = {.old_name = t->pinned_name, .new_name = t->pending.name, .old_metadata = m->file};
-    text_list files = {0};
+    text_list files = tc->garbage;
     if (tc->writes && build(tc, m, &files, err) != CALVE_OK)
         return error_wrap(err, "committing to %s.%s", NAME_ARGS(t->pending.name));
     if (purges(t)) TRY_ALLOC(text_list_add(&files, c->memory, m->file));
@@ -201,6 +213,7 @@ static calve_status publish(commit *c, calve_error *err) {
     }
     TRY(objects_commit(c->tx, err));
     TRY(catalog_swap_tables(c->tx->catalog, c->swaps, c->nswaps, err)); /* seen by nobody until it is finished */
+    TRY(objects_check_names(c->tx, err));
     return sync_files(c, err);
 }
 

@@ -1,16 +1,33 @@
 /* objects.c: a transaction's changes to dictionary objects. */
 #include "table/state.h"
 
+const char *const NAMESPACE_KINDS[NAMESPACE_KIND_COUNT] = {"VIEW", "EXTERNAL TABLE", "PROCEDURE", "FUNCTION"};
+
 static const object_change *latest_change(const transaction *tx, const char *kind, qualified_name name) {
     for (size_t i = tx->nobjects; i--;)
         if (strcmp(tx->objects[i].kind, kind) == 0 && name_equal(tx->objects[i].name, name)) return &tx->objects[i];
     return NULL;
 }
 
+static calve_status read_object(transaction *tx, const char *kind, qualified_name name, const char **definition,
+                                calve_error *err) {
+    arena_mark before = arena_here(&tx->memory);
+    TRY(catalog_get_object(tx->catalog, kind, name, &tx->memory, definition, err));
+    if (!*definition) return CALVE_OK;
+    for (size_t i = 0; i < tx->definitions.count; i++) {
+        if (strcmp(tx->definitions.items[i], *definition) != 0) continue;
+        *definition = tx->definitions.items[i];
+        arena_rewind(&tx->memory, before);
+        return CALVE_OK;
+    }
+    TRY_ALLOC(text_list_add(&tx->definitions, &tx->memory, *definition));
+    return CALVE_OK;
+}
+
 calve_status transaction_get_object(transaction *tx, const char *kind, qualified_name name, const char **definition,
                                     calve_error *err) {
     const object_change *pending = latest_change(tx, kind, name);
-    if (!pending) return catalog_get_object(tx->catalog, kind, name, &tx->memory, definition, err);
+    if (!pending) return read_object(tx, kind, name, definition, err);
     *definition = pending->definition;
     return CALVE_OK;
 }
@@ -60,6 +77,29 @@ calve_status objects_commit(transaction *tx, calve_error *err) {
         if (!text_equal(now, c->replaces))
             return error_set(err, CALVE_ECONFLICT, "another writer has changed %s %s.%s", c->kind, NAME_ARGS(c->name));
         TRY(catalog_put_object(tx->catalog, c->kind, c->name, c->definition, err));
+    }
+    return CALVE_OK;
+}
+
+static calve_status check_name(transaction *tx, qualified_name name, calve_error *err) {
+    const char *found;
+    TRY(catalog_find_table(tx->catalog, name, &tx->memory, &found, err));
+    size_t uses = found != NULL;
+    for (size_t i = 0; i < NAMESPACE_KIND_COUNT; i++) {
+        TRY(read_object(tx, NAMESPACE_KINDS[i], name, &found, err));
+        uses += found != NULL;
+    }
+    return uses < 2 ? CALVE_OK
+                    : error_set(err, CALVE_ECONFLICT, "another writer has taken the name %s.%s", NAME_ARGS(name));
+}
+
+calve_status objects_check_names(transaction *tx, calve_error *err) {
+    for (size_t i = 0; i < tx->nobjects; i++)
+        if (tx->objects[i].definition && !tx->objects[i].replaces) TRY(check_name(tx, tx->objects[i].name, err));
+    for (size_t i = 0; i < tx->ntables; i++) {
+        const table *t = tx->tables[i];
+        if (t->pending.exists && (t->is_new || !name_equal(t->pending.name, t->pinned_name)))
+            TRY(check_name(tx, t->pending.name, err));
     }
     return CALVE_OK;
 }

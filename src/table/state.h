@@ -105,6 +105,7 @@ struct transaction {
     size_t nchanges;
     object_change *objects;
     size_t nobjects;
+    text_list definitions; /* those that have been read, each once */
     table_metadata **owned;
     size_t nowned;
 
@@ -153,6 +154,8 @@ FALLIBLE table_edit(table_metadata *m, const table_change *change, calve_error *
 
 /* Inside the catalog transaction. */
 FALLIBLE objects_commit(transaction *tx, calve_error *err);
+/* After all the changes: CALVE_ECONFLICT if a name that the transaction has given now stands for two things. */
+FALLIBLE objects_check_names(transaction *tx, calve_error *err);
 
 /* history.c, inside the catalog transaction */
 

@@ -162,6 +162,13 @@ calve_status transaction_check_name(qualified_name name, calve_error *err) {
 
 calve_status transaction_check_free(transaction *tx, qualified_name name, calve_error *err) {
     TRY(transaction_check_name(name, err));
+    for (size_t i = 0; i < NAMESPACE_KIND_COUNT; i++) {
+        const char *definition;
+        TRY(transaction_get_object(tx, NAMESPACE_KINDS[i], name, &definition, err));
+        if (definition)
+            return error_set(err, CALVE_EUSAGE, "the name %s.%s is taken by an object of the kind %s", NAME_ARGS(name),
+                             NAMESPACE_KINDS[i]);
+    }
     bool vacated;
     const char *committed = NULL;
     const table *open = find_open(tx, name, &vacated);

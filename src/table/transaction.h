@@ -29,6 +29,10 @@ FALLIBLE transaction_open_table(transaction *tx, qualified_name name, table **ou
 FALLIBLE transaction_create_table(transaction *tx, qualified_name name, const table_definition *definition, table **out,
                                   calve_error *err);
 
+/* The kinds of object whose names no table, and no object of another of these kinds, may have. */
+enum { NAMESPACE_KIND_COUNT = 4 };
+extern const char *const NAMESPACE_KINDS[NAMESPACE_KIND_COUNT];
+
 /* Dictionary objects: texts kept under a kind, such as "VIEW", and a name. *definition is NULL where there is none. */
 FALLIBLE transaction_get_object(transaction *tx, const char *kind, qualified_name name, const char **definition,
                                 calve_error *err);
