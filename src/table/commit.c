@@ -108,7 +108,7 @@ static calve_status enter_ledger(commit *c, calve_error *err) {
  */
 static calve_status discard(commit *c, const char *location, calve_error *err) {
     for (table_commit *tc = c->tables; tc < c->tables + c->tx->ntables; tc++) {
-        if (!tc->writes || !layout_name_carries(location, tc->table->pinned->uuid)) continue;
+        if (!tc->writes || !layout_name_carries(strrchr(location, '/'), tc->table->pinned->uuid)) continue;
         TRY_ALLOC(text_list_add(&tc->garbage, c->memory, location));
         return CALVE_OK;
     }

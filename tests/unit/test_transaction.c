@@ -267,7 +267,7 @@ static void objects_commit_with_the_tables(void **state) {
     OK(transaction_put_object(tx, "VIEW", NAME("b"), "old", E));
     OK(transaction_put_object(tx, "VIEW", NAME("b"), "new", E));
     OK(transaction_put_object(tx, "VIEW", NAME("c"), "", E));
-    OK(transaction_put_object(tx, "PROCEDURE", NAME("b"), "other kind", E));
+    OK(transaction_put_object(tx, "DIRECTORY", NAME("b"), "other kind", E));
     rival = begin_on("never", &t);
     OK(transaction_put_object(rival, "VIEW", NAME("b"), "late", E));
     finish(tx, CALVE_OK);
