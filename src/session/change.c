@@ -3,13 +3,13 @@
 #include "session/rewrite.h"
 
 typedef struct {
-    plan *plan;
+    action *action;
     sql_place at;
     sql_select *select;
 } writer;
 
 static sql_expr *node(const writer *w, sql_expr_kind kind, sql_expr *const *args, size_t count) {
-    sql_expr *e = ARENA_NEW(&w->plan->arena, sql_expr, 1), **items = ARENA_NEW(&w->plan->arena, sql_expr *, count);
+    sql_expr *e = ARENA_NEW(&w->action->arena, sql_expr, 1), **items = ARENA_NEW(&w->action->arena, sql_expr *, count);
     if (!e || !items) return NULL;
     for (size_t i = 0; i < count; i++)
         if (!(items[i] = args[i])) return NULL;
@@ -19,7 +19,7 @@ static sql_expr *node(const writer *w, sql_expr_kind kind, sql_expr *const *args
 
 static sql_expr *name_of(const writer *w, const char *qualifier, const char *name) {
     sql_expr *e = node(w, EXPR_NAME, NULL, 0);
-    sql_name *path = ARENA_NEW(&w->plan->arena, sql_name, 2);
+    sql_name *path = ARENA_NEW(&w->action->arena, sql_name, 2);
     if (!e || !path) return NULL;
     path[0] = (sql_name){w->at, qualifier}, path[1] = (sql_name){w->at, name};
     e->path = (sql_names){path, 2};
@@ -27,18 +27,18 @@ static sql_expr *name_of(const writer *w, const char *qualifier, const char *nam
 }
 
 static sql_expr *own_column(const writer *w, const char *name) {
-    const sql_from *from = w->plan->target_from;
+    const sql_from *from = w->action->target_from;
     return name_of(w, from->alias.text ? from->alias.text : from->table.name, name);
 }
 
 static bool select_item(const writer *w, sql_select *select, sql_expr *e) {
-    sql_select_item *item = e ? ARENA_PUSH(&w->plan->arena, select->items.items, select->items.count) : NULL;
+    sql_select_item *item = e ? ARENA_PUSH(&w->action->arena, select->items.items, select->items.count) : NULL;
     if (item) item->expr = e;
     return item;
 }
 
 static sql_query *query_from(const writer *w, sql_from *from) {
-    arena *a = &w->plan->arena;
+    arena *a = &w->action->arena;
     sql_query *q = ARENA_NEW(a, sql_query, 1);
     sql_select *select = ARENA_NEW(a, sql_select, 1);
     sql_from **list = ARENA_NEW(a, sql_from *, 1);
@@ -51,8 +51,8 @@ static sql_query *query_from(const writer *w, sql_from *from) {
 /* One column of (a, b) = (subquery):  (WITH row (a, b) AS (subquery) SELECT a FROM row) */
 static sql_expr *subquery_part(const writer *w, const sql_assignment *set, size_t part) {
     static const char ROW[] = "\"row";
-    sql_from *from = ARENA_NEW(&w->plan->arena, sql_from, 1);
-    sql_with *with = ARENA_NEW(&w->plan->arena, sql_with, 1);
+    sql_from *from = ARENA_NEW(&w->action->arena, sql_from, 1);
+    sql_with *with = ARENA_NEW(&w->action->arena, sql_with, 1);
     sql_expr *e = node(w, EXPR_SUBQUERY, NULL, 0);
     if (!with || !e || !(e->query = query_from(w, from))) return NULL;
     e->at = set->value->at;
@@ -64,7 +64,7 @@ static sql_expr *subquery_part(const writer *w, const sql_assignment *set, size_
 
 /* For each of the table's columns, its new value, or NULL if it keeps the old. */
 static calve_status read_assignments(const writer *w, sql_assignments list, sql_expr ***out, calve_error *err) {
-    plan *p = w->plan;
+    action *p = w->action;
     const schema *columns = target_columns(p);
     sql_expr **values = ARENA_NEW(&p->arena, sql_expr *, columns->count);
     TRY_ALLOC(values);
@@ -84,7 +84,7 @@ static calve_status read_assignments(const writer *w, sql_assignments list, sql_
 }
 
 static calve_status begin(writer *w, sql_from *from, sql_query **q, row_change **change, calve_error *err) {
-    plan *p = w->plan;
+    action *p = w->action;
     TRY_ALLOC((*q = query_from(w, from)) && (p->details = *change = ARENA_NEW(&p->arena, row_change, 1)));
     (*change)->at = w->at;
     p->execute = rewrite_changed_rows;
@@ -94,7 +94,7 @@ static calve_status begin(writer *w, sql_from *from, sql_query **q, row_change *
     return CALVE_OK;
 }
 
-calve_status plan_change(plan *p, const sql_change *syntax, calve_error *err) {
+calve_status bind_change(action *p, const sql_change *syntax, calve_error *err) {
     writer w = {p, syntax->table->at, NULL};
     sql_query *q;
     row_change *change;
@@ -108,14 +108,14 @@ calve_status plan_change(plan *p, const sql_change *syntax, calve_error *err) {
     const schema *columns = target_columns(p);
     for (size_t i = 0; i < columns->count && (syntax->set.count || syntax->returning.values.count); i++)
         TRY_ALLOC(select_item(&w, w.select, values[i] ? values[i] : own_column(&w, columns->fields[i].name)));
-    return plan_query(p, q, &p->query, err);
+    return action_query(p, q, &p->query, err);
 }
 
 /* DELETE WHERE sees the row as the update leaves it. */
 static calve_status with_new_values(const writer *w, sql_expr *e, sql_expr **updated, sql_expr **out,
                                     calve_error *err) {
     if (e->query) return unsupported(e->at, "a subquery in DELETE WHERE is", err);
-    int index = target_column_named(w->plan, e);
+    int index = target_column_named(w->action, e);
     *out = index >= 0 && updated[index] ? updated[index] : e;
     if (!e->args.count) return CALVE_OK;
     sql_expr *copy = node(w, e->kind, e->args.items, e->args.count);
@@ -144,7 +144,7 @@ static calve_status merge_condition(const writer *w, const sql_merge *m, calve_e
 }
 
 static calve_status merge_values(const writer *w, const sql_merge *m, sql_expr **updated, calve_error *err) {
-    plan *p = w->plan;
+    action *p = w->action;
     const schema *columns = target_columns(p);
     sql_expr **inserted = NULL;
     if (m->not_matched.row) TRY(target_row(p, m->not_matched.columns, m->not_matched.row, &inserted, err));
@@ -169,7 +169,7 @@ static calve_status merge_deletion(const writer *w, sql_expr *where, sql_expr **
     return CALVE_OK;
 }
 
-calve_status plan_merge(plan *p, const sql_merge *m, calve_error *err) {
+calve_status bind_merge(action *p, const sql_merge *m, calve_error *err) {
     writer w = {p, m->on->at, NULL};
     TRY(target_open(p, m->table, m->log_errors, err));
     sql_from *join = ARENA_NEW(&p->arena, sql_from, 1);
@@ -186,5 +186,5 @@ calve_status plan_merge(plan *p, const sql_merge *m, calve_error *err) {
     TRY(merge_condition(&w, m, err));
     TRY(merge_values(&w, m, updated, err));
     if (m->matched.delete_where) TRY(merge_deletion(&w, m->matched.delete_where, updated, err));
-    return plan_query(p, q, &p->query, err);
+    return action_query(p, q, &p->query, err);
 }

@@ -51,7 +51,8 @@ static calve_status column_from_query(const query *q, size_t index, bool renamed
     return CALVE_OK;
 }
 
-static calve_status define_column(plan *p, const sql_create_table *create, size_t index, field *out, calve_error *err) {
+static calve_status define_column(action *p, const sql_create_table *create, size_t index, field *out,
+                                  calve_error *err) {
     const sql_column *declared = create->columns.count ? &create->columns.items[index] : NULL;
     if (p->query) TRY(column_from_query(p->query, index, declared, create->query->at, out, err));
     if (declared) {
@@ -67,7 +68,7 @@ static calve_status define_column(plan *p, const sql_create_table *create, size_
 }
 
 /* A copy of a table's columns takes their field ids too, so that files can move between the two. */
-static bool take_ids(const plan *p, schema *columns) {
+static bool take_ids(const action *p, schema *columns) {
     if (p->ntables != 1) return false;
     const schema *source = &table_view(p->tables[0])->schema;
     for (const field *f = columns->fields; f < columns->fields + columns->count; f++) {
@@ -81,7 +82,7 @@ static bool take_ids(const plan *p, schema *columns) {
     return true;
 }
 
-static calve_status define_columns(plan *p, const sql_create_table *create, schema *out, calve_error *err) {
+static calve_status define_columns(action *p, const sql_create_table *create, schema *out, calve_error *err) {
     size_t count = p->query ? query_columns(p->query)->count : create->columns.count;
     if (create->columns.count && create->columns.count != count)
         return sql_error(create->query->at, 1730, err, "%zu columns are listed, but the query has %zu",
@@ -115,7 +116,7 @@ static calve_status define_spec(const sql_layout *layout, const schema *columns,
     return CALVE_OK;
 }
 
-static calve_status create_target(plan *p, qualified_name name, const sql_create_table *create, calve_error *err) {
+static calve_status create_target(action *p, qualified_name name, const sql_create_table *create, calve_error *err) {
     schema columns;
     partition_spec spec = {0};
     TRY(define_columns(p, create, &columns, err));
@@ -136,9 +137,9 @@ calve_status run_create_table(session *s, const sql_create_table *create, uint64
     TRY(session_claim_name(s, found.name, NAME_FREE, create->name.at, err));
     if (create->external) return external_create(s, found.name, create, err);
     TRY(refuse_unsupported(create, err));
-    SCOPED(plan_release) plan *p = NULL;
-    TRY(plan_new(s, NULL, &p, err));
-    if (create->query) TRY(plan_query(p, create->query, &p->query, err));
+    SCOPED(action_release) action *p = NULL;
+    TRY(action_new(s, NULL, &p, err));
+    if (create->query) TRY(action_query(p, create->query, &p->query, err));
     TRY(create_target(p, found.name, create, err));
-    return p->query ? plan_run(p, insert_query, NULL, count, err) : CALVE_OK;
+    return p->query ? action_run(p, insert_query, NULL, count, err) : CALVE_OK;
 }

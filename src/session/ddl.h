@@ -1,7 +1,7 @@
 /* ddl.h: the statements that define things. Each runs inside session_define. */
 #pragma once
 
-#include "session/plan.h"
+#include "session/action.h"
 
 /* create_table.c */
 

@@ -6,7 +6,7 @@ struct prepared {
     session *session;
     const sql_statement *statement;
     session_scope scope;
-    plan *plan; /* NULL until it is bound */
+    action *action; /* NULL until it is bound */
 };
 
 struct session_cursor {
@@ -29,15 +29,15 @@ static calve_status pass_rows(void *context, const batch *rows, calve_error *err
 }
 
 static calve_status select_rows(run *r, calve_error *err) {
-    TRY(sink_begin(r->rows, query_columns(r->plan->query), err));
-    TRY(query_run(r->plan->query, &r->cx, pass_rows, r, err));
+    TRY(sink_begin(r->rows, query_columns(r->action->query), err));
+    TRY(query_run(r->action->query, &r->cx, pass_rows, r, err));
     return sink_end(r->rows, err);
 }
 
 static calve_status explain(run *r, calve_error *err) {
     SCOPED(buffer_free) buffer text = {0};
-    if (r->plan->query) {
-        TRY(query_explain(r->plan->query, &r->cx, &text, err));
+    if (r->action->query) {
+        TRY(query_explain(r->action->query, &r->cx, &text, err));
     } else {
         buffer_text(&text, "no query: the rows are held in memory until the commit");
     }
@@ -45,19 +45,19 @@ static calve_status explain(run *r, calve_error *err) {
     TRY_ALLOC(line);
     for (size_t size; *line; line += size + (line[size] == '\n')) {
         size = strcspn(line, "\n");
-        TRY(session_message(r->plan->session, MESSAGE_OUTPUT, (span){line, size}, err));
+        TRY(session_message(r->action->session, MESSAGE_OUTPUT, (span){line, size}, err));
     }
     return CALVE_OK;
 }
 
-static calve_status bind_statement(plan *p, const sql_statement *statement, calve_error *err) {
+static calve_status bind_statement(action *p, const sql_statement *statement, calve_error *err) {
     switch (statement->kind) {
-    case STMT_SELECT: p->execute = select_rows; return plan_query(p, statement->select.query, &p->query, err);
-    case STMT_INSERT: return plan_insert(p, statement->insert, err);
+    case STMT_SELECT: p->execute = select_rows; return action_query(p, statement->select.query, &p->query, err);
+    case STMT_INSERT: return bind_insert(p, statement->insert, err);
     case STMT_MULTI_INSERT: return unsupported(statement->at, "INSERT ALL and INSERT FIRST are", err);
     case STMT_UPDATE:
-    case STMT_DELETE: return plan_change(p, statement->change, err);
-    case STMT_MERGE: return plan_merge(p, statement->merge, err);
+    case STMT_DELETE: return bind_change(p, statement->change, err);
+    case STMT_MERGE: return bind_merge(p, statement->merge, err);
     default:
         TRY(bind_statement(p, statement->explained, err));
         p->execute = explain;
@@ -66,12 +66,12 @@ static calve_status bind_statement(plan *p, const sql_statement *statement, calv
 }
 
 static calve_status bind_if_stale(prepared *p, calve_error *err) {
-    if (p->plan && plan_is_current(p->plan)) return CALVE_OK;
-    SCOPED(plan_release) plan *fresh = NULL;
-    TRY(plan_new(p->session, &p->scope, &fresh, err));
+    if (p->action && action_is_current(p->action)) return CALVE_OK;
+    SCOPED(action_release) action *fresh = NULL;
+    TRY(action_new(p->session, &p->scope, &fresh, err));
     TRY(bind_statement(fresh, p->statement, err));
-    plan *stale = p->plan;
-    p->plan = fresh, fresh = stale;
+    action *stale = p->action;
+    p->action = fresh, fresh = stale;
     return CALVE_OK;
 }
 
@@ -79,7 +79,7 @@ static calve_status bind_if_stale(prepared *p, calve_error *err) {
 static calve_status rely_if_for_update(const prepared *p, calve_error *err) {
     if (p->statement->kind != STMT_SELECT || !p->statement->select.query->for_update) return CALVE_OK;
     TRY(session_check_outside_query(p->session, 14551, "select FOR UPDATE", err));
-    for (size_t i = 0; i < p->plan->ntables; i++) TRY(table_rely_on_rows(p->plan->tables[i], err));
+    for (size_t i = 0; i < p->action->ntables; i++) TRY(table_rely_on_rows(p->action->tables[i], err));
     return CALVE_OK;
 }
 
@@ -90,10 +90,10 @@ static calve_status run_bound(session *s, void *context, calve_error *err) {
     if (changes) TRY(session_check_outside_query(s, 14551, "change rows", err));
     TRY(bind_if_stale(c->prepared, err));
     TRY(rely_if_for_update(c->prepared, err));
-    plan *p = c->prepared->plan;
+    action *p = c->prepared->action;
     /* What it writes depends on rows that it leaves alone, so the removal of files does not show every conflict. */
-    table *relied_on = changes && (kind == STMT_MERGE || plan_reads(p, p->target)) ? p->target : NULL;
-    TRY(plan_run(p, p->execute, c->rows, &c->count, err));
+    table *relied_on = changes && (kind == STMT_MERGE || action_reads(p, p->target)) ? p->target : NULL;
+    TRY(action_run(p, p->execute, c->rows, &c->count, err));
     if (relied_on && c->count) TRY(table_rely_on_rows(relied_on, err));
     s->row_count = c->count;
     return CALVE_OK;
@@ -163,7 +163,7 @@ calve_status session_execute(session *s, const sql_statement *statement, const s
                              const row_sink *rows, uint64_t *count, calve_error *err) {
     prepared p = {s, statement, scope ? *scope : (session_scope){0}, NULL};
     calve_status status = prepared_run(&p, rows, count, err);
-    plan_release(&p.plan);
+    action_release(&p.action);
     return status;
 }
 
@@ -175,7 +175,7 @@ calve_status prepared_new(session *s, const sql_statement *statement, const sess
 }
 
 void prepared_free(prepared *p) {
-    if (p) plan_release(&p->plan);
+    if (p) action_release(&p->action);
     free(p);
 }
 
@@ -192,9 +192,9 @@ static calve_status open_rows(session *s, void *context, calve_error *err) {
     if (!c->cursor) return CALVE_OK;
     TRY(rely_if_for_update(c->prepared, err));
     run *r = &c->cursor->run;
-    TRY(run_start(r, c->prepared->plan, err));
+    TRY(run_start(r, c->prepared->action, err));
     const run *outer = run_enter(r);
-    calve_status status = query_open(r->plan->query, &r->cx, &c->cursor->rows, err);
+    calve_status status = query_open(r->action->query, &r->cx, &c->cursor->rows, err);
     run_leave(r, outer);
     return status;
 }
@@ -210,7 +210,7 @@ calve_status prepared_bind(prepared *p, calve_error *err) {
 calve_status prepared_columns(prepared *p, const schema **out, calve_error *err) {
     TRY(check_select(p, err));
     TRY(prepared_bind(p, err));
-    *out = query_columns(p->plan->query);
+    *out = query_columns(p->action->query);
     return CALVE_OK;
 }
 
@@ -224,13 +224,13 @@ calve_status session_cursor_open(prepared *p, session_cursor **out, calve_error 
     return CALVE_OK;
 }
 
-const schema *session_cursor_columns(const session_cursor *c) { return query_columns(c->run.plan->query); }
+const schema *session_cursor_columns(const session_cursor *c) { return query_columns(c->run.action->query); }
 
 calve_status session_cursor_next(session_cursor *c, batch *out, calve_error *err) {
     const run *outer = run_enter(&c->run);
     calve_status status = query_next(c->rows, out, err);
     run_leave(&c->run, outer);
-    session_release_if_idle(c->run.plan->session);
+    session_release_if_idle(c->run.action->session);
     return status;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
 } values_insert;
 
 static calve_status evaluate_row(const run *r, const bound **cells, arena *a, value *row, calve_error *err) {
-    const schema *columns = target_columns(r->plan);
+    const schema *columns = target_columns(r->action);
     eval_context cx = {.settings = &r->settings, .parameters = r->cx.parameters, .arena = a};
     for (size_t i = 0; i < columns->count; i++) {
         const field *f = &columns->fields[i];
@@ -20,7 +20,7 @@ static calve_status evaluate_row(const run *r, const bound **cells, arena *a, va
             return err->code == CALVE_EDATA ? error_wrap(err, "the value for %s", f->name) : err->code;
         if (!row[i].null || !f->required) continue;
         error_fill(err, CALVE_EDATA, "cannot insert NULL into %s.%s.%s, which is NOT NULL",
-                   NAME_ARGS(table_name(r->plan->target)), f->name);
+                   NAME_ARGS(table_name(r->action->target)), f->name);
         err->number = 1400;
         return cells[i] && cells[i]->at.source ? sql_error_locate(cells[i]->at, err) : err->code;
     }
@@ -28,8 +28,8 @@ static calve_status evaluate_row(const run *r, const bound **cells, arena *a, va
 }
 
 static calve_status return_last_row(const run *r, const returning *clause, arena *a, calve_error *err) {
-    const held_part *part = held_find(&r->plan->session->held, r->plan->target);
-    size_t count = target_columns(r->plan)->count;
+    const held_part *part = held_find(&r->action->session->held, r->action->target);
+    size_t count = target_columns(r->action)->count;
     batch row = {1, count, ARENA_NEW(a, column, count)};
     TRY_ALLOC(row.columns);
     for (size_t i = 0; i < count; i++) TRY_ALLOC(held_column(part, i, part->count - 1, 1, a, &row.columns[i]));
@@ -37,9 +37,9 @@ static calve_status return_last_row(const run *r, const returning *clause, arena
 }
 
 static calve_status insert_values(run *r, calve_error *err) {
-    const values_insert *insert = r->plan->details;
-    session *s = r->plan->session;
-    size_t width = target_columns(r->plan)->count;
+    const values_insert *insert = r->action->details;
+    session *s = r->action->session;
+    size_t width = target_columns(r->action)->count;
     bool returns = insert->returning.columns.count;
     /* No row is added until all are known, so that a subquery sees none of them. */
     value *rows = ARENA_NEW(&r->arena, value, insert->rows * width);
@@ -48,14 +48,14 @@ static calve_status insert_values(run *r, calve_error *err) {
         TRY(evaluate_row(r, insert->cells + i * width, &r->arena, rows + i * width, err));
     if (returns) TRY(sink_begin(r->rows, &insert->returning.columns, err));
     for (; r->count < insert->rows; r->count++) {
-        TRY_ALLOC(held_add(&s->held, r->plan->target, rows + r->count * width));
+        TRY_ALLOC(held_add(&s->held, r->action->target, rows + r->count * width));
         if (returns) TRY(return_last_row(r, &insert->returning, &r->arena, err));
     }
     if (held_bytes(&s->held) > MIN(s->budget.total_bytes / 16, MOST_HELD_BYTES)) TRY(session_flush_all(s, err));
     return returns ? sink_end(r->rows, err) : CALVE_OK;
 }
 
-static calve_status bind_row(plan *p, sql_names names, const sql_expr *row, const bound **cells, calve_error *err) {
+static calve_status bind_row(action *p, sql_names names, const sql_expr *row, const bound **cells, calve_error *err) {
     const schema *columns = target_columns(p);
     sql_expr **values;
     TRY(target_row(p, names, row, &values, err));
@@ -70,7 +70,7 @@ static calve_status bind_row(plan *p, sql_names names, const sql_expr *row, cons
     return CALVE_OK;
 }
 
-static calve_status plan_values(plan *p, const sql_insert *syntax, calve_error *err) {
+static calve_status bind_insert_values(action *p, const sql_insert *syntax, calve_error *err) {
     sql_exprs rows = syntax->into.rows;
     size_t width = target_columns(p)->count;
     values_insert *insert = p->details = ARENA_NEW(&p->arena, values_insert, 1);
@@ -84,23 +84,23 @@ static calve_status plan_values(plan *p, const sql_insert *syntax, calve_error *
 
 static calve_status load_query(void *context, load *into, const schema *columns, calve_error *err) {
     const run *r = context;
-    return query_load(r->plan->query, &r->cx, columns, r->plan->details, into, err);
+    return query_load(r->action->query, &r->cx, columns, r->action->details, into, err);
 }
 
 calve_status insert_query(run *r, calve_error *err) {
     load_result result;
-    TRY(session_write(r->plan->session, r->plan->target, &(write_request){.fill = load_query, .context = r}, &result,
-                      err));
+    TRY(session_write(r->action->session, r->action->target, &(write_request){.fill = load_query, .context = r},
+                      &result, err));
     r->count = result.rows_loaded;
     return CALVE_OK;
 }
 
-static calve_status plan_select(plan *p, const sql_insert *syntax, calve_error *err) {
+static calve_status bind_insert_select(action *p, const sql_insert *syntax, calve_error *err) {
     if (syntax->returning.values.count)
         return sql_error(syntax->returning.values.items[0]->at, 933, err, "RETURNING needs VALUES, and not a query");
     const schema *columns = target_columns(p);
     int *places;
-    TRY(plan_query(p, syntax->query, &p->query, err));
+    TRY(action_query(p, syntax->query, &p->query, err));
     TRY(target_places(p, syntax->into.columns, query_columns(p->query)->count, syntax->query->at, &places, err));
     query_target *targets = p->details = ARENA_NEW(&p->arena, query_target, columns->count);
     TRY_ALLOC(targets);
@@ -113,7 +113,7 @@ static calve_status plan_select(plan *p, const sql_insert *syntax, calve_error *
     return CALVE_OK;
 }
 
-calve_status plan_insert(plan *p, const sql_insert *insert, calve_error *err) {
+calve_status bind_insert(action *p, const sql_insert *insert, calve_error *err) {
     TRY(target_open(p, insert->into.table, insert->into.log_errors, err));
-    return insert->query ? plan_select(p, insert, err) : plan_values(p, insert, err);
+    return insert->query ? bind_insert_select(p, insert, err) : bind_insert_values(p, insert, err);
 }

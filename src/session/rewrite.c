@@ -185,8 +185,8 @@ static calve_status write_changes(void *context, load *into, const schema *colum
     rewriter *w = context;
     const run *r = w->run;
     w->into = into;
-    TRY(w->change->returning.columns.count ? query_run(r->plan->query, &r->cx, take_changes_in_turn, w, err)
-                                           : query_drain(r->plan->query, &r->cx, take_changes, w, err));
+    TRY(w->change->returning.columns.count ? query_run(r->action->query, &r->cx, take_changes_in_turn, w, err)
+                                           : query_drain(r->action->query, &r->cx, take_changes, w, err));
     return copy_staying_rows(w, columns, err);
 }
 
@@ -194,17 +194,17 @@ static calve_status remove_changed_files(const rewriter *w, calve_error *err) {
     text_list gone = {0};
     for (size_t i = 0; i < w->nfiles; i++)
         if (w->files[i].rows_gone) TRY_ALLOC(text_list_add(&gone, &w->run->arena, w->files[i].file->location));
-    return gone.count ? table_remove(w->run->plan->target, gone.items, gone.count, err) : CALVE_OK;
+    return gone.count ? table_remove(w->run->action->target, gone.items, gone.count, err) : CALVE_OK;
 }
 
 static void rewriter_end(rewriter *w) {
-    w->run->plan->watcher = (scan_watcher){0};
+    w->run->action->watcher = (scan_watcher){0};
     for (size_t i = 0; i < w->nfiles; i++) free(w->files[i].bitmap);
     scan_table_free(w->scan);
 }
 
 calve_status rewrite_changed_rows(run *r, calve_error *err) {
-    plan *p = r->plan;
+    action *p = r->action;
     SCOPED(rewriter_end) rewriter w = {.run = r, .change = p->details};
     const schema *returned = &w.change->returning.columns;
     TRY(session_flush(p->session, p->target, err));

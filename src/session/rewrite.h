@@ -9,7 +9,7 @@
 
 #include "session/target.h"
 
-/* The columns of the plan's query. The table's own follow, but in a DELETE that returns nothing. */
+/* The columns of the action's query. The table's own follow, but in a DELETE that returns nothing. */
 enum { CHANGE_FILE, CHANGE_POSITION, CHANGE_OWN_COLUMNS };
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     sql_place at;
 } row_change;
 
-/* Runs a plan whose details are a row_change. */
+/* Runs an action whose details are a row_change. */
 FALLIBLE rewrite_changed_rows(run *r, calve_error *err);
 
 /* Writes all of a table's rows again. Its files are read as `before`, whose columns become the first of the table's

@@ -3,7 +3,7 @@
 #include "bind/eval.h"
 #include "session/defaults.h"
 
-calve_status target_open(plan *p, const sql_from *from, const sql_log_errors *log_errors, calve_error *err) {
+calve_status target_open(action *p, const sql_from *from, const sql_log_errors *log_errors, calve_error *err) {
     if (log_errors) return unsupported(log_errors->at, "LOG ERRORS is", err);
     if (from->partition) return unsupported(from->partition->at, "naming a partition is", err);
     TRY(session_find_table(p->session, &from->table, &p->target, err));
@@ -11,7 +11,7 @@ calve_status target_open(plan *p, const sql_from *from, const sql_log_errors *lo
     return table_check_writable(p->target, err);
 }
 
-calve_status target_places(plan *p, sql_names names, size_t given, sql_place at, int **out, calve_error *err) {
+calve_status target_places(action *p, sql_names names, size_t given, sql_place at, int **out, calve_error *err) {
     const schema *columns = target_columns(p);
     int *places = *out = ARENA_NEW(&p->arena, int, columns->count);
     TRY_ALLOC(places);
@@ -28,7 +28,7 @@ calve_status target_places(plan *p, sql_names names, size_t given, sql_place at,
                      given < wanted ? "not enough" : "too many", given, wanted);
 }
 
-calve_status target_row(plan *p, sql_names names, const sql_expr *row, sql_expr ***out, calve_error *err) {
+calve_status target_row(action *p, sql_names names, const sql_expr *row, sql_expr ***out, calve_error *err) {
     sql_exprs values = row->args;
     if (row->kind != EXPR_ROW) {
         if (!p->scope.record) return sql_error(row->at, 906, err, "expected values in parentheses");
@@ -42,7 +42,7 @@ calve_status target_row(plan *p, sql_names names, const sql_expr *row, sql_expr 
     return CALVE_OK;
 }
 
-calve_status target_bind_value(const plan *p, const binder *b, size_t index, const sql_expr *e, bool inserting,
+calve_status target_bind_value(const action *p, const binder *b, size_t index, const sql_expr *e, bool inserting,
                                const bound **out, calve_error *err) {
     const field *f = &target_columns(p)->fields[index];
     const bound *choices[2] = {NULL, NULL};
@@ -73,7 +73,7 @@ typedef struct {
 
 static const char MARKER_TEXT[] = "stored";
 
-sql_expr *target_marker(plan *p, size_t index, sql_expr *e, bool inserting, sql_place at) {
+sql_expr *target_marker(action *p, size_t index, sql_expr *e, bool inserting, sql_place at) {
     marker *m = ARENA_NEW(&p->arena, marker, 1);
     if (!m) return NULL;
     *m = (marker){
@@ -81,14 +81,14 @@ sql_expr *target_marker(plan *p, size_t index, sql_expr *e, bool inserting, sql_
     return &m->syntax;
 }
 
-calve_status target_bind_marker(const plan *p, const binder *b, const sql_expr *e, const bound **out,
+calve_status target_bind_marker(const action *p, const binder *b, const sql_expr *e, const bound **out,
                                 calve_error *err) {
     if (e->text.data != MARKER_TEXT) return CALVE_OK;
     const marker *m = (const marker *)e;
     return target_bind_value(p, b, m->index, m->given, m->inserting, out, err);
 }
 
-int target_column_named(const plan *p, const sql_expr *e) {
+int target_column_named(const action *p, const sql_expr *e) {
     if (e->kind != EXPR_NAME || e->path.count > 3) return -1;
     const sql_name *last = &e->path.items[e->path.count - 1];
     const char *alias = p->target_from->alias.text;
@@ -99,7 +99,7 @@ int target_column_named(const plan *p, const sql_expr *e) {
 }
 
 static calve_status resolve_returned(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
-    const plan *p = b->scope;
+    const action *p = b->scope;
     if (e->query) return sql_error(e->at, 22818, err, "RETURNING cannot have a subquery");
     int index = target_column_named(p, e);
     if (index < 0) return p->values.resolve(b, e, out, err);
@@ -108,7 +108,7 @@ static calve_status resolve_returned(const binder *b, const sql_expr *e, const b
     return CALVE_OK;
 }
 
-calve_status returning_bind(plan *p, const sql_returning *clause, returning *out, calve_error *err) {
+calve_status returning_bind(action *p, const sql_returning *clause, returning *out, calve_error *err) {
     size_t count = clause->values.count;
     *out = (returning){{ARENA_NEW(&p->arena, field, count), count}, ARENA_NEW(&p->arena, const bound *, count)};
     TRY_ALLOC(out->columns.fields && out->values);

@@ -1,29 +1,29 @@
 /* target.h: what the statements that change rows share: their table, the values for its columns, and RETURNING. */
 #pragma once
 
-#include "session/plan.h"
+#include "session/action.h"
 
 /* Sets p->target. */
-FALLIBLE target_open(plan *p, const sql_from *from, const sql_log_errors *log_errors, calve_error *err);
-static inline const schema *target_columns(const plan *p) { return &table_view(p->target)->schema; }
+FALLIBLE target_open(action *p, const sql_from *from, const sql_log_errors *log_errors, calve_error *err);
+static inline const schema *target_columns(const action *p) { return &table_view(p->target)->schema; }
 
 /* For each of the table's columns, its place in an INSERT's list of them, or QUERY_NO_COLUMN. No names mean all.
  * `given` is the number of values. */
-FALLIBLE target_places(plan *p, sql_names names, size_t given, sql_place at, int **out, calve_error *err);
+FALLIBLE target_places(action *p, sql_names names, size_t given, sql_place at, int **out, calve_error *err);
 
 /* For each of the table's columns, its expression in a row of VALUES or a record, or NULL. */
-FALLIBLE target_row(plan *p, sql_names names, const sql_expr *row, sql_expr ***out, calve_error *err);
+FALLIBLE target_row(action *p, sql_names names, const sql_expr *row, sql_expr ***out, calve_error *err);
 
 /* What is stored in a column. `e` is NULL, or EXPR_DEFAULT, for its default. */
-FALLIBLE target_bind_value(const plan *p, const binder *b, size_t index, const sql_expr *e, bool inserting,
+FALLIBLE target_bind_value(const action *p, const binder *b, size_t index, const sql_expr *e, bool inserting,
                            const bound **out, calve_error *err);
 /* Syntax that stands for that in a query; NULL when memory runs out. */
-sql_expr *target_marker(plan *p, size_t index, sql_expr *e, bool inserting, sql_place at);
+sql_expr *target_marker(action *p, size_t index, sql_expr *e, bool inserting, sql_place at);
 /* Leaves *out alone for any other syntax. */
-FALLIBLE target_bind_marker(const plan *p, const binder *b, const sql_expr *e, const bound **out, calve_error *err);
+FALLIBLE target_bind_marker(const action *p, const binder *b, const sql_expr *e, const bound **out, calve_error *err);
 
 /* The table's column that an expression names, or -1. */
-int target_column_named(const plan *p, const sql_expr *e);
+int target_column_named(const action *p, const sql_expr *e);
 
 /* No columns mean no such clause. */
 typedef struct {
@@ -31,14 +31,14 @@ typedef struct {
     const bound **values;
 } returning;
 
-FALLIBLE returning_bind(plan *p, const sql_returning *clause, returning *out, calve_error *err);
+FALLIBLE returning_bind(action *p, const sql_returning *clause, returning *out, calve_error *err);
 /* `rows` has the table's columns. */
 FALLIBLE returning_give(const returning *clause, const run *r, const batch *rows, arena *a, calve_error *err);
 
-/* Each makes a new plan that of a statement. */
-FALLIBLE plan_insert(plan *p, const sql_insert *insert, calve_error *err);
-FALLIBLE plan_change(plan *p, const sql_change *change, calve_error *err);
-FALLIBLE plan_merge(plan *p, const sql_merge *merge, calve_error *err);
+/* Each binds a statement into a new action. */
+FALLIBLE bind_insert(action *p, const sql_insert *insert, calve_error *err);
+FALLIBLE bind_change(action *p, const sql_change *change, calve_error *err);
+FALLIBLE bind_merge(action *p, const sql_merge *merge, calve_error *err);
 
-/* Loads the plan's query into its target. Its `details` are query_load's `targets`. */
+/* Loads the action's query into its target. Its `details` are query_load's `targets`. */
 FALLIBLE insert_query(run *r, calve_error *err);

@@ -17,11 +17,11 @@ calve_status view_parse(qualified_name name, const char *definition, arena *a, c
 
 /* Binds the query as the view's users will, in the view's schema. */
 static calve_status check_view(session *s, qualified_name name, const sql_create_view *view, calve_error *err) {
-    SCOPED(plan_release) plan *p = NULL;
-    TRY(plan_new(s, NULL, &p, err));
+    SCOPED(action_release) action *p = NULL;
+    TRY(action_new(s, NULL, &p, err));
     const char *current = s->schema;
     s->schema = name.schema;
-    calve_status status = plan_query(p, view->query, &p->query, err);
+    calve_status status = action_query(p, view->query, &p->query, err);
     s->schema = current;
     TRY(status);
     schema columns = *query_columns(p->query), named = {ARENA_NEW(&p->arena, field, columns.count), 0};

@@ -1,14 +1,15 @@
-/* plan.h: a statement with its names bound. A plan can start runs only within the transaction that it was bound in. */
+/* action.h: a statement with its names bound. An action can start runs only within the transaction that it was bound
+ * in. */
 #pragma once
 
 #include "session/state.h"
 #include "session/table_relation.h"
 
-typedef struct plan plan;
+typedef struct action action;
 
-/* One run of a plan. */
+/* One run of an action. */
 typedef struct {
-    plan *plan;
+    action *action;
     arena arena;
     sql_settings settings;
     query_context cx;
@@ -16,7 +17,7 @@ typedef struct {
     uint64_t count;
 } run;
 
-struct plan {
+struct action {
     session *session;
     session_scope scope;
     arena arena;
@@ -44,23 +45,23 @@ struct plan {
 };
 
 /* `scope` may be NULL. */
-FALLIBLE plan_new(session *s, const session_scope *scope, plan **out, calve_error *err);
-void plan_release(plan **p); /* takes a pointer to NULL */
-bool plan_is_current(const plan *p);
+FALLIBLE action_new(session *s, const session_scope *scope, action **out, calve_error *err);
+void action_release(action **p); /* takes a pointer to NULL */
+bool action_is_current(const action *p);
 
-/* The query belongs to the plan. */
-FALLIBLE plan_query(plan *p, const sql_query *syntax, query **out, calve_error *err);
-bool plan_reads(const plan *p, const table *t);
+/* The query belongs to the action. */
+FALLIBLE action_query(action *p, const sql_query *syntax, query **out, calve_error *err);
+bool action_reads(const action *p, const table *t);
 
 /* A run must not move. It counts as a running query, for statements that functions start, between enter and leave. */
-FALLIBLE run_start(run *r, plan *p, calve_error *err);
+FALLIBLE run_start(run *r, action *p, calve_error *err);
 const run *run_enter(run *r);
 void run_leave(run *r, const run *outer);
 void run_end(run *r);
 
 /* Does all of that around a function. */
-FALLIBLE plan_run(plan *p, calve_status (*execute)(run *r, calve_error *err), const row_sink *rows, uint64_t *count,
-                  calve_error *err);
+FALLIBLE action_run(action *p, calve_status (*execute)(run *r, calve_error *err), const row_sink *rows, uint64_t *count,
+                    calve_error *err);
 
 FALLIBLE sink_begin(const row_sink *to, const schema *columns, calve_error *err);
 FALLIBLE sink_rows(const row_sink *to, const batch *rows, calve_error *err);

@@ -1,5 +1,5 @@
-/* plan.c: binding a statement's names, and the frame of its runs. */
-#include "session/plan.h"
+/* action.c: binding a statement's names, and the frame of its runs. */
+#include "session/action.h"
 
 #include "bind/eval.h"
 #include "session/target.h"
@@ -14,34 +14,34 @@ calve_status sink_rows(const row_sink *to, const batch *rows, calve_error *err) 
 
 calve_status sink_end(const row_sink *to, calve_error *err) { return to->end ? to->end(to->self, err) : CALVE_OK; }
 
-calve_status run_start(run *r, plan *p, calve_error *err) {
+calve_status run_start(run *r, action *p, calve_error *err) {
     static const row_sink nowhere = {0};
     session *s = p->session;
-    *r = (run){.plan = p, .settings = s->settings, .rows = &nowhere};
+    *r = (run){.action = p, .settings = s->settings, .rows = &nowhere};
     r->cx = (query_context){s->engine, &r->settings, .budget = s->budget, .progress = s->options.progress};
     p->users++;
     return p->scope.parameters ? p->scope.parameters(p->scope.self, &r->arena, &r->cx.parameters, err) : CALVE_OK;
 }
 
 const run *run_enter(run *r) {
-    const run *outer = r->plan->running;
-    r->plan->running = r;
-    r->plan->session->queries_running++;
+    const run *outer = r->action->running;
+    r->action->running = r;
+    r->action->session->queries_running++;
     return outer;
 }
 
 void run_leave(run *r, const run *outer) {
-    r->plan->running = outer;
-    r->plan->session->queries_running--;
+    r->action->running = outer;
+    r->action->session->queries_running--;
 }
 
 void run_end(run *r) {
     arena_free(&r->arena);
-    plan_release(&r->plan);
+    action_release(&r->action);
 }
 
-calve_status plan_run(plan *p, calve_status (*execute)(run *r, calve_error *err), const row_sink *rows, uint64_t *count,
-                      calve_error *err) {
+calve_status action_run(action *p, calve_status (*execute)(run *r, calve_error *err), const row_sink *rows,
+                        uint64_t *count, calve_error *err) {
     SCOPED(run_end) run r;
     TRY(run_start(&r, p, err));
     if (rows) r.rows = rows;
@@ -52,19 +52,19 @@ calve_status plan_run(plan *p, calve_status (*execute)(run *r, calve_error *err)
     return status;
 }
 
-static calve_status own_query(plan *p, query *q, calve_error *err) {
+static calve_status own_query(action *p, query *q, calve_error *err) {
     query **slot = ARENA_PUSH(&p->arena, p->queries, p->nqueries);
     if (!slot) return query_free(q), error_no_memory(err);
     *slot = q;
     return CALVE_OK;
 }
 
-calve_status plan_query(plan *p, const sql_query *syntax, query **out, calve_error *err) {
+calve_status action_query(action *p, const sql_query *syntax, query **out, calve_error *err) {
     TRY(query_prepare(syntax, &p->names, out, err));
     return own_query(p, *out, err);
 }
 
-bool plan_reads(const plan *p, const table *t) {
+bool action_reads(const action *p, const table *t) {
     for (size_t i = 0; i < p->ntables; i++)
         if (p->tables[i] == t) return true;
     return false;
@@ -73,7 +73,7 @@ bool plan_reads(const plan *p, const table *t) {
 /* A subquery outside any query is a function without arguments. */
 typedef struct {
     stored_function function;
-    plan *plan;
+    action *action;
     query *query;
 } subquery;
 
@@ -94,15 +94,15 @@ static calve_status keep_value(void *context, const batch *rows, calve_error *er
 static calve_status call_subquery(void *self, const value *args, size_t count, arena *a, value *out, calve_error *err) {
     (void)args, (void)count;
     const subquery *q = self;
-    return query_run(q->query, &q->plan->running->cx, keep_value, &(single_value){a, out}, err);
+    return query_run(q->query, &q->action->running->cx, keep_value, &(single_value){a, out}, err);
 }
 
-static calve_status bind_subquery(plan *p, const sql_expr *e, arena *a, const bound **out, calve_error *err) {
+static calve_status bind_subquery(action *p, const sql_expr *e, arena *a, const bound **out, calve_error *err) {
     subquery *q = ARENA_NEW(a, subquery, 1);
     TRY_ALLOC(q);
     TRY(query_prepare_values(&e, 1, &p->names, &q->query, err));
     TRY(own_query(p, q->query, err));
-    q->plan = p;
+    q->action = p;
     q->function = (stored_function){"subquery", query_columns(q->query)->fields[0].type, call_subquery, q};
     if (type_is_nested(&q->function.result)) return unsupported(e->at, "a subquery of a nested type here is", err);
     return bind_stored_call(&q->function, NULL, 0, e->at, a, out, err);
@@ -110,14 +110,14 @@ static calve_status bind_subquery(plan *p, const sql_expr *e, arena *a, const bo
 
 static calve_status resolve_variable(void *self, const binder *b, const sql_expr *e, const bound **out,
                                      calve_error *err) {
-    const plan *p = self;
+    const action *p = self;
     TRY(target_bind_marker(p, b, e, out, err));
     return !*out && p->scope.variable ? p->scope.variable(p->scope.self, b, e, out, err) : CALVE_OK;
 }
 
 static calve_status resolve_function(void *self, const binder *b, const sql_expr *e, const char *view_schema,
                                      const bound **out, calve_error *err) {
-    const plan *p = self;
+    const action *p = self;
     if (!view_schema && p->scope.function) TRY(p->scope.function(p->scope.self, b, e, out, err));
     return *out ? CALVE_OK : plsql_bind_function(p->session, b, e, view_schema, out, err);
 }
@@ -130,9 +130,9 @@ static calve_status resolve_value_function(const binder *b, const sql_expr *e, c
     return resolve_function(b->scope, b, e, NULL, out, err);
 }
 
-/* Evaluates while the plan is being bound, which ties the plan to the present values. */
+/* Evaluates while the action is being bound, which ties the action to the present values. */
 static calve_status evaluate_now(void *self, const bound *e, value *out, calve_error *err) {
-    plan *p = self;
+    action *p = self;
     p->for_one_run = true;
     SCOPED(run_end) run r;
     TRY(run_start(&r, p, err));
@@ -152,7 +152,7 @@ static int64_t snapshot_at(const table_metadata *m, int64_t time_us) {
     return NO_SNAPSHOT;
 }
 
-static calve_status find_snapshot(plan *p, table *t, const sql_as_of *as_of, int64_t *id, calve_error *err) {
+static calve_status find_snapshot(action *p, table *t, const sql_as_of *as_of, int64_t *id, calve_error *err) {
     bool by_time = as_of->kind == AS_OF_TIMESTAMP;
     sql_place at = as_of->value->at;
     const bound *e;
@@ -170,12 +170,13 @@ static calve_status find_snapshot(plan *p, table *t, const sql_as_of *as_of, int
 
 calve_status session_find_snapshot(session *s, table *t, const sql_as_of *as_of, const session_scope *scope,
                                    int64_t *snapshot_id, calve_error *err) {
-    SCOPED(plan_release) plan *p = NULL;
-    TRY(plan_new(s, scope, &p, err));
+    SCOPED(action_release) action *p = NULL;
+    TRY(action_new(s, scope, &p, err));
     return find_snapshot(p, t, as_of, snapshot_id, err);
 }
 
-static calve_status resolve_table(plan *p, const sql_from *from, table *t, arena *a, relation **out, calve_error *err) {
+static calve_status resolve_table(action *p, const sql_from *from, table *t, arena *a, relation **out,
+                                  calve_error *err) {
     if (from->partition) return unsupported(from->partition->at, "naming a partition is", err);
     if (from->metadata != METADATA_NONE) {
         if (from->as_of.kind != AS_OF_NOW) return unsupported(from->at, "AS OF on a metadata view is", err);
@@ -185,7 +186,7 @@ static calve_status resolve_table(plan *p, const sql_from *from, table *t, arena
     int64_t snapshot_id = NO_SNAPSHOT;
     if (from->as_of.kind != AS_OF_NOW) {
         TRY(find_snapshot(p, t, &from->as_of, &snapshot_id, err));
-    } else if (from != p->target_from && !plan_reads(p, t)) {
+    } else if (from != p->target_from && !action_reads(p, t)) {
         table **slot = ARENA_PUSH(&p->arena, p->tables, p->ntables);
         TRY_ALLOC(slot);
         *slot = t;
@@ -204,7 +205,7 @@ static calve_status resolve_view(const named_object *object, arena *a, resolved_
 
 static calve_status resolve_from(void *self, const sql_from *from, const char *view_schema, arena *a,
                                  resolved_from *out, calve_error *err) {
-    plan *p = self;
+    action *p = self;
     session *s = p->session;
     *out = (resolved_from){0};
     if (from->kind == FROM_FUNCTION) {
@@ -225,23 +226,23 @@ static calve_status resolve_from(void *self, const sql_from *from, const char *v
     return out->relation ? CALVE_OK : refuse_as_table(&found, from->table.at, err);
 }
 
-calve_status plan_new(session *s, const session_scope *scope, plan **out, calve_error *err) {
-    plan *p = malloc(sizeof *p);
+calve_status action_new(session *s, const session_scope *scope, action **out, calve_error *err) {
+    action *p = malloc(sizeof *p);
     TRY_ALLOC(p);
-    *p = (plan){.session = s,
-                .scope = scope ? *scope : (session_scope){0},
-                .users = 1,
-                .epoch = s->epoch,
-                .schema = s->schema,
-                .transactions_ended = s->transactions_ended,
-                .names = {resolve_from, resolve_variable, resolve_function, p},
-                .values = {&p->arena, resolve_value, resolve_value_function, p}};
+    *p = (action){.session = s,
+                  .scope = scope ? *scope : (session_scope){0},
+                  .users = 1,
+                  .epoch = s->epoch,
+                  .schema = s->schema,
+                  .transactions_ended = s->transactions_ended,
+                  .names = {resolve_from, resolve_variable, resolve_function, p},
+                  .values = {&p->arena, resolve_value, resolve_value_function, p}};
     *out = p;
     return CALVE_OK;
 }
 
-void plan_release(plan **held) {
-    plan *p = *held;
+void action_release(action **held) {
+    action *p = *held;
     *held = NULL;
     if (!p || --p->users) return;
     while (p->nqueries) query_free(p->queries[--p->nqueries]);
@@ -249,7 +250,7 @@ void plan_release(plan **held) {
     free(p);
 }
 
-bool plan_is_current(const plan *p) {
+bool action_is_current(const action *p) {
     const session *s = p->session;
     return !p->for_one_run && p->schema == s->schema && p->epoch == s->epoch &&
            p->transactions_ended == s->transactions_ended;
@@ -260,9 +261,9 @@ calve_status session_describe(session *s, const sql_object *name, arena *a, sche
     sql_select_item star = {.expr = &(sql_expr){.at = name->at, .kind = EXPR_STAR}};
     sql_select select = {name->at, .items = {&star, 1}, .from = {&list, 1}};
     const sql_query all = {name->at, QUERY_SELECT, .select = &select};
-    SCOPED(plan_release) plan *p = NULL;
-    TRY(plan_new(s, NULL, &p, err));
-    TRY(plan_query(p, &all, &p->query, err));
+    SCOPED(action_release) action *p = NULL;
+    TRY(action_new(s, NULL, &p, err));
+    TRY(action_query(p, &all, &p->query, err));
     TRY_ALLOC(schema_copy(query_columns(p->query), a, out));
     return CALVE_OK;
 }
