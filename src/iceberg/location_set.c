@@ -9,6 +9,8 @@ static const char *key_of(const char *location) {
     return path ? path : location;
 }
 
+bool location_same(const char *a, const char *b) { return strcmp(key_of(a), key_of(b)) == 0; }
+
 /* The location's slot, or the free one where it belongs. */
 static size_t *find_slot(const location_set *set, const char *location) {
     const char *key = key_of(location);
@@ -38,13 +40,19 @@ bool location_set_add(location_set *set, const char *location) {
     return true;
 }
 
-bool location_set_has(const location_set *set, const char *location) { return set->count && *find_slot(set, location); }
+size_t location_set_find(const location_set *set, const char *location) {
+    return set->count ? *find_slot(set, location) - 1 : SIZE_MAX;
+}
+
+bool location_set_has(const location_set *set, const char *location) {
+    return location_set_find(set, location) != SIZE_MAX;
+}
 
 bool location_set_mark(location_set *set, const char *location) {
-    size_t slot = set->count ? *find_slot(set, location) : 0;
-    if (!slot) return false;
-    set->nmarked += !set->members[slot - 1].marked;
-    set->members[slot - 1].marked = true;
+    size_t at = location_set_find(set, location);
+    if (at == SIZE_MAX) return false;
+    set->nmarked += !set->members[at].marked;
+    set->members[at].marked = true;
     return true;
 }
 

@@ -19,8 +19,13 @@ typedef struct {
     arena arena;
 } location_set;
 
+/* Whether a set would hold the two as one member. */
+bool location_same(const char *a, const char *b);
+
 /* Copies the location, unless the set has it. False when memory runs out. */
 MUST_USE bool location_set_add(location_set *set, const char *location);
+/* Its index in `members`, or SIZE_MAX. */
+size_t location_set_find(const location_set *set, const char *location);
 bool location_set_has(const location_set *set, const char *location);
 /* Marks the location if the set has it, and says whether it has. */
 bool location_set_mark(location_set *set, const char *location);

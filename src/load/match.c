@@ -79,7 +79,8 @@ static calve_status check_type(const matcher *m, const input *in, size_t source,
                      type_name(&theirs->type).text, type_name(&ours->type).text);
 }
 
-static calve_status bind_input(void *context, const input *in, arena *a, feed_binding *out, calve_error *err) {
+static calve_status bind_input(void *context, size_t index, input *in, arena *a, feed_binding *out, calve_error *err) {
+    (void)index;
     matcher *m = context;
     const shape *guesses = m->plan.shape;
     if (in->columns.count == 0 && !in->format->typed) return CALVE_OK;

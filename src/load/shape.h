@@ -4,7 +4,7 @@
 #pragma once
 
 #include "column/guess.h"
-#include "load/feed.h"
+#include "format/feed.h"
 
 #include <pthread.h>
 

@@ -2,7 +2,7 @@
  * touched; otherwise its content decides. */
 #pragma once
 
-#include "load/feed.h"
+#include "format/feed.h"
 #include "table/table.h"
 
 /* Leaves only the files to be loaded in the list. A file whose content has changed is

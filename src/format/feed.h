@@ -20,21 +20,24 @@ typedef struct {
     read_request request;
     size_t *places; /* for each column of the request, its index in the stream; the others get their defaults */
     bool skip;      /* do not read this input */
+    void *context;  /* the binder's own, for feed_latest */
 } feed_binding;
 
 /* Borrowed until feed_free. */
 typedef struct {
     feed_file *files;
     size_t count;
-    const schema *columns;
+    const schema *columns; /* NULL leaves each batch as its request has it, and needs no `places` */
     const column_defaults *defaults; /* for the columns that an input lacks; may be NULL */
     const input_format *format;      /* NULL to tell it from each file */
     read_options options;
     budget budget;
     progress *progress; /* may be NULL */
     bool digests;
-    /* Called once for each input, from any thread. */
-    calve_status (*bind)(void *context, const input *in, arena *a, feed_binding *out, calve_error *err);
+    bool immutable; /* the files never change, so only their names and locations are given */
+    /* Called once for each input, from any thread, before any piece of it is claimed. `index` is its place in `files`.
+     * The arena lasts until the input is closed. */
+    calve_status (*bind)(void *context, size_t index, input *in, arena *a, feed_binding *out, calve_error *err);
     void *context;
 } feed_plan;
 
@@ -42,6 +45,9 @@ typedef struct {
  * is an error. */
 FALLIBLE feed_new(const feed_plan *plan, stream **out, calve_error *err);
 void feed_free(stream *feed);
+
+/* The binding of the input that the worker's latest batch came from, and where that batch's first row stands in it. */
+FALLIBLE feed_latest(stream *feed, unsigned worker, const feed_binding **binding, row_origin *first, calve_error *err);
 
 /* One file opened apart from any feed, to look at its columns. Close it even after a failure. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "load/feed.h"
+#include "format/feed.h"
 
 #include "base/threads.h"
 #include "column/print.h"
@@ -84,7 +84,7 @@ static calve_status check_unchanged(const source_file *source, calve_error *err)
 
 /* After the last piece has been read. */
 static calve_status conclude(const feed *f, open_file *o, calve_error *err) {
-    if (!o->opened.owned || o->binding.skip) return CALVE_OK;
+    if (!o->opened.owned || o->binding.skip || f->plan.immutable) return CALVE_OK;
     if (f->plan.digests) TRY(file_digest_finish(o->opened.owned, f->plan.progress, &o->file->digest, err));
     return check_unchanged(&o->file->source, err);
 }
@@ -108,7 +108,9 @@ static calve_status release(feed *f, open_file *o, calve_error *err) {
 static calve_status open_listed(feed *f, feed_file *listed, open_file **out, calve_error *err) {
     open_file *o = calloc(1, sizeof *o);
     calve_status status = o ? input_open(&f->plan, listed, &o->opened, err) : error_no_memory(err);
-    if (status == CALVE_OK) status = f->plan.bind(f->plan.context, o->opened.input, &o->arena, &o->binding, err);
+    if (status == CALVE_OK)
+        status = f->plan.bind(f->plan.context, (size_t)(listed - f->plan.files), o->opened.input, &o->arena,
+                              &o->binding, err);
     if (status != CALVE_OK && o) discard(o);
 
     LOCKED(&f->lock);
@@ -213,7 +215,16 @@ static calve_status feed_next(stream *s, unsigned worker, stream_batch *b, calve
     r->order += (~r->order & ((1U << BATCH_BITS) - 1)) != 0;
     r->latest_arena = b->faults.arena;
     r->open->file->rows += r->latest.rows;
-    return arrange(f, r, b, err);
+    if (f->plan.columns) return arrange(f, r, b, err);
+    b->rows = r->latest;
+    return CALVE_OK;
+}
+
+calve_status feed_latest(stream *s, unsigned worker, const feed_binding **binding, row_origin *first,
+                         calve_error *err) {
+    const reader *r = &((feed *)s)->readers[worker];
+    *binding = &r->open->binding;
+    return r->format->locate(r->cursor, 0, first, err);
 }
 
 static calve_status feed_locate(stream *s, unsigned worker, size_t row, stream_origin *out, calve_error *err) {
@@ -233,7 +244,8 @@ static calve_status feed_locate(stream *s, unsigned worker, size_t row, stream_o
 }
 
 calve_status feed_new(const feed_plan *plan, stream **out, calve_error *err) {
-    if (plan->count > MOST_FILES) return error_set(err, CALVE_EUSAGE, "one load can read at most %d files", MOST_FILES);
+    if (plan->count > MOST_FILES)
+        return error_set(err, CALVE_EUSAGE, "one statement can read at most %d files", MOST_FILES);
     feed *f = calloc(1, sizeof *f + plan->budget.threads * sizeof *f->readers);
     TRY_ALLOC(f);
     *f = (feed){.stream = {feed_next, feed_locate},
