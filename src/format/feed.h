@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     feed_file *files;
     size_t count;
-    const schema *columns; /* NULL leaves each batch as its request has it, and needs no `places` */
+    const schema *columns;           /* NULL leaves each batch as its request has it, and needs no `places` */
     const column_defaults *defaults; /* for the columns that an input lacks; may be NULL */
     const input_format *format;      /* NULL to tell it from each file */
     read_options options;

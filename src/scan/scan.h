@@ -49,9 +49,6 @@ const scan_file *scan_table_file(const scan_table *t, size_t number);
 typedef struct {
     const scan_file *file;
     bool whole; /* every row of it meets every condition */
-    /* Positions to leave out, in ascending order. Only in a plan of chosen files. */
-    const uint64_t *dropped;
-    size_t ndropped;
 } scan_part;
 
 typedef struct {
@@ -64,7 +61,7 @@ typedef struct {
 /* Borrows the conditions. */
 FALLIBLE scan_plan_new(scan_table *t, const scan_condition *conditions, size_t count, scan_plan **out,
                        calve_error *err);
-/* A plan of just these files, in this order, for a rewrite. Copies the parts but borrows their positions. */
+/* A plan of just these files, in this order, for a rewrite. Copies the parts. */
 FALLIBLE scan_plan_of_parts(scan_table *t, const scan_part *parts, size_t count, scan_plan **out, calve_error *err);
 void scan_plan_free(scan_plan *p); /* takes NULL */
 
