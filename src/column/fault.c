@@ -17,3 +17,9 @@ void fault_add(fault_list *faults, fault f) {
 const char *fault_describe(const fault *f, arena *a) {
     return f->value.data ? arena_printf(a, "%s %s", error_quote(f->value).text, f->reason) : f->reason;
 }
+
+bool *fault_rows(const fault_list *faults, size_t rows) {
+    bool *bad = ARENA_NEW(faults->arena, bool, rows);
+    for (size_t i = 0; bad && i < faults->count; i++) bad[faults->items[i].row] = true;
+    return bad;
+}

@@ -27,3 +27,6 @@ void fault_add(fault_list *faults, fault f);
 
 /* The value and the reason together, or NULL when memory runs out. */
 MUST_USE const char *fault_describe(const fault *f, arena *a);
+
+/* For each row, whether it has a fault. NULL when memory runs out. */
+MUST_USE bool *fault_rows(const fault_list *faults, size_t rows);

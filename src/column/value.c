@@ -21,3 +21,16 @@ bool value_keep(const datatype *t, value *v, arena *a) {
     v->bytes.data = arena_copy(a, v->bytes);
     return v->bytes.data != NULL;
 }
+
+void value_append_key(const datatype *t, const value *v, buffer *key) {
+    buffer_byte(key, v->null);
+    if (v->null) return;
+    switch (value_member_of(t)) {
+    case VALUE_INTEGER: buffer_append(key, &v->integer, sizeof v->integer); break;
+    case VALUE_REAL: buffer_append(key, &(double){isnan(v->real) ? NAN : v->real}, sizeof v->real); break;
+    case VALUE_WIDE: buffer_append(key, &v->wide, sizeof v->wide); break;
+    case VALUE_BYTES:
+        buffer_append(key, &v->bytes.size, sizeof v->bytes.size);
+        buffer_append(key, v->bytes.data, v->bytes.size);
+    }
+}

@@ -24,6 +24,9 @@ static inline value_member value_member_of(const datatype *t) {
 /* Iceberg's order: NULL first, -0.0 before 0.0, NaN last. */
 int value_compare(const datatype *t, const value *a, const value *b);
 
+/* Appends bytes that are equal exactly when value_compare says that the values are. */
+void value_append_key(const datatype *t, const value *v, buffer *key);
+
 /* Makes the value own its bytes in the arena. False when memory runs out. */
 MUST_USE bool value_keep(const datatype *t, value *v, arena *a);
 

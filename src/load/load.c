@@ -166,7 +166,7 @@ static calve_status pull_all(void *context, unsigned thread, size_t worker, calv
 }
 
 calve_status load_drain(load *l, stream *rows, calve_error *err) {
-    unsigned threads = l->plan.sink.budget.threads;
+    unsigned threads = l->plan.in_order ? 1 : l->plan.sink.budget.threads;
     calve_status status = threads_for(threads, threads, pull_all, &(drain){.load = l, .stream = rows}, err);
     if (status != CALVE_ECANCELED) TRY(check_limit(l, err));
     return status;
@@ -180,7 +180,10 @@ calve_status load_finish(load *l, load_result *out, calve_error *err) {
                          .values_rounded = l->values_rounded};
     TRY(sink_finish(l->sink, &out->files, &out->nfiles, err));
     uint64_t written = 0;
-    for (size_t i = 0; i < out->nfiles; i++) written += (uint64_t)out->files[i].rows;
+    for (size_t i = 0; i < out->nfiles; i++) {
+        written += (uint64_t)out->files[i].rows;
+        out->bytes_written += (uint64_t)out->files[i].size_bytes;
+    }
     if (written == out->rows_loaded || l->plan.dry_run) return CALVE_OK;
     return error_set(err, CALVE_EIO, "internal error: %" PRIu64 " rows were to be loaded but %" PRIu64 " were written",
                      out->rows_loaded, written);

@@ -25,6 +25,7 @@ typedef struct {
      * has a fault already holds harmless values. May be NULL. */
     calve_status (*check)(void *context, sink_batch *b, fault_list *faults, calve_error *err);
     const column_defaults *defaults; /* for NULLs; may be NULL */
+    bool in_order;                   /* drain a stream on one thread, so that `check` sees the rows in input order */
     uint64_t reject_limit;
     /* Takes the bad rows of one batch, from one thread at a time. Needed if the limit is not 0. */
     calve_status (*reject)(void *context, const bad_row *rows, size_t count, uint64_t order, calve_error *err);
@@ -35,6 +36,7 @@ typedef struct {
     uint64_t rows_read, rows_loaded, rows_rejected, values_rounded;
     data_file *files; /* until load_free */
     size_t nfiles;
+    uint64_t bytes_written;
 } load_result;
 
 typedef struct load load;

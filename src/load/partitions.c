@@ -1,25 +1,14 @@
 /* partitions.c: from a partition tuple to the partition's state. */
 #include "load/sink_parts.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
-/* Bytes that are equal exactly when the tuples are. Every NaN is one value. */
 static void write_key(const batch *keys, size_t row, buffer *key) {
     buffer_clear(key);
     for (size_t i = 0; i < keys->count; i++) {
         value v = column_value(&keys->columns[i], row);
-        buffer_byte(key, v.null);
-        if (v.null) continue;
-        switch (value_member_of(keys->columns[i].type)) {
-        case VALUE_INTEGER: buffer_append(key, &v.integer, sizeof v.integer); break;
-        case VALUE_REAL: buffer_append(key, &(double){isnan(v.real) ? NAN : v.real}, sizeof v.real); break;
-        case VALUE_WIDE: buffer_append(key, &v.wide, sizeof v.wide); break;
-        case VALUE_BYTES:
-            buffer_append(key, &v.bytes.size, sizeof v.bytes.size);
-            buffer_append(key, v.bytes.data, v.bytes.size);
-        }
+        value_append_key(keys->columns[i].type, &v, key);
     }
 }
 

@@ -29,6 +29,7 @@ void run_store_close(run_store *s) {
     for (size_t i = 0; i < s->nslabs; i++) region_free(s->slabs[i], SLAB_BYTES);
     free(s->slabs);
     if (s->spill_fd >= 0) close(s->spill_fd);
+    run_store_open(s, 0, s->spill_folder);
 }
 
 static size_t pages_for(const run_store *s, size_t bytes) { return (bytes + s->page_bytes - 1) / s->page_bytes; }

@@ -30,7 +30,7 @@ struct run {
 };
 
 void run_store_open(run_store *s, size_t limit_bytes, const char *spill_folder);
-void run_store_close(run_store *s);
+void run_store_close(run_store *s); /* leaves it empty */
 
 MUST_USE run *run_new(run_store *s);
 /* Frees the run and all that follow it. */

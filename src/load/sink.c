@@ -213,6 +213,7 @@ calve_status sink_finish(sink *s, data_file **files, size_t *count, calve_error 
     if (s->plan.clustering.count) TRY(cluster_split(s, err));
     for (size_t i = 0; i < s->nbins; i++) s->bins[i]->turn = s->bins[i]->partition->turns++;
     TRY(threads_for(s->plan.budget.threads, s->nbins, finish_bin, s, err));
+    run_store_close(&s->store); /* every run is gone, and what comes next may need the memory */
     *files = s->files;
     *count = s->nfiles;
     return CALVE_OK;

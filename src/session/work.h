@@ -52,9 +52,6 @@ FALLIBLE session_find_directory(session *s, const char *name, const char **path,
 
 /* Writing rows. */
 
-/* Gives a load its rows. `columns` is the load's own schema. */
-typedef calve_status (*row_filler)(void *context, load *into, const schema *columns, calve_error *err);
-
 typedef struct {
     row_filler fill;
     void *context;

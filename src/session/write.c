@@ -4,13 +4,6 @@
 
 enum { FLUSH_BATCH_ROWS = 4096 };
 
-static calve_status fill(append *into, const write_request *request, load_result *out, calve_error *err) {
-    TRY(request->fill(request->context, append_load(into), append_schema(into), err));
-    TRY(append_finish(into, out, err));
-    out->files = NULL;
-    return CALVE_OK;
-}
-
 calve_status session_write(session *s, table *t, const write_request *request, load_result *out, calve_error *err) {
     SCOPED(arena_free) arena a = {0};
     sql_settings settings = s->settings;
@@ -20,11 +13,7 @@ calve_status session_write(session *s, table *t, const write_request *request, l
                               .style = request->style,
                               .reject_limit = request->reject_limit};
     if (!request->keeps_nulls) TRY(defaults_bind(&settings, t, &a, &options.defaults, err));
-    append *into;
-    TRY(append_open(s->open->tx, t, &options, &into, err));
-    calve_status status = fill(into, request, out ? out : &(load_result){0}, err);
-    append_free(into);
-    return status;
+    return append_run(s->open->tx, t, &options, request->fill, request->context, out ? out : &(load_result){0}, err);
 }
 
 static calve_status push_held(void *context, load *into, const schema *columns, calve_error *err) {

@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "table/arrangement.h"
+#include "table/enforce.h"
 #include "table/placement.h"
 #include "table/rejects.h"
 
@@ -15,6 +16,8 @@ struct append {
     schema schema;
     scheme scheme;
     const placer *placer; /* NULL without Oracle partitions */
+    enforcer *keys;       /* NULL without any; borrowed in append_run */
+    bool owns_keys;
     int32_t sort_order_id;
     load *load;
     append *rejects;      /* opened at the first bad row */
@@ -54,8 +57,8 @@ static calve_status reject(void *context, const bad_row *rows, size_t count, uin
 
 static calve_status check(void *context, sink_batch *b, fault_list *faults, calve_error *err) {
     const append *a = context;
-    TRY_ALLOC(place_or_refuse(a->placer, &b->rows, faults, &b->cuts));
-    return CALVE_OK;
+    if (a->placer) TRY_ALLOC(place_or_refuse(a->placer, &b->rows, faults, &b->cuts));
+    return a->keys ? enforcer_watch(a->keys, &b->rows, faults, err) : CALVE_OK;
 }
 
 static calve_status start(append *a, calve_error *err) {
@@ -81,7 +84,8 @@ static calve_status start(append *a, calve_error *err) {
         .style = o->style,
         .defaults = o->defaults,
         .dry_run = o->dry_run,
-        .check = a->placer ? check : NULL,
+        .check = check,
+        .in_order = a->keys && enforcer_is_watching(a->keys),
         .reject_limit = o->reject_limit,
         .reject = reject,
         .context = a,
@@ -92,22 +96,45 @@ static calve_status start(append *a, calve_error *err) {
     return load_new(&plan, &a->load, err);
 }
 
-calve_status append_open(transaction *tx, table *t, const append_options *options, append **out, calve_error *err) {
+static calve_status find_keys(transaction *tx, table *t, const append_options *o, enforcer **out, calve_error *err) {
+    *out = NULL;
+    if (o->keys_later || o->dry_run) return CALVE_OK;
+    return enforcer_of_table(tx, t, &(workspace){o->budget, o->spill_folder, o->progress}, out, err);
+}
+
+static calve_status open_with(transaction *tx, table *t, const append_options *options, enforcer *keys, append **out,
+                              calve_error *err) {
     append *a = malloc(sizeof *a);
     TRY_ALLOC(a);
-    *a = (append){.tx = tx, .table = t, .options = *options, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *a = (append){.tx = tx, .table = t, .options = *options, .keys = keys, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (start(a, err) != CALVE_OK) return append_free(a), err->code;
     *out = a;
+    return CALVE_OK;
+}
+
+calve_status append_open(transaction *tx, table *t, const append_options *options, append **out, calve_error *err) {
+    enforcer *keys;
+    TRY(find_keys(tx, t, options, &keys, err));
+    if (open_with(tx, t, options, keys, out, err) != CALVE_OK) return enforcer_free(keys), err->code;
+    (*out)->owns_keys = true;
     return CALVE_OK;
 }
 
 load *append_load(append *a) { return a->load; }
 const schema *append_schema(const append *a) { return &a->schema; }
 
+static calve_status check_keys(append *a, const load_result *result, calve_error *err) {
+    text_list files = {0};
+    for (size_t i = 0; i < result->nfiles; i++) TRY_ALLOC(text_list_add(&files, &a->arena, result->files[i].location));
+    text_list_sort(files);
+    return enforcer_check(a->keys, &files, err);
+}
+
 calve_status append_finish(append *a, load_result *out, calve_error *err) {
     TRY(load_finish(a->load, out, err));
     for (size_t i = 0; i < out->nfiles; i++) out->files[i].sort_order_id = a->sort_order_id;
     if (out->nfiles) TRY(table_append(a->table, out->files, out->nfiles, err));
+    if (out->nfiles && a->keys) TRY(check_keys(a, out, err));
     return a->rejects ? append_finish(a->rejects, &(load_result){0}, err) : CALVE_OK;
 }
 
@@ -115,6 +142,29 @@ void append_free(append *a) {
     if (!a) return;
     append_free(a->rejects);
     load_free(a->load);
+    if (a->owns_keys) enforcer_free(a->keys);
     arena_free(&a->arena);
     free(a);
+}
+
+calve_status append_run(transaction *tx, table *t, const append_options *options, row_filler fill, void *context,
+                        load_result *out, calve_error *err) {
+    /* Two are enough, unless rejecting a row orphans others of its own table, or the keys outgrow the budget. */
+    enum { MOST_RUNS = 64 };
+    enforcer *keys;
+    TRY(find_keys(tx, t, options, &keys, err));
+    calve_status status;
+    for (int runs = 1;; runs++) {
+        savepoint before = transaction_savepoint(tx);
+        append *a = NULL;
+        status = open_with(tx, t, options, keys, &a, err);
+        if (status == CALVE_OK) status = fill(context, a->load, &a->schema, err);
+        if (status == CALVE_OK) status = append_finish(a, out, err);
+        append_free(a);
+        out->files = NULL;
+        if (status != CALVE_EDATA || !keys || !enforcer_rewind(keys) || runs == MOST_RUNS) break;
+        if ((status = transaction_rollback_to(tx, before, err)) != CALVE_OK) break;
+    }
+    enforcer_free(keys);
+    return status;
 }

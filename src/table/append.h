@@ -1,7 +1,4 @@
 /* append.h: a load into a table of a transaction. Every write of rows goes through here.
- *
- *     append_open -> load_drain or load_push on append_load(a) -> append_finish -> append_free
- *
  * After a failure, roll the transaction back to remove the files. Nothing else may use the transaction while rows are
  * being pushed. */
 #pragma once
@@ -19,14 +16,23 @@ typedef struct {
     size_t target_file_bytes;        /* 0 for the table's own */
     uint64_t reject_limit;           /* bad rows within it go to the table <name>_rejects, in the same transaction */
     bool dry_run;
+    bool keys_later; /* the statement will also remove rows, so the caller checks the keys at its end */
 } append_options;
 
+/* Gives a load its rows, with load_drain or load_push. `columns` is the load's own schema, that of table_view(t): a
+ * column whose type points into it is taken as converted already. */
+typedef calve_status (*row_filler)(void *context, load *into, const schema *columns, calve_error *err);
+
+/* Adds the rows to the transaction. If some break a key (see enforce.h), `fill` is called again, to find which. The
+ * result does not list the files. */
+FALLIBLE append_run(transaction *tx, table *t, const append_options *options, row_filler fill, void *context,
+                    load_result *out, calve_error *err);
+
+/* The same in steps, for rows that can be given only once: a broken key is then an error at the finish. */
 typedef struct append append;
 
-/* Rows must follow the schema that table_view(t) has now. */
 FALLIBLE append_open(transaction *tx, table *t, const append_options *options, append **out, calve_error *err);
 load *append_load(append *a);
-/* The schema that the load converts to. A column whose type points into it is taken as converted already. */
 const schema *append_schema(const append *a);
 /* Writes the last rows and adds the files to the transaction. The result's files last until append_free. */
 FALLIBLE append_finish(append *a, load_result *out, calve_error *err);

@@ -31,18 +31,10 @@ typedef struct {
     feed_plan files; /* those to load */
     shape *guesses;  /* NULL unless the types come from the files */
     load_target target;
-    append *append;
-    stream *rows;
+    const loader *loader;
 } attempt;
 
-static void stop_loading(attempt *t) {
-    match_free(t->rows);
-    append_free(t->append);
-    t->rows = NULL, t->append = NULL;
-}
-
 static void attempt_end(attempt *t) {
-    stop_loading(t);
     transaction_end(t->tx);
     arena_free(&t->arena);
 }
@@ -66,22 +58,53 @@ static calve_status report_result(const loader *l, const attempt *t, const load_
     r->values_rounded = result->values_rounded;
     r->files_read = t->files.count, r->bytes_read = l->job->progress->bytes_total;
     r->files_written = result->nfiles;
-    for (size_t i = 0; i < result->nfiles; i++) r->bytes_written += (uint64_t)result->files[i].size_bytes;
-    const char *detected = match_detected(t->rows);
-    if (detected) TRY_ALLOC(r->detected = arena_strdup(l->results, detected));
+    r->bytes_written = result->bytes_written;
     if (r->rows_rejected)
         TRY_ALLOC(r->rejects_table = arena_printf(l->results, "%s.%s" REJECTS_SUFFIX, NAME_ARGS(l->job->name)));
     TRY_ALLOC(r->load_id = arena_strdup(l->results, transaction_id(t->tx)));
-    return describe_columns(l, append_schema(t->append), err);
+    return describe_columns(l, &table_view(t->target.table)->schema, err);
+}
+
+static calve_status drain_files(const attempt *t, load *into, stream *rows, calve_error *err) {
+    const loader *l = t->loader;
+    if (load_drain(into, rows, err) != CALVE_OK) {
+        size_t size = strlen(err->text);
+        if (load_has_too_many_bad_rows(into))
+            snprintf(err->text + size, sizeof err->text - size,
+                     ". Nothing was loaded; mend the input, or %s --reject-limit to set bad rows aside",
+                     l->job->options->reject_limit ? "raise" : "give");
+        return err->code;
+    }
+    if (match_detected(rows)) TRY_ALLOC(l->report->detected = arena_strdup(l->results, match_detected(rows)));
+    return t->guesses && t->guesses->widened ? error_set(err, CALVE_ECONFLICT, "a column has widened") : CALVE_OK;
+}
+
+static calve_status fill_from_files(void *context, load *into, const schema *columns, calve_error *err) {
+    const attempt *t = context;
+    const file_load *job = t->loader->job;
+    uint64_t bytes = 0;
+    for (const feed_file *f = t->files.files; f < t->files.files + t->files.count; f++)
+        bytes += f->spool ? file_about(f->spool)->size : f->source.info.size;
+    progress_restart(job->progress, bytes);
+
+    match_plan plan = {.files = t->files,
+                       .listed = t->target.listed,
+                       .nlisted = t->target.nlisted,
+                       .declared = job->options->columns != NULL,
+                       .points = t->target.arrangement.points,
+                       .npoints = t->target.arrangement.npoints,
+                       .shape = t->guesses};
+    plan.files.columns = columns;
+    plan.files.digests = !job->options->dry_run;
+    stream *rows;
+    TRY(match_new(&plan, &rows, err));
+    calve_status status = drain_files(t, into, rows, err);
+    match_free(rows);
+    return status;
 }
 
 static calve_status read_files(const loader *l, attempt *t, calve_error *err) {
     const calve_load_options *o = l->job->options;
-    uint64_t bytes = 0;
-    for (const feed_file *f = t->files.files; f < t->files.files + t->files.count; f++)
-        bytes += f->spool ? file_about(f->spool)->size : f->source.info.size;
-    progress_restart(l->job->progress, bytes);
-
     if (l->job->bind_defaults)
         TRY(l->job->bind_defaults(l->job->context, t->target.table, &t->arena, &t->files.defaults, err));
     append_options how = {.budget = l->job->budget,
@@ -92,25 +115,10 @@ static calve_status read_files(const loader *l, attempt *t, calve_error *err) {
                           .target_file_bytes = t->target.arrangement.target_file_bytes,
                           .reject_limit = o->reject_limit,
                           .dry_run = o->dry_run};
-    TRY(append_open(t->tx, t->target.table, &how, &t->append, err));
-    match_plan plan = {.files = t->files,
-                       .listed = t->target.listed,
-                       .nlisted = t->target.nlisted,
-                       .declared = o->columns != NULL,
-                       .points = t->target.arrangement.points,
-                       .npoints = t->target.arrangement.npoints,
-                       .shape = t->guesses};
-    plan.files.columns = append_schema(t->append);
-    plan.files.digests = !o->dry_run;
-    TRY(match_new(&plan, &t->rows, err));
-    if (load_drain(append_load(t->append), t->rows, err) == CALVE_OK) return CALVE_OK;
-    if (load_has_too_many_bad_rows(append_load(t->append))) {
-        size_t size = strlen(err->text);
-        snprintf(err->text + size, sizeof err->text - size,
-                 ". Nothing was loaded; mend the input, or %s --reject-limit to set bad rows aside",
-                 o->reject_limit ? "raise" : "give");
-    }
-    return err->code;
+    load_result result;
+    TRY(append_run(t->tx, t->target.table, &how, fill_from_files, t, &result, err));
+    TRY(report_result(l, t, &result, err));
+    return o->dry_run ? CALVE_OK : new_files_record(t->tx, t->target.table, &t->files, o->force, err);
 }
 
 /* Leaves t->target.table NULL if no file says what the columns are. */
@@ -123,9 +131,8 @@ static calve_status create_and_read(const loader *l, attempt *t, calve_error *er
     l->report->created = true;
     for (savepoint start = transaction_savepoint(t->tx);;) {
         TRY(load_target_create(t->tx, l->job->name, l->job->options, t->guesses, &t->arena, &t->target, err));
-        TRY(read_files(l, t, err));
-        if (!t->guesses || !t->guesses->widened) return CALVE_OK;
-        stop_loading(t);
+        calve_status status = read_files(l, t, err);
+        if (status != CALVE_ECONFLICT || !t->guesses || !t->guesses->widened) return status;
         TRY(transaction_rollback_to(t->tx, start, err));
         TRY(shape_settle(t->guesses, err));
     }
@@ -142,7 +149,7 @@ static calve_status adopt_and_read(const loader *l, attempt *t, table *existing,
 static calve_status try_once(const loader *l, calve_error *err) {
     const calve_load_options *o = l->job->options;
     const budget *b = &l->job->budget;
-    SCOPED(attempt_end) attempt t = {0};
+    SCOPED(attempt_end) attempt t = {.loader = l};
     t.files = (feed_plan){.files = ARENA_NEW(&t.arena, feed_file, l->nsources),
                           .count = l->nsources,
                           .options = {.delimiter = o->delimiter,
@@ -161,13 +168,6 @@ static calve_status try_once(const loader *l, calve_error *err) {
     calve_status found = transaction_open_table(t.tx, l->job->name, &existing, err);
     if (found != CALVE_ENOTFOUND) TRY(found);
     TRY(found == CALVE_OK ? adopt_and_read(l, &t, existing, err) : create_and_read(l, &t, err));
-    if (t.append) {
-        load_result result;
-        TRY(append_finish(t.append, &result, err));
-        TRY(report_result(l, &t, &result, err));
-        stop_loading(&t);
-        if (!o->dry_run) TRY(new_files_record(t.tx, t.target.table, &t.files, o->force, err));
-    }
     if (o->dry_run) return CALVE_OK;
     TRY(progress_check(l->job->progress, err));
     TRY(transaction_commit(t.tx, err));

@@ -1,9 +1,9 @@
 #include "table/placement.h"
 
 #include "base/cpu.h"
-#include "column/print.h"
 #include "load/route.h"
 #include "table/interval.h"
+#include "table/key_set.h"
 
 #include <stdlib.h>
 
@@ -224,11 +224,9 @@ bool place_rows(const placer *p, const batch *rows, arena *a, int32_t *parts, in
 static void refuse(const scheme_level *level, const batch *rows, size_t row, const char *reason, fault_list *faults) {
     enum { ORA_NO_PARTITION = 14400 };
     SCOPED(buffer_free) buffer key = {0};
-    for (size_t i = 0; i < level->count; i++) {
-        const column *c = &rows->columns[level->columns[i]];
-        buffer_printf(&key, "%s%s", i ? ", " : "", column_is_null(c, row) ? "NULL" : "");
-        print_cell(c, row, &key);
-    }
+    column keys[SCHEME_MOST_COLUMNS];
+    for (size_t i = 0; i < level->count; i++) keys[i] = rows->columns[level->columns[i]];
+    key_print_text(keys, level->count, row, &key);
     fault_add(faults, (fault){(uint32_t)row, (int32_t)level->columns[0], buffer_span(&key), reason, ORA_NO_PARTITION});
 }
 
@@ -240,9 +238,8 @@ bool place_or_refuse(const placer *p, const batch *rows, fault_list *faults, int
     if (!parts || !last || !place_rows(p, rows, faults->arena, parts, listed_subparts ? last : NULL)) return false;
     for (size_t i = 0; i < rows->rows; i++) strays |= last[i];
     if (strays >= 0) return true;
-    bool *known = ARENA_NEW(faults->arena, bool, rows->rows);
+    const bool *known = fault_rows(faults, rows->rows);
     if (!known) return false;
-    for (size_t i = 0; i < faults->count; i++) known[faults->items[i].row] = true;
     for (size_t i = 0; i < rows->rows; i++) {
         if (known[i] || last[i] >= 0) continue;
         refuse(parts[i] < 0 ? &s->level : &s->sublevel, rows, i,

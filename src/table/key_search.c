@@ -1,0 +1,310 @@
+#include "table/key_search.h"
+
+#include "load/runs.h"
+
+#include <stdlib.h>
+
+enum { BATCH_ROWS = 32768, BUCKET_KEYS = 16384, MOST_BUCKETS = 4096, RECENT_KEYS = 65536, FILTER_BITS_PER_KEY = 16 };
+enum { OURS, THEIRS, SIDES };
+enum { SEEN_ONCE, SEEN_TWICE, SEEN_IN_THEIRS };
+
+typedef struct {
+    scan_table *table;
+    scan_plan *all, *chosen;
+    stream *rows;
+} side_scan;
+
+static void side_close(side_scan *s) {
+    scan_close(s->rows);
+    scan_plan_free(s->chosen);
+    scan_plan_free(s->all);
+    scan_table_free(s->table);
+}
+
+static calve_status walk_table(void *t, const file_visitor *visitor, calve_error *err) {
+    return table_walk(t, visitor, err);
+}
+
+static calve_status side_open(const workspace *space, const key_form *form, const key_side *side,
+                              const scan_condition *condition, arena *a, side_scan *s, calve_error *err) {
+    const table_metadata *m = table_view(side->table);
+    scan_source source = {table_name(side->table).name, m, &m->schema, walk_table, side->table,
+                          .progress = space->progress};
+    TRY(scan_table_new(&source, &s->table, err));
+    TRY(scan_plan_new(s->table, condition, condition != NULL, &s->all, err));
+    if (side->files) {
+        scan_part *parts = ARENA_NEW(a, scan_part, s->all->count);
+        TRY_ALLOC(parts);
+        size_t count = 0;
+        for (size_t i = 0; i < s->all->count; i++)
+            if (text_list_has(*side->files, s->all->parts[i].file->location) != side->others)
+                parts[count++] = s->all->parts[i];
+        TRY(scan_plan_of_parts(s->table, parts, count, &s->chosen, err));
+    }
+    return scan_open(s->chosen ? s->chosen : s->all, side->columns, form->count, &space->budget, &s->rows, err);
+}
+
+static uint64_t side_rows(const side_scan *s) { return (s->chosen ? s->chosen : s->all)->rows; }
+
+/* The prints are NULL at the end. */
+static calve_status side_next(const workspace *space, const key_form *form, const side_scan *s, unsigned worker,
+                              arena *a, batch *keys, column *converted, key_print **prints, calve_error *err) {
+    arena_reset(a);
+    stream_batch b = {.max_rows = BATCH_ROWS, .max_bytes = budget_batch_bytes(&space->budget), .faults.arena = a};
+    TRY(progress_check(space->progress, err));
+    TRY(s->rows->next(s->rows, worker, &b, err));
+    *keys = b.rows;
+    *prints = NULL;
+    if (keys->rows) TRY_ALLOC(*prints = key_prints(form, keys->columns, keys->rows, a, converted));
+    return CALVE_OK;
+}
+
+typedef struct {
+    arena scratch, kept;
+    run **runs[SIDES]; /* for each bucket, the newest first */
+    key_print *recent; /* a foreign key repeats, and need be checked only once */
+    value least, most; /* of our first key column */
+    bool unbounded;
+    key_set set;
+} searcher;
+
+typedef struct {
+    const workspace *space;
+    const key_form *form;
+    run_store store;
+    size_t nbuckets;
+    searcher *workers;
+    int side;
+    side_scan scans[SIDES];
+    _Atomic uint64_t *filter; /* a bit for each of our keys, so that few of theirs need be kept; or NULL */
+    size_t filter_words;
+
+    pthread_mutex_t lock;
+    key_set *found;
+    bool any;
+} search;
+
+static size_t bucket_of(const search *s, key_print p) { return (p.hash >> 48) & (s->nbuckets - 1); }
+
+static bool is_wanted(const search *s, searcher *w, key_print p) {
+    if (key_is_absent(p)) return false;
+    if (s->side == OURS && s->form->foreign) {
+        key_print *recent = &w->recent[p.hash % RECENT_KEYS];
+        if (recent->hash == p.hash && recent->rest == p.rest) return false;
+        *recent = p;
+    }
+    if (!s->filter) return true;
+    _Atomic uint64_t *word = &s->filter[p.hash / 64 % s->filter_words];
+    uint64_t bit = UINT64_C(1) << p.hash % 64;
+    if (s->side == OURS) atomic_fetch_or_explicit(word, bit, memory_order_relaxed);
+    return atomic_load_explicit(word, memory_order_relaxed) & bit;
+}
+
+static calve_status keep(search *s, run **newest, const key_print *prints, size_t count, calve_error *err) {
+    if (!*newest || run_is_spilled(*newest)) {
+        run *r = run_new(&s->store);
+        TRY_ALLOC(r);
+        r->next = *newest;
+        *newest = r;
+    }
+    return run_append(&s->store, *newest, (span){(const char *)prints, count * sizeof *prints}, err);
+}
+
+static calve_status deal(search *s, searcher *w, key_print *prints, size_t rows, calve_error *err) {
+    uint32_t *ends = ARENA_NEW(&w->scratch, uint32_t, s->nbuckets + 1);
+    key_print *dealt = arena_padded(&w->scratch, rows, sizeof *dealt);
+    TRY_ALLOC(ends && dealt);
+    size_t count = 0;
+    for (size_t i = 0; i < rows; i++) {
+        prints[count] = prints[i];
+        count += is_wanted(s, w, prints[i]);
+    }
+    for (size_t i = 0; i < count; i++) ends[bucket_of(s, prints[i]) + 1]++;
+    for (size_t b = 0; b < s->nbuckets; b++) ends[b + 1] += ends[b];
+    for (size_t i = 0; i < count; i++) dealt[ends[bucket_of(s, prints[i])]++] = prints[i];
+    for (size_t b = 0, start = 0; b < s->nbuckets; start = ends[b++])
+        if (ends[b] > start) TRY(keep(s, &w->runs[s->side][b], dealt + start, ends[b] - start, err));
+
+    if (s->store.held_bytes <= s->space->budget.buffer_bytes / 2) return CALVE_OK;
+    for (size_t i = 0; i < SIDES * s->nbuckets; i++) {
+        run *r = w->runs[i % SIDES][i / SIDES];
+        if (r && !run_is_spilled(r)) TRY(run_spill(&s->store, r, err));
+    }
+    return CALVE_OK;
+}
+
+static bool widen_range(searcher *w, const datatype *type, value v) {
+    if (w->least.null || value_compare(type, &v, &w->least) < 0) {
+        w->least = v;
+        if (!value_keep(type, &w->least, &w->kept)) return false;
+    }
+    if (!w->most.null && value_compare(type, &v, &w->most) <= 0) return true;
+    w->most = v;
+    return value_keep(type, &w->most, &w->kept);
+}
+
+static bool note_range(const search *s, searcher *w, const column *c) {
+    size_t low = SIZE_MAX, high = 0;
+    bool integers = (c->width == 4 || c->width == 8) && value_member_of(c->type) != VALUE_BYTES;
+    /* A unique key of several columns may start with NULL, which no range takes in. */
+    w->unbounded |= value_member_of(c->type) == VALUE_REAL || (c->valid && !s->form->foreign && s->form->count > 1);
+    if (w->unbounded) return true;
+    value least = {0}, most = {0};
+    for (size_t i = 0; i < c->rows; i++) {
+        if (column_is_null(c, i)) continue;
+        value v = integers ? (value){.integer = c->width == 8 ? ((const int64_t *)c->values)[i]
+                                                              : ((const int32_t *)c->values)[i]}
+                           : column_value(c, i);
+        if (low == SIZE_MAX) low = high = i, least = most = v;
+        if (integers ? v.integer < least.integer : value_compare(c->type, &v, &least) < 0) low = i, least = v;
+        if (integers ? v.integer > most.integer : value_compare(c->type, &v, &most) > 0) high = i, most = v;
+    }
+    return low == SIZE_MAX ||
+           (widen_range(w, c->type, column_value(c, low)) && widen_range(w, c->type, column_value(c, high)));
+}
+
+static calve_status gather(void *context, unsigned thread, size_t worker, calve_error *err) {
+    (void)thread;
+    search *s = context;
+    searcher *w = &s->workers[worker];
+    column *converted = ARENA_NEW(&w->kept, column, s->form->count);
+    TRY_ALLOC(converted);
+    for (;;) {
+        batch keys;
+        key_print *prints;
+        TRY(side_next(s->space, s->form, &s->scans[s->side], (unsigned)worker, &w->scratch, &keys, converted, &prints,
+                      err));
+        if (!prints) return CALVE_OK;
+        if (s->side == OURS) TRY_ALLOC(note_range(s, w, converted));
+        if (s->form->foreign && !w->recent) TRY_ALLOC(w->recent = ARENA_NEW(&w->kept, key_print, RECENT_KEYS));
+        TRY(deal(s, w, prints, keys.rows, err));
+    }
+}
+
+static calve_status check_run(search *s, key_set *set, int side, run *r, bool *repeats, calve_error *err) {
+    TRY(run_fetch(&s->store, r, err));
+    if (side == OURS) TRY_ALLOC(key_set_reserve(set, r->bytes / sizeof(key_print)));
+    for (run_reader at = {r, s->store.page_bytes, 0}; at.at < r->bytes;) {
+        span page = run_read_some(&at, r->bytes - at.at);
+        for (const key_print *p = (const key_print *)page.data; p < (const key_print *)(page.data + page.size); p++) {
+            bool added = false;
+            uint8_t *mark = side == OURS ? key_set_add(set, *p, &added) : key_set_find(set, *p);
+            if (mark && !added) *mark = side == OURS ? SEEN_TWICE : SEEN_IN_THEIRS, *repeats = true;
+        }
+    }
+    return CALVE_OK;
+}
+
+static calve_status report(search *s, key_print p, uint8_t seen, calve_error *err) {
+    LOCKED(&s->lock);
+    s->any = true;
+    if (s->found->count * 4 * sizeof p > s->space->budget.buffer_bytes / 4) return CALVE_OK;
+    bool added;
+    TRY_ALLOC(key_set_reserve(s->found, 1));
+    *key_set_add(s->found, p, &added) = s->form->foreign ? KEY_ORPHANED : seen == SEEN_TWICE ? KEY_REPEATED : KEY_HELD;
+    return CALVE_OK;
+}
+
+static calve_status check_bucket(void *context, unsigned thread, size_t bucket, calve_error *err) {
+    search *s = context;
+    key_set *set = &s->workers[thread].set;
+    bool repeats = false;
+    key_set_clear(set);
+    TRY(progress_check(s->space->progress, err));
+    for (int side = OURS; side < SIDES; side++) {
+        for (searcher *w = s->workers; w < s->workers + s->space->budget.threads; w++) {
+            for (run *r; (r = w->runs[side][bucket]);) {
+                TRY(check_run(s, set, side, r, &repeats, err));
+                w->runs[side][bucket] = r->next;
+                r->next = NULL;
+                run_free(&s->store, r);
+            }
+        }
+    }
+    for (size_t i = 0; (repeats || s->form->foreign) && i < set->slots; i++)
+        if (!key_is_absent(set->prints[i]) &&
+            (s->form->foreign ? set->marks[i] != SEEN_IN_THEIRS : set->marks[i] != SEEN_ONCE))
+            TRY(report(s, set->prints[i], set->marks[i], err));
+    return CALVE_OK;
+}
+
+/* Tells whether the workers' ranges make one, which is then the first worker's. */
+static bool join_ranges(search *s) {
+    searcher *first = s->workers;
+    for (const searcher *w = first + 1; w < first + s->space->budget.threads; w++) {
+        first->unbounded |= w->unbounded;
+        if (!w->least.null)
+            first->unbounded |=
+                !widen_range(first, s->form->types, w->least) || !widen_range(first, s->form->types, w->most);
+    }
+    return !first->unbounded && !first->least.null;
+}
+
+static calve_status prepare(search *s, arena *a, calve_error *err) {
+    const budget *b = &s->space->budget;
+    uint64_t rows = side_rows(&s->scans[OURS]);
+    size_t most = MIN(b->buffer_bytes / 8 / b->threads / s->store.page_bytes, MOST_BUCKETS);
+    for (s->nbuckets = 1; s->nbuckets * BUCKET_KEYS < rows && 2 * s->nbuckets <= most;) s->nbuckets *= 2;
+    if (rows <= MIB)
+        TRY_ALLOC(s->filter =
+                      arena_calloc(a, s->filter_words = rows * FILTER_BITS_PER_KEY / 64 + 1, sizeof *s->filter));
+    for (searcher *w = s->workers; w < s->workers + b->threads; w++) {
+        w->least.null = w->most.null = true;
+        for (int side = OURS; side < SIDES; side++) TRY_ALLOC(w->runs[side] = ARENA_NEW(a, run *, s->nbuckets));
+    }
+    return CALVE_OK;
+}
+
+static calve_status run_search(search *s, const key_side *ours, const key_side *theirs, arena *a, calve_error *err) {
+    unsigned threads = s->space->budget.threads;
+    TRY(side_open(s->space, s->form, ours, NULL, a, &s->scans[OURS], err));
+    if (side_rows(&s->scans[OURS]) == 0) return CALVE_OK;
+    TRY(prepare(s, a, err));
+    TRY(threads_for(threads, threads, gather, s, err));
+    if (theirs) {
+        scan_condition *range = join_ranges(s) ? ARENA_NEW(a, scan_condition, 1) : NULL;
+        if (range)
+            *range =
+                (scan_condition){theirs->columns[0], CONDITION_RANGE, s->workers->least, .upper = s->workers->most};
+        s->side = THEIRS;
+        TRY(side_open(s->space, s->form, theirs, range, a, &s->scans[THEIRS], err));
+        TRY(threads_for(threads, threads, gather, s, err));
+    }
+    return threads_for(threads, s->nbuckets, check_bucket, s, err);
+}
+
+calve_status key_search(const workspace *space, const key_form *form, const key_side *ours, const key_side *theirs,
+                        key_set *found, bool *any, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    search s = {.space = space, .form = form, .lock = PTHREAD_MUTEX_INITIALIZER, .found = found};
+    TRY_ALLOC(s.workers = ARENA_NEW(&a, searcher, space->budget.threads));
+    run_store_open(&s.store, space->budget.buffer_bytes, space->spill_folder);
+    calve_status status = run_search(&s, ours, theirs, &a, err);
+    *any = s.any;
+    for (int side = OURS; side < SIDES; side++) side_close(&s.scans[side]);
+    for (searcher *w = s.workers; w < s.workers + space->budget.threads; w++) {
+        for (size_t i = 0; w->runs[THEIRS] && i < SIDES * s.nbuckets; i++)
+            run_free(&s.store, w->runs[i % SIDES][i / SIDES]);
+        key_set_free(&w->set);
+        arena_free(&w->scratch);
+        arena_free(&w->kept);
+    }
+    run_store_close(&s.store);
+    return status;
+}
+
+calve_status key_search_example(const workspace *space, const key_form *form, const key_side *side,
+                                const key_set *among, buffer *out, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    SCOPED(arena_free) arena scratch = {0};
+    SCOPED(side_close) side_scan scan = {0};
+    TRY(side_open(space, form, side, NULL, &a, &scan, err));
+    for (;;) {
+        batch keys;
+        key_print *prints;
+        TRY(side_next(space, form, &scan, 0, &scratch, &keys, NULL, &prints, err));
+        if (!prints) return CALVE_OK;
+        for (size_t row = 0; row < keys.rows; row++)
+            if (key_set_find(among, prints[row])) return key_print_text(keys.columns, keys.count, row, out), CALVE_OK;
+    }
+}

@@ -1,0 +1,38 @@
+/* key_search.h: finds the keys that break a constraint, in any amount of data and within the budget.
+ * Fingerprints are dealt into buckets, which spill like waiting rows do and are then checked in the cache. Only the key
+ * columns are read, and of the other side only the files whose bounds meet the range of the keys in question. */
+#pragma once
+
+#include "scan/scan.h"
+#include "table/key_set.h"
+#include "table/table.h"
+#include "table/text_list.h"
+
+typedef struct {
+    budget budget;
+    const char *spill_folder;
+    progress *progress; /* may be NULL */
+} workspace;
+
+/* Some of a table's files as its transaction sees them, and the key's columns there. */
+typedef struct {
+    table *table;
+    const size_t *columns;
+    const text_list *files; /* sorted locations; NULL for all */
+    bool others;            /* all files but those */
+} key_side;
+
+/* The marks of the keys that are found. */
+enum { KEY_REPEATED, KEY_HELD, KEY_ORPHANED };
+
+/* Adds to `found`, up to what the budget allows:
+ * - for a unique key, those of `ours` that `theirs` has (KEY_HELD), or else that occur twice (KEY_REPEATED);
+ * - for a foreign key, those of `ours` that `theirs` lacks (KEY_ORPHANED).
+ * `theirs` has columns of the form's types, and may be NULL for a unique key. *any tells whether there is such a key.
+ */
+FALLIBLE key_search(const workspace *space, const key_form *form, const key_side *ours, const key_side *theirs,
+                    key_set *found, bool *any, calve_error *err);
+
+/* Appends the text of one key of the side that the set has. */
+FALLIBLE key_search_example(const workspace *space, const key_form *form, const key_side *side, const key_set *among,
+                            buffer *out, calve_error *err);
