@@ -46,6 +46,9 @@ FALLIBLE bind_as_number(const bound *e, arena *a, const bound **out, calve_error
 /* The type of a sum of such numbers: a DOUBLE, or a DECIMAL of 38 digits with the same scale. */
 datatype bind_sum_type(const datatype *t);
 
+/* The same for a string. Numbers and dates are written by the session's settings. */
+FALLIBLE bind_as_string(const bound *e, arena *a, const bound **out, calve_error *err);
+
 /* A built-in function by its name in lower case. */
 FALLIBLE bind_function(const char *name, const bound *const *args, size_t count, sql_place at, arena *a,
                        const bound **out, calve_error *err);

@@ -26,7 +26,7 @@ typedef enum {
     BOUND_IS_NULL,   /* [operand] */
     BOUND_CASE,      /* [condition, result, ..., otherwise]; what is not reached is not evaluated */
     BOUND_COALESCE,  /* [two or more]; likewise */
-    BOUND_CAST,      /* [operand] or [operand, mask] */
+    BOUND_CAST,      /* [operand] */
     BOUND_CALL,      /* function, data, [argument...]: operators too */
 } bound_kind;
 
@@ -40,11 +40,20 @@ enum {
     BOUND_MAY_FAIL = 32,      /* some input makes it raise an error */
 };
 
+/* How a CAST or a CALL goes about its work. */
+enum {
+    MANNER_SAFE = 1,     /* the types of its arguments rule out an error */
+    MANNER_LENIENT = 2,  /* an error of its own gives NULL */
+    MANNER_STRICT = 4,   /* a cast rounds only if its type says so */
+    MANNER_DECLARED = 8, /* the user named the cast's type */
+};
+
 struct bound {
     bound_kind kind;
     unsigned traits;
     datatype type;
-    sql_place at; /* `source` is NULL where no text stands behind the node */
+    size_t weight; /* the nodes in the tree, with shared ones counted each time */
+    sql_place at;  /* `source` is NULL where no text stands behind the node */
     const bound **args;
     size_t count;
 
@@ -54,6 +63,7 @@ struct bound {
     size_t index;
     const char *name; /* of a column, parameter, opaque node or stored function, for printing; may be NULL */
     sql_comparison comparison;
+    unsigned manner;
     const sql_function *function;
     const void *data;
 };

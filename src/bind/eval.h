@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bind/bound.h"
+#include "bind/decimal.h"
 #include "bind/settings.h"
 #include "column/fault.h"
 
@@ -26,6 +27,9 @@ FALLIBLE eval_filter(eval_context *cx, const bound *condition, const batch *inpu
 
 /* The value of an expression of a primitive type that reads no column. A geometry comes as WKB. */
 FALLIBLE eval_value(eval_context *cx, const bound *e, value *out, calve_error *err);
+
+/* The same for an exact number, with arithmetic left at 38 digits instead of being rounded to its type. */
+FALLIBLE eval_decimal(eval_context *cx, const bound *e, decimal *out, bool *null, calve_error *err);
 
 /* A tree, in cx->arena, with constants for the parts that are fixed, parameters and the clock included. A part that
  * raises an error stays, to raise it if it is ever reached. */

@@ -39,7 +39,7 @@ struct sql_function {
      *   r  a binary, in bytes            i  a number cut to a whole one, in integer
      *   c  a BOOLEAN, in integer         f  a DOUBLE, in real
      *   a  anything, as it is            d  a DATE or timestamp, as microseconds in integer
-     *   v  an interval of either kind, in integer
+     *   v  an interval, in integer       z  a TIMESTAMP WITH TIME ZONE, in UTC; for d it is made local first
      * Those after | are optional, and * repeats the last. Entries with one name are overloads: the one wins whose
      * arguments need the least conversion, or else the first. */
     const char *signature;
@@ -70,6 +70,11 @@ MUST_USE PRINTF_LIKE(3, 4) calve_status function_fail(function_call *call, int n
 static inline calve_status function_text(function_call *call, value *out) {
     out->bytes = buffer_span(call->text);
     return call->text->failed ? error_no_memory(call->err) : CALVE_OK;
+}
+
+/* The offset east of UTC at which values of a TIMESTAMPTZ type are local. */
+static inline int64_t function_zone_us(const function_call *call, const datatype *t) {
+    return (t->zoned ? t->zone_minutes * 60 : call->settings->zone_seconds) * INT64_C(1000000);
 }
 
 /* The tables end with an entry that has no name, and their list with NULL. */

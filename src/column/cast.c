@@ -26,6 +26,7 @@ static bool is_numeric(const datatype *t) { return t->kind == TYPE_BOOL || type_
 
 bool cast_possible(const datatype *from, const datatype *to) {
     if (to->kind == TYPE_STRING) return true;
+    if (from->interval != to->interval) return false;
     if (type_is_nested(from) || type_is_nested(to)) return from->kind == to->kind && children_possible(from, to);
     if (from->kind == TYPE_STRING) return true;
     if (from->geometry && to->geometry) return !from->srid || !to->srid || from->srid == to->srid;

@@ -22,8 +22,9 @@ static verdict to_real(const datatype *from, const value *v, const datatype *to,
         return number_nearest_real((span){digits, number_format(v->wide, from->scale, digits)}, to, out);
     }
     double exact = type_is_real(from) ? v->real : (double)v->integer;
-    if (!type_is_real(from) && (int128)exact != v->integer) return MISFIT_INEXACT;
     *out = to->kind == TYPE_FLOAT ? (float)exact : exact;
+    if (to->rounds) return isinf(*out) && !isinf(exact) ? MISFIT_RANGE : FITS;
+    if (!type_is_real(from) && (int128)exact != v->integer) return MISFIT_INEXACT;
     return *out == exact || isnan(exact) ? FITS : MISFIT_INEXACT;
 }
 

@@ -4,7 +4,7 @@
 #include "column/ascii.h"
 #include "column/utf8.h"
 
-enum { BARE_NUMBER_SCALE = 10, MAX_LENGTH = 999999999, MAX_FIXED_BYTES = 1 << 20, MAX_FIELDS = 20000 };
+enum { MAX_LENGTH = 999999999, MAX_FIXED_BYTES = 1 << 20, MAX_FIELDS = 20000 };
 
 typedef struct {
     span rest;
@@ -233,7 +233,7 @@ typedef struct {
 } type_spelling;
 
 #define BARE_NUMBER                                                                                                    \
-    { .kind = TYPE_DECIMAL, .precision = TYPE_MAX_PRECISION, .scale = BARE_NUMBER_SCALE }
+    { .kind = TYPE_DECIMAL, .precision = TYPE_MAX_PRECISION, .scale = NUMBER_SCALE }
 #define PADDED_STRING .kind = TYPE_STRING, .length = 1, .padded = true, .empty_is_null = true
 
 /* In both tables a name comes before those that it begins with. Oracle's dialect looks here first. */

@@ -6,6 +6,10 @@
 #include <inttypes.h>
 
 static void declare_exact(const datatype *t, buffer *out) {
+    if (t->interval) {
+        buffer_text(out, t->interval == INTERVAL_DAY_TO_SECOND ? "INTERVAL DAY TO SECOND" : "INTERVAL YEAR TO MONTH");
+        return;
+    }
     if (!t->precision) {
         buffer_text(out, t->kind == TYPE_INT ? "INT" : "BIGINT");
         return;

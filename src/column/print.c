@@ -51,6 +51,7 @@ static void print_time(uint64_t nanos, buffer *out) {
 
 static void print_temporal(const datatype *t, const value *v, buffer *out) {
     int128 nanos = t->nanos ? v->wide : (int128)v->integer * 1000;
+    nanos += t->zone_minutes * 60 * NS_PER_SECOND;
     int128 days = nanos / NS_PER_DAY - (nanos % NS_PER_DAY < 0);
     if (t->kind == TYPE_TIME ? days != 0 : days != (int32_t)days) {
         print_exact(nanos, 9, out);
@@ -62,7 +63,23 @@ static void print_temporal(const datatype *t, const value *v, buffer *out) {
         buffer_byte(out, ' ');
     }
     print_time((uint64_t)(nanos - days * NS_PER_DAY), out);
-    if (t->kind == TYPE_TIMESTAMPTZ) buffer_text(out, "+00:00");
+    if (t->kind != TYPE_TIMESTAMPTZ) return;
+    uint64_t minutes = (uint64_t)(t->zone_minutes < 0 ? -t->zone_minutes : t->zone_minutes);
+    print_field(t->zone_minutes < 0 ? '-' : '+', minutes / 60, 2, out);
+    print_field(':', minutes % 60, 2, out);
+}
+
+/* +01-06 or -02 03:04:05.6 */
+static void print_interval(const datatype *t, int64_t count, buffer *out) {
+    uint64_t size = count < 0 ? -(uint64_t)count : (uint64_t)count;
+    bool months = t->interval == INTERVAL_YEAR_TO_MONTH;
+    print_field(count < 0 ? '-' : '+', size / (months ? 12 : US_PER_DAY), 2, out);
+    if (months) {
+        print_field('-', size % 12, 2, out);
+    } else {
+        buffer_byte(out, ' ');
+        print_time(size % US_PER_DAY * 1000, out);
+    }
 }
 
 static void print_hex(span bytes, buffer *out) {
@@ -80,7 +97,7 @@ void print_value(const datatype *t, const value *v, buffer *out) {
     switch (t->kind) {
     case TYPE_BOOL: buffer_text(out, v->integer ? "true" : "false"); break;
     case TYPE_INT:
-    case TYPE_LONG: print_exact(v->integer, 0, out); break;
+    case TYPE_LONG: t->interval ? print_interval(t, v->integer, out) : print_exact(v->integer, 0, out); break;
     case TYPE_FLOAT:
     case TYPE_DOUBLE: print_real(v->real, t->kind == TYPE_FLOAT, out); break;
     case TYPE_DECIMAL: print_exact(v->wide, t->scale, out); break;
@@ -171,8 +188,8 @@ void print_json(const column *c, size_t row, buffer *out) {
     } else if (t->kind == TYPE_STRING) {
         print_json_string(column_bytes(c, row), out);
     } else {
-        bool bare =
-            t->kind == TYPE_BOOL || type_is_exact(t) || (type_is_real(t) && isfinite(column_value(c, row).real));
+        bool bare = t->kind == TYPE_BOOL || (type_is_exact(t) && !t->interval) ||
+                    (type_is_real(t) && isfinite(column_value(c, row).real));
         if (!bare) buffer_byte(out, '"');
         print_cell(c, row, out);
         if (!bare) buffer_byte(out, '"');

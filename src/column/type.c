@@ -6,8 +6,8 @@ bool type_equal(const datatype *a, const datatype *b) {
     if (a->kind != b->kind || a->precision != b->precision || a->scale != b->scale ||
         a->whole_zeros != b->whole_zeros || a->rounds != b->rounds || a->length != b->length ||
         a->length_in_chars != b->length_in_chars || a->padded != b->padded || a->empty_is_null != b->empty_is_null ||
-        a->geometry != b->geometry || a->srid != b->srid || a->nanos != b->nanos ||
-        a->children.count != b->children.count)
+        a->geometry != b->geometry || a->srid != b->srid || a->nanos != b->nanos || a->interval != b->interval ||
+        a->zoned != b->zoned || a->zone_minutes != b->zone_minutes || a->children.count != b->children.count)
         return false;
     for (size_t i = 0; i < a->children.count; i++) {
         const field *x = &a->children.fields[i], *y = &b->children.fields[i];

@@ -25,7 +25,7 @@ typedef enum {
     TYPE_STRUCT,
 } type_kind;
 
-enum { TYPE_MAX_DEPTH = 64, TYPE_MAX_PRECISION = 38 };
+enum { TYPE_MAX_DEPTH = 64, TYPE_MAX_PRECISION = 38, NUMBER_SCALE = 10 /* of a bare NUMBER */ };
 
 /* Only SQL expressions have intervals. They are LONGs that count microseconds or months. */
 typedef enum { INTERVAL_NONE, INTERVAL_DAY_TO_SECOND, INTERVAL_YEAR_TO_MONTH } interval_kind;
@@ -51,6 +51,8 @@ typedef struct {
     int32_t srid;         /* of a geometry, or 0 */
     bool nanos;           /* sources only: a time or timestamp whose values are int128 nanoseconds */
     uint8_t interval;     /* an interval_kind */
+    bool zoned;           /* SQL expressions only: a TIMESTAMPTZ that is shown `zone_minutes` east of UTC */
+    int16_t zone_minutes;
     schema children;
 } datatype;
 

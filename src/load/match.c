@@ -3,9 +3,9 @@
 #include "base/threads.h"
 #include "column/cast.h"
 #include "column/declare.h"
+#include "column/points.h"
 #include "column/terms.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -123,25 +123,14 @@ static void refuse_coordinate(stream_batch *b, size_t row, size_t index, const c
 static bool make_points(const point_rule *rule, const datatype *type, stream_batch *b) {
     size_t rows = b->rows.rows;
     column lon, lat, *out = &b->rows.columns[rule->geometry];
-    *out = (column){.type = type, .rows = rows, .width = 16, .values = arena_padded(b->faults.arena, rows, 16)};
-    if (!out->values || !as_doubles(b, rule->longitude, &b->faults, &lon) ||
-        !as_doubles(b, rule->latitude, &b->faults, &lat))
+    bool strays;
+    if (!as_doubles(b, rule->longitude, &b->faults, &lon) || !as_doubles(b, rule->latitude, &b->faults, &lat) ||
+        !points_from_columns(type, &lon, &lat, b->faults.arena, out, &strays))
         return false;
-    const double *restrict x = lon.values, *restrict y = lat.values;
-    double *restrict xy = out->values;
-    uint64_t strays = 0;
-    for (size_t i = 0; i < rows; i++) {
-        xy[2 * i] = x[i], xy[2 * i + 1] = y[i];
-        strays |= (uint64_t) !(fabs(x[i]) <= 360) | (uint64_t) !(fabs(y[i]) <= 90);
-    }
-    if ((lon.valid || lat.valid) && !(out->valid = arena_padded(b->faults.arena, rows, 1))) return false;
-    for (size_t i = 0; out->valid && i < rows; i++) {
-        out->valid[i] = !column_is_null(&lon, i) && !column_is_null(&lat, i);
-        if (!out->valid[i]) xy[2 * i] = xy[2 * i + 1] = 0;
-    }
+    const double *xy = out->values;
     for (size_t i = 0; strays && i < rows; i++) {
-        if (!(fabs(xy[2 * i]) <= 360)) refuse_coordinate(b, i, rule->longitude, "is not a longitude");
-        if (!(fabs(xy[2 * i + 1]) <= 90))
+        if (!point_is_longitude(xy[2 * i])) refuse_coordinate(b, i, rule->longitude, "is not a longitude");
+        if (!point_is_latitude(xy[2 * i + 1]))
             refuse_coordinate(b, i, rule->latitude, "is not a latitude (--point takes the longitude first)");
     }
     return true;
