@@ -81,7 +81,7 @@ typedef struct {
 
 /* A WITH query. */
 typedef struct {
-    size_t number; /* from 0, within the statement */
+    size_t number; /* from 0; it reads only those with lower numbers, and itself */
     plan_table body;
     plan_table step; /* if it is recursive: what is added to the body, again and again */
     size_t uses;
@@ -137,6 +137,7 @@ typedef struct {
 typedef struct {
     const bound *definition; /* if a COMPUTE step makes it */
     const plan *scan;        /* if it comes straight from a relation */
+    bool borrowed;           /* its definition is a column of an outer query, perhaps cast */
 } plan_column;
 
 typedef struct {

@@ -42,7 +42,10 @@ calve_status compute_column(computer *c, const bound **e) {
     if (i == c->exprs.count) {
         const bound *made;
         TRY(plan_new_column(c->bn, &(*e)->type, NULL, (*e)->at, &made));
-        c->bn->query->columns.items[made->index].definition = *e;
+        const bound *inner = *e;
+        while (inner->kind == BOUND_CAST) inner = inner->args[0];
+        c->bn->query->columns.items[made->index] =
+            (plan_column){.definition = *e, .borrowed = inner->kind == BOUND_COLUMN && inner->index < c->first_column};
         BIND_ADD(c->bn, c->exprs, *e);
         BIND_ADD(c->bn, c->columns, made);
     }

@@ -115,18 +115,18 @@ static calve_status bind_plain(const scope *s, const sql_with *syntax, with_name
 
 calve_status bind_with(const scope *s, const sql_with *syntax, const with_name **out) {
     binding *bn = s->bn;
-    if (bn->query->nwith == PLAN_MAX_WITH)
+    if (bn->query->nwith >= PLAN_MAX_WITH)
         return sql_error(syntax->name.at, 0, bn->err, "a statement may have at most %d WITH queries", PLAN_MAX_WITH);
     with_name *w = ARENA_NEW(bn->arena, with_name, 1);
     plan_with *with = ARENA_NEW(bn->arena, plan_with, 1);
     BIND_ALLOC(bn, w && with);
     *w = (with_name){.earlier = s->with, .name = syntax->name.text, .with = with};
-    with->number = bn->query->nwith++;
     watch reads;
     watch_begin(bn, &reads);
     calve_status status = (is_recursive(syntax) ? bind_recursive : bind_plain)(s, syntax, w);
     watch_end(bn);
     TRY(status);
+    with->number = bn->query->nwith++;
     w->outer = reads.outer;
     with->correlated = reads.outer.count;
     if (with->correlated && with->step.plan)
