@@ -1,5 +1,6 @@
 /* binder.c: the walk over an expression's syntax, and what a name or a call stands for. */
 #include "bind/bind_parts.h"
+#include "bind/functions/json.h"
 
 #include <stdio.h>
 
@@ -40,6 +41,8 @@ static bool has_modifiers(const sql_expr *e) {
 }
 
 static calve_status bind_call(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
+    TRY(bind_json_call(b, e, out, err));
+    if (*out) return CALVE_OK;
     const char *owner = e->path.count > 1 ? e->path.items[0].text : "";
     dotted_name name = dotted(e->path, !strcmp(owner, "sys") || !strcmp(owner, "mdsys") || !strcmp(owner, "standard"));
     const special_form *form = e->kind == EXPR_CALL ? find_form(name.text) : NULL;

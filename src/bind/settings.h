@@ -1,7 +1,7 @@
 /* settings.h: what a session lends to expressions. They read it when they run, not when they are bound. */
 #pragma once
 
-#include "base/common.h"
+#include "bind/types.h"
 
 /* Zero and NULL mean the defaults. */
 typedef struct {
@@ -15,3 +15,10 @@ typedef struct {
 #define DEFAULT_DATE_MASK "DD-MON-RR"
 #define DEFAULT_TIMESTAMP_MASK "DD-MON-RR HH.MI.SSXFF AM"
 #define DEFAULT_TIMESTAMP_TZ_MASK "DD-MON-RR HH.MI.SSXFF AM TZR"
+
+/* The mask that the session has set for a date or timestamp type, or NULL. */
+static inline const char *settings_mask_of(const sql_settings *s, const datatype *t) {
+    return t->kind == TYPE_TIMESTAMPTZ ? s->timestamp_tz_mask
+           : type_is_oracle_date(t)    ? s->date_mask
+                                       : s->timestamp_mask;
+}

@@ -125,6 +125,13 @@ void print_cell(const column *c, size_t row, buffer *out) {
     }
 }
 
+void print_cell_trimmed(const column *c, size_t row, buffer *out) {
+    print_cell(c, row, out);
+    if (c->type->kind != TYPE_DECIMAL || c->type->scale <= 0 || column_is_null(c, row) || out->failed) return;
+    while (out->data[out->size - 1] == '0') out->size--;
+    out->size -= out->data[out->size - 1] == '.';
+}
+
 void print_json_string(span text, buffer *out) {
     buffer_byte(out, '"');
     size_t plain_from = 0;

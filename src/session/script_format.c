@@ -15,10 +15,7 @@ static bool is_number(const datatype *t) { return !t->interval && (type_is_exact
 
 /* A number shows trailing zeros only if its scale was declared. */
 static void put_cell(const column *c, size_t row, buffer *out) {
-    print_cell(c, row, out);
-    if (c->type->kind != TYPE_DECIMAL || c->type->scale <= 0 || c->type->rounds || out->failed) return;
-    while (out->data[out->size - 1] == '0') out->size--;
-    out->size -= out->data[out->size - 1] == '.';
+    (c->type->rounds ? print_cell : print_cell_trimmed)(c, row, out);
 }
 
 static span cell_text(result_text *r, const column *c, size_t row) {

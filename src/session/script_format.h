@@ -1,14 +1,12 @@
 /* script_format.h: the rows of one query as an aligned table, CSV or JSON. Memory does not grow with the result. */
 #pragma once
 
-#include "bind/settings.h"
 #include "column/column.h"
 
 /* Fill in the first group and leave the rest zero. */
 typedef struct {
     calve_format format;
     bool heading;
-    const sql_settings *settings;
     const schema *columns;
 
     buffer text; /* what is ready; the caller takes it when it likes */

@@ -1,6 +1,8 @@
 /* script_output.c: where a script's text goes: to the caller, and to the file of SPOOL. */
 #include "session/script_runner.h"
 
+#include "bind/eval.h"
+
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -53,18 +55,35 @@ void runner_drop_result(runner *r) {
 static calve_status begin_rows(void *self, const schema *columns, calve_error *err) {
     runner *r = self;
     runner_drop_result(r);
-    r->result = (result_text){.format = r->options.format,
-                              .heading = r->switches[SWITCH_HEADING],
-                              .settings = session_settings(r->session),
-                              .columns = columns};
+    r->result = (result_text){.format = r->options.format, .heading = r->switches[SWITCH_HEADING], .columns = columns};
     return result_text_begin(&r->result, err);
+}
+
+/* A table shows dates by the session's masks, once those have been set. */
+static calve_status apply_masks(runner *r, batch *rows, arena *a, calve_error *err) {
+    eval_context cx = {.settings = session_settings(r->session), .arena = a};
+    const batch given = *rows;
+    TRY_ALLOC(rows->columns = ARENA_NEW(a, column, given.count));
+    for (size_t i = 0; i < given.count; i++) {
+        const datatype *t = &r->result.columns->fields[i].type;
+        rows->columns[i] = given.columns[i];
+        if (type_family_of(t) != FAMILY_DATETIME || !settings_mask_of(cx.settings, t)) continue;
+        const bound *e = bound_column(i, t, NULL, (sql_place){0}, a);
+        TRY_ALLOC(e);
+        TRY(bind_assign(e, &type_varchar2, a, &e, err));
+        TRY(eval_column(&cx, e, &given, &rows->columns[i], err));
+    }
+    return CALVE_OK;
 }
 
 static calve_status take_rows(void *self, const batch *rows, calve_error *err) {
     runner *r = self;
     TRY(progress_check(r->progress, err));
     TRY(runner_take_new_values(r, r->result.columns, rows, err));
-    TRY(result_text_add(&r->result, rows, err));
+    SCOPED(arena_free) arena a = {0};
+    batch shown = *rows;
+    if (r->options.format == CALVE_FORMAT_TABLE && rows->rows) TRY(apply_masks(r, &shown, &a, err));
+    TRY(result_text_add(&r->result, &shown, err));
     return r->result.text.size >= WRITE_BYTES ? write_result(r, err) : CALVE_OK;
 }
 

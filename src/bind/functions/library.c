@@ -1,4 +1,6 @@
-/* library.c: every table of built-in functions. */
+#include "bind/functions/tables.h"
 #include "bind/operators.h"
 
-const sql_function *const function_library[] = {clock_functions, interval_functions, NULL};
+const sql_function *const function_library[] = {text_functions,     number_functions, date_functions,
+                                                format_functions,   regexp_functions, clock_functions,
+                                                interval_functions, system_functions, NULL};
