@@ -4,7 +4,8 @@
 #include <signal.h>
 #include <string.h>
 
-static const command *const COMMANDS[] = {&load_command, &inspect_command, &recover_command, NULL};
+static const command *const COMMANDS[] = {&load_command,    &run_command,     &sql_command,
+                                          &inspect_command, &recover_command, NULL};
 
 static const struct {
     int status;
