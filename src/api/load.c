@@ -1,6 +1,7 @@
 /* load.c: loading files, and cleaning up after loads that died. */
 #include "api/handle.h"
 #include "base/clock.h"
+#include "session/defaults.h"
 #include "table/file_load.h"
 
 _Static_assert((int)CALVE_HEADER_PRESENT == HEADER_PRESENT && (int)CALVE_HEADER_ABSENT == HEADER_ABSENT, "one meaning");
@@ -11,7 +12,12 @@ static calve_status load_files(calve_session *s, const calve_load_options *o, ca
     double started = clock_steady_seconds();
     if (o->nsources == 0) return error_set(err, CALVE_EUSAGE, "name at least one file, folder or wildcard to load");
     if (!o->into) return error_set(err, CALVE_EUSAGE, "name the table with --into");
-    file_load job = {.options = o, .budget = s->budget, .progress = &s->progress};
+    const sql_settings settings = {.clock_us = clock_epoch_us(), .user = s->schema, .schema = s->schema};
+    file_load job = {.options = o,
+                     .budget = s->budget,
+                     .progress = &s->progress,
+                     .bind_defaults = defaults_bind,
+                     .context = &settings};
     TRY(call_table_name(s, o->into, &job.name, err));
     const char *name = arena_printf(&s->results, "%s.%s", NAME_ARGS(job.name));
     TRY_ALLOC(name);
@@ -21,21 +27,20 @@ static calve_status load_files(calve_session *s, const calve_load_options *o, ca
     return CALVE_OK;
 }
 
-calve_status calve_load(calve_session *session, const calve_load_options *options, calve_load_report *out,
-                        calve_error *err) {
-    call_begin(session);
-    return call_end(session, load_files(session, options, out, err));
+calve_status calve_load(calve_session *s, const calve_load_options *options, calve_load_report *out, calve_error *err) {
+    call_begin(s);
+    return call_end(s, load_files(s, options, out, err));
 }
 
-calve_status calve_recover(calve_session *session, calve_recovery_report *out, calve_error *err) {
-    call_begin(session);
+calve_status calve_recover(calve_session *s, calve_recovery_report *out, calve_error *err) {
+    call_begin(s);
     recovery_report done = {0};
-    calve_status status = warehouse_recover(session->warehouse, &session->results, &done, err);
+    calve_status status = warehouse_recover(s->warehouse, &s->results, &done, err);
     *out = (calve_recovery_report){.files_removed = done.spill_files_removed, .live_writers = done.live_writers};
     for (size_t i = 0; i < done.nsettled; i++) {
         const settled_write *w = &done.settled[i];
         out->writes_committed += w->committed, out->writes_rolled_back += !w->committed;
         out->files_removed += w->files_removed, out->bytes_removed += w->bytes_removed;
     }
-    return call_end(session, status);
+    return call_end(s, status);
 }
