@@ -54,15 +54,6 @@ ALWAYS_INLINE void copy_cells_body(const text_cells *cells, uint32_t longest, ch
 KERNEL_VOID(copy_cells, (const text_cells *cells, uint32_t longest, char *values, uint32_t *offsets),
             (cells, longest, values, offsets))
 
-/* Values that are valid together are valid apart, unless one begins inside a character. */
-static bool all_utf8(const char *values, const uint32_t *offsets, size_t count) {
-    span all = {values + offsets[0], offsets[count] - offsets[0]};
-    if (utf8_is_ascii(all)) return true;
-    bool split = false;
-    for (size_t i = 0; i < count && offsets[i] < offsets[count]; i++) split |= utf8_continues(values[offsets[i]]);
-    return !split && utf8_valid(all);
-}
-
 static int hex_digit(char c) {
     if (ascii_is_digit(c)) return c - '0';
     c = ascii_lower(c);
@@ -145,7 +136,7 @@ bool text_read_bytes(text_builder *b, const text_cells *cells, bool hex, int32_t
     if (!hex && !t->padded && !t->geometry && (!t->length || sizes.longest <= t->length)) {
         uint32_t *offsets = b->column.offsets + b->column.rows;
         copy_cells(cells, sizes.longest, b->column.values, offsets);
-        if (t->kind != TYPE_STRING || all_utf8(b->column.values, offsets, cells->count)) return true;
+        if (t->kind != TYPE_STRING || utf8_all_valid(b->column.values, offsets, cells->count)) return true;
     }
     return convert_each(b, cells, hex, column_index, faults);
 }

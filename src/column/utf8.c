@@ -39,6 +39,15 @@ bool utf8_valid(span text) {
            !any_misplaced((const uint8_t *)text.data, text.size);
 }
 
+/* Values that are valid together are valid apart, unless one begins inside a character. */
+bool utf8_all_valid(const char *values, const uint32_t *offsets, size_t count) {
+    span all = {values + offsets[0], offsets[count] - offsets[0]};
+    if (utf8_is_ascii(all)) return true;
+    bool split = false;
+    for (size_t i = 0; i < count && offsets[i] < offsets[count]; i++) split |= utf8_continues(values[offsets[i]]);
+    return !split && utf8_valid(all);
+}
+
 size_t utf8_length(span text) {
     size_t length = 0;
     for (size_t i = 0; i < text.size; i++) length += !utf8_continues(text.data[i]);

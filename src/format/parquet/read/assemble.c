@@ -1,5 +1,6 @@
 #include "format/parquet/read/assemble.h"
 
+#include "column/utf8.h"
 #include "format/parquet/read/convert.h"
 #include "format/parquet/read/spread.h"
 
@@ -18,7 +19,9 @@ static void inspect_dictionary(leaf_reader *l) {
     if (l->dictionary.id == r->info->dictionary_id) return;
     const column *entries = &l->dictionary.entries;
     l->dictionary.id = r->info->dictionary_id;
-    l->dictionary_sound = r->leaf->form == FORM_SAME || (r->leaf->form == FORM_TEXT && convert_is_text(entries));
+    l->dictionary_sound =
+        r->leaf->form == FORM_SAME ||
+        (r->leaf->form == FORM_TEXT && utf8_all_valid(entries->values, entries->offsets, entries->rows));
     uint32_t longest = 0;
     for (size_t i = 0; i < entries->rows; i++) longest = MAX(longest, entries->offsets[i + 1] - entries->offsets[i]);
     l->longest_entry = longest;

@@ -153,17 +153,8 @@ static bool convert_decimal(const schema_leaf *leaf, column *c, fault_list *faul
     return true;
 }
 
-bool convert_is_text(const column *c) {
-    span all = {c->values, c->offsets[c->rows]};
-    if (utf8_is_ascii(all)) return true;
-    bool splits_character = false;
-    for (size_t i = 0; i < c->rows; i++)
-        splits_character |= c->offsets[i] < all.size && utf8_continues(all.data[c->offsets[i]]);
-    return !splits_character && utf8_valid(all);
-}
-
 static void check_text(column *c, fault_list *faults) {
-    if (LIKELY(convert_is_text(c))) return;
+    if (LIKELY(utf8_all_valid(c->values, c->offsets, c->rows))) return;
     for (size_t i = 0; i < c->rows; i++) {
         span text = column_bytes(c, i);
         if (utf8_valid(text)) continue;

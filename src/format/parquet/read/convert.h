@@ -11,5 +11,3 @@ MUST_USE bool convert_values(const schema_leaf *leaf, dense_values *stored, faul
 
 /* The values as they are stored, under the leaf's type. */
 column convert_nothing(const schema_leaf *leaf, const dense_values *stored);
-/* Whether every value of a plain string column without NULLs is UTF-8. */
-bool convert_is_text(const column *c);
