@@ -1,11 +1,15 @@
 #include "format/codec.h"
 
 #include "format/snappy.h"
+#include "format/varint.h"
 
 #include <brotli/decode.h>
 #include <libdeflate.h>
 #include <lz4.h>
 #include <zstd.h>
+#include <zstd_errors.h>
+
+typedef enum { UNPACKED, NEEDS_ROOM, DAMAGED } outcome;
 
 void decompressor_free(decompressor *d) {
     ZSTD_freeDCtx(d->zstd);
@@ -58,26 +62,74 @@ static bool from_hadoop_lz4(span frames, char *out, size_t size) {
     return size == 0;
 }
 
-calve_status codec_decompress(decompressor *d, codec kind, span block, char *out, size_t size, calve_error *err) {
-    static const char *const names[] = {"stored", "Snappy", "gzip", "zstd", "Brotli", "LZ4", "LZ4"};
-    bool done = false;
-    switch (kind) {
-    case CODEC_NONE:
-        done = block.size == size;
-        if (done) memcpy(out, block.data, size);
-        break;
-    case CODEC_SNAPPY: done = snappy_decode(block, out, size); break;
-    case CODEC_GZIP:
+/* These three take the room at `out` in *size, and leave there the bytes used. */
+
+static outcome from_snappy(span block, char *out, size_t *size) {
+    const uint8_t *at = (const uint8_t *)block.data;
+    uint64_t stated;
+    if (!varint_take(&at, at + block.size, &stated)) return DAMAGED;
+    if (stated > *size) return NEEDS_ROOM;
+    return snappy_decode(block, out, *size = stated) ? UNPACKED : DAMAGED;
+}
+
+static outcome from_deflate(struct libdeflate_decompressor *d, span block, char *out, size_t *size) {
+    enum libdeflate_result result = libdeflate_deflate_decompress(d, block.data, block.size, out, *size, size);
+    return result == LIBDEFLATE_SUCCESS ? UNPACKED : result == LIBDEFLATE_INSUFFICIENT_SPACE ? NEEDS_ROOM : DAMAGED;
+}
+
+static outcome from_zstd(ZSTD_DCtx *d, span block, char *out, size_t *size) {
+    *size = ZSTD_decompressDCtx(d, out, *size, block.data, block.size);
+    return !ZSTD_isError(*size)                                      ? UNPACKED
+           : ZSTD_getErrorCode(*size) == ZSTD_error_dstSize_tooSmall ? NEEDS_ROOM
+                                                                     : DAMAGED;
+}
+
+static calve_status unpack(decompressor *d, codec kind, span block, char *out, size_t *size, outcome *result,
+                           calve_error *err) {
+    if (kind == CODEC_GZIP || kind == CODEC_DEFLATE)
         TRY_ALLOC(d->deflate || (d->deflate = libdeflate_alloc_decompressor()));
-        done = from_gzip(d->deflate, block, out, size);
+    if (kind == CODEC_ZSTD) TRY_ALLOC(d->zstd || (d->zstd = ZSTD_createDCtx()));
+    bool filled = false;
+    switch (kind) {
+    case CODEC_SNAPPY: return *result = from_snappy(block, out, size), CALVE_OK;
+    case CODEC_DEFLATE: return *result = from_deflate(d->deflate, block, out, size), CALVE_OK;
+    case CODEC_ZSTD: return *result = from_zstd(d->zstd, block, out, size), CALVE_OK;
+    case CODEC_NONE:
+        filled = block.size == *size;
+        if (filled) memcpy(out, block.data, *size);
         break;
-    case CODEC_ZSTD:
-        TRY_ALLOC(d->zstd || (d->zstd = ZSTD_createDCtx()));
-        done = ZSTD_decompressDCtx(d->zstd, out, size, block.data, block.size) == size;
-        break;
-    case CODEC_BROTLI: done = from_brotli(block, out, size); break;
-    case CODEC_LZ4: done = from_lz4(block, out, size); break;
-    case CODEC_LZ4_HADOOP: done = from_hadoop_lz4(block, out, size) || from_lz4(block, out, size); break;
+    case CODEC_GZIP: filled = from_gzip(d->deflate, block, out, *size); break;
+    case CODEC_BROTLI: filled = from_brotli(block, out, *size); break;
+    case CODEC_LZ4: filled = from_lz4(block, out, *size); break;
+    case CODEC_LZ4_HADOOP: filled = from_hadoop_lz4(block, out, *size) || from_lz4(block, out, *size); break;
     }
-    return done ? CALVE_OK : error_set(err, CALVE_EDATA, "a block of %s data is damaged", names[kind]);
+    *result = filled ? UNPACKED : DAMAGED;
+    return CALVE_OK;
+}
+
+static calve_status damaged(codec kind, calve_error *err) {
+    static const char *const names[] = {"stored", "Snappy", "gzip", "zstd", "Brotli", "LZ4", "LZ4", "deflate"};
+    return error_set(err, CALVE_EDATA, "a block of %s data is damaged", names[kind]);
+}
+
+calve_status codec_decompress(decompressor *d, codec kind, span block, char *out, size_t size, calve_error *err) {
+    size_t made = size;
+    outcome result;
+    TRY(unpack(d, kind, block, out, &made, &result, err));
+    return result == UNPACKED && made == size ? CALVE_OK : damaged(kind, err);
+}
+
+/* The room grows until the block fits, and then serves later blocks. */
+calve_status codec_decompress_unsized(decompressor *d, codec kind, span block, size_t most_bytes, buffer *out,
+                                      calve_error *err) {
+    for (size_t room = MAX(out->size + out->size / 2, 8 * block.size + KIB);; room *= 4) {
+        size_t made = room = MIN(room, most_bytes);
+        outcome result;
+        buffer_clear(out);
+        TRY_ALLOC(buffer_room(out, room));
+        TRY(unpack(d, kind, block, out->data, &made, &result, err));
+        if (result == DAMAGED) return damaged(kind, err);
+        if (result == UNPACKED) return out->size = made, CALVE_OK;
+        if (room == most_bytes) return error_set(err, CALVE_EDATA, "a block is larger than %zu MiB", most_bytes / MIB);
+    }
 }

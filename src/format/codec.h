@@ -1,6 +1,7 @@
-/* codec.h: decompression of blocks whose size is known. */
+/* codec.h: decompression of whole blocks. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 typedef enum {
@@ -11,6 +12,7 @@ typedef enum {
     CODEC_BROTLI,
     CODEC_LZ4,        /* one bare block */
     CODEC_LZ4_HADOOP, /* blocks in Hadoop's frames or, as some writers have it, one bare block */
+    CODEC_DEFLATE,    /* with no header */
 } codec;
 
 /* The libraries' contexts, made on first use. A zeroed one is ready. One thread at a time. */
@@ -24,3 +26,8 @@ void decompressor_free(decompressor *d);
 /* Fills exactly `size` bytes; a block that holds more or fewer is CALVE_EDATA. Both sizes are under 2 GiB, and both
  * arrays are followed by PADDING bytes. */
 FALLIBLE codec_decompress(decompressor *d, codec kind, span block, char *out, size_t size, calve_error *err);
+
+/* Replaces the buffer's contents with a Snappy, zstd or deflate block whose size is not known. One that holds more than
+ * `most_bytes` is CALVE_EDATA. */
+FALLIBLE codec_decompress_unsized(decompressor *d, codec kind, span block, size_t most_bytes, buffer *out,
+                                  calve_error *err);

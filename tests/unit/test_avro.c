@@ -13,6 +13,7 @@ static calve_error err;
 static int64_t count_records(span bytes) {
     SCOPED(arena_free) arena a = {0};
     SCOPED(avro_reader_close) avro_reader r = {0};
+    bytes.data = memcpy(arena_padded(&a, bytes.size, 1), bytes.data, bytes.size);
     if (avro_reader_open(&r, bytes, &a, &err) != CALVE_OK) return -1;
     bool found;
     for (int64_t count = 0; avro_reader_next(&r, &found, &err) == CALVE_OK; count++) {

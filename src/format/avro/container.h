@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/avro/schema.h"
+#include "format/codec.h"
 
 #define AVRO_MAX_BLOCK_BYTES (256 * MIB)
 enum { AVRO_SYNC_BYTES = 16 };
@@ -16,9 +17,11 @@ typedef struct {
     avro_cursor file;
     int64_t records_left;
     buffer block;
+    decompressor decompressor;
 } avro_reader;
 
-/* Borrows the bytes, and puts the schema in the arena. Close the reader after a failure too. */
+/* Borrows the bytes, which PADDING bytes follow, and puts the schema in the arena. Close the reader after a failure
+ * too. */
 FALLIBLE avro_reader_open(avro_reader *r, span bytes, arena *a, calve_error *err);
 /* A value from the file's header. `data` is NULL where the key is absent. */
 span avro_reader_header(const avro_reader *r, const char *key);

@@ -1,68 +1,36 @@
 #include "format/avro/container.h"
 
 #include <libdeflate.h>
-#include <snappy-c.h>
-#include <zstd.h>
-#include <zstd_errors.h>
 
-typedef enum { UNPACKED, NEEDS_ROOM, CORRUPT, NO_MEMORY } outcome;
+enum { CRC_BYTES = 4 };
 
-/* Each takes the room at `to` in *size, and leaves there the bytes used. */
-typedef outcome (*unpacker)(span packed, char *to, size_t *size);
-
-static outcome unpack_deflate(span packed, char *to, size_t *size) {
-    struct libdeflate_decompressor *d = libdeflate_alloc_decompressor();
-    if (!d) return NO_MEMORY;
-    enum libdeflate_result result = libdeflate_deflate_decompress(d, packed.data, packed.size, to, *size, size);
-    libdeflate_free_decompressor(d);
-    return result == LIBDEFLATE_SUCCESS ? UNPACKED : result == LIBDEFLATE_INSUFFICIENT_SPACE ? NEEDS_ROOM : CORRUPT;
+static calve_status find_codec(span name, codec *out, calve_error *err) {
+    static const struct {
+        const char *name;
+        codec kind;
+    } known[] = {{"", CODEC_NONE},
+                 {"null", CODEC_NONE},
+                 {"deflate", CODEC_DEFLATE},
+                 {"snappy", CODEC_SNAPPY},
+                 {"zstandard", CODEC_ZSTD}};
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (span_equal(name, span_of(known[i].name))) return *out = known[i].kind, CALVE_OK;
+    return error_set(err, CALVE_EDATA, "the Avro codec %s is not supported", error_quote(name).text);
 }
 
-/* A big-endian CRC-32 of the plain bytes follows the compressed ones. */
-static outcome unpack_snappy(span packed, char *to, size_t *size) {
-    if (packed.size < 4) return CORRUPT;
-    snappy_status result = snappy_uncompress(packed.data, packed.size - 4, to, size);
-    if (result != SNAPPY_OK) return result == SNAPPY_BUFFER_TOO_SMALL ? NEEDS_ROOM : CORRUPT;
-    uint32_t crc = __builtin_bswap32(load_u32(packed.data + packed.size - 4));
-    return libdeflate_crc32(0, to, *size) == crc ? UNPACKED : CORRUPT;
-}
-
-static outcome unpack_zstd(span packed, char *to, size_t *size) {
-    *size = ZSTD_decompress(to, *size, packed.data, packed.size);
-    switch (ZSTD_getErrorCode(*size)) {
-    case ZSTD_error_no_error: return UNPACKED;
-    case ZSTD_error_dstSize_tooSmall: return NEEDS_ROOM;
-    case ZSTD_error_memory_allocation: return NO_MEMORY;
-    default: return CORRUPT;
-    }
-}
-
-static unpacker find_unpacker(span codec) {
-    if (span_equal(codec, span_of("deflate"))) return unpack_deflate;
-    if (span_equal(codec, span_of("snappy"))) return unpack_snappy;
-    return span_equal(codec, span_of("zstandard")) ? unpack_zstd : NULL;
-}
-
-/* A block does not state its plain size, so the room grows until it fits and then serves the later blocks. */
+/* After Snappy's bytes comes a big-endian CRC-32 of the plain ones. */
 static calve_status unpack_block(avro_reader *r, span *block, calve_error *err) {
-    if (!r->codec.size || span_equal(r->codec, span_of("null"))) return CALVE_OK;
-    unpacker unpack = find_unpacker(r->codec);
-    if (!unpack) return error_set(err, CALVE_EDATA, "the Avro codec %s is not supported", error_quote(r->codec).text);
-    for (size_t room = MAX(r->block.size, 8 * block->size + KIB);; room *= 4) {
-        size_t size = room = MIN(room, AVRO_MAX_BLOCK_BYTES);
-        buffer_clear(&r->block);
-        char *to = buffer_room(&r->block, room);
-        outcome result = to ? unpack(*block, to, &size) : NO_MEMORY;
-        TRY_ALLOC(result != NO_MEMORY);
-        if (result == CORRUPT) return error_set(err, CALVE_EDATA, "an Avro block is corrupt");
-        if (result == UNPACKED) {
-            r->block.size = room;
-            *block = (span){to, size};
-            return CALVE_OK;
-        }
-        if (room == AVRO_MAX_BLOCK_BYTES)
-            return error_set(err, CALVE_EDATA, "an Avro block is larger than %zu MiB", AVRO_MAX_BLOCK_BYTES / MIB);
-    }
+    codec kind;
+    TRY(find_codec(r->codec, &kind, err));
+    if (kind == CODEC_NONE) return CALVE_OK;
+    span packed = {block->data, block->size - (kind == CODEC_SNAPPY ? MIN(block->size, CRC_BYTES) : 0)};
+    if (codec_decompress_unsized(&r->decompressor, kind, packed, AVRO_MAX_BLOCK_BYTES, &r->block, err) != CALVE_OK)
+        return error_wrap(err, "reading an Avro block");
+    *block = buffer_span(&r->block);
+    if (kind != CODEC_SNAPPY ||
+        libdeflate_crc32(0, block->data, block->size) == __builtin_bswap32(load_u32(packed.data + packed.size)))
+        return CALVE_OK;
+    return error_set(err, CALVE_EDATA, "an Avro block does not match its checksum");
 }
 
 span avro_reader_header(const avro_reader *r, const char *key) {
@@ -112,4 +80,7 @@ calve_status avro_reader_next(avro_reader *r, bool *found, calve_error *err) {
     return CALVE_OK;
 }
 
-void avro_reader_close(avro_reader *r) { buffer_free(&r->block); }
+void avro_reader_close(avro_reader *r) {
+    buffer_free(&r->block);
+    decompressor_free(&r->decompressor);
+}
