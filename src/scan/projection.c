@@ -3,7 +3,6 @@
 #include "column/cast.h"
 #include "column/declare.h"
 #include "column/number.h"
-#include "format/parquet/reader.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -253,6 +252,12 @@ static void convert_bound(const datatype *from, const datatype *to, value *v) {
     if (!v->null) v->null = how == FROM_NANOS ? !micros_of(v->wide, &v->integer) : how != FROM_SAME && !widened;
 }
 
+static void convert_stats(const datatype *to, column_stats *s) {
+    convert_bound(s->type, to, &s->lower);
+    convert_bound(s->type, to, &s->upper);
+    s->type = to;
+}
+
 calve_status projection_group_stats(const projection *p, size_t group, const field *f, arena *a, column_stats *out,
                                     calve_error *err) {
     int at = schema_find_id(&p->stored, f->id);
@@ -266,8 +271,15 @@ calve_status projection_group_stats(const projection *p, size_t group, const fie
     }
     const field *stored = &p->input->columns.fields[at];
     TRY(parquet_row_group_stats(p->input, group, stored, a, out, err));
-    convert_bound(&stored->type, &f->type, &out->lower);
-    convert_bound(&stored->type, &f->type, &out->upper);
-    out->type = &f->type;
+    convert_stats(&f->type, out);
+    return CALVE_OK;
+}
+
+calve_status projection_page_stats(const projection *p, size_t group, const field *f, arena *a, parquet_pages *out,
+                                   calve_error *err) {
+    int at = schema_find_id(&p->stored, f->id);
+    *out = (parquet_pages){0};
+    if (at >= 0) TRY(parquet_page_stats(p->input, group, &p->input->columns.fields[at], a, out, err));
+    for (size_t i = 0; i < out->count; i++) convert_stats(&f->type, &out->items[i].stats);
     return CALVE_OK;
 }

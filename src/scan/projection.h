@@ -1,7 +1,7 @@
 /* projection.h: how one Parquet file's columns become the table's (table spec: Column Projection). */
 #pragma once
 
-#include "format/format.h"
+#include "format/parquet/reader.h"
 #include "scan/state.h"
 
 typedef struct {
@@ -33,6 +33,9 @@ FALLIBLE projection_add(projection *p, const field *f, calve_error *err);
 FALLIBLE projection_apply(const projection *p, const batch *read, uint64_t first_row, fault_list *faults, column *out,
                           calve_error *err);
 
-/* What a row group holds in a primitive column of the table, with bounds of that column's type. */
+/* What a row group, or each of its pages, holds in a primitive column of the table, with bounds of that column's type.
+ */
 FALLIBLE projection_group_stats(const projection *p, size_t group, const field *f, arena *a, column_stats *out,
                                 calve_error *err);
+FALLIBLE projection_page_stats(const projection *p, size_t group, const field *f, arena *a, parquet_pages *out,
+                               calve_error *err);

@@ -46,10 +46,10 @@ static calve_status bind_part(void *context, size_t index, input *in, arena *a, 
     open_part *o = ARENA_NEW(a, open_part, 1);
     TRY_ALLOC(o);
     o->file = part_file(part);
-    size_t groups;
+    group_tally tally = {0};
     TRY(projection_start(s->plan->table, &o->file->file, in, a, &o->projection, err));
-    TRY(groups_choose(s->plan, part, &o->projection, in, &groups, err));
-    if (!groups) return *out = (feed_binding){.skip = true}, CALVE_OK;
+    TRY(groups_choose(s->plan, part, &o->projection, in, &tally, err));
+    if (!tally.rows_chosen) return *out = (feed_binding){.skip = true}, CALVE_OK;
     for (size_t i = 0; i < s->count; i++)
         if (s->columns[i] < columns->count) TRY(projection_add(&o->projection, &columns->fields[s->columns[i]], err));
     TRY(bind_keys(s, o, a, err));

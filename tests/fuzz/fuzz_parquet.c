@@ -68,6 +68,8 @@ static calve_status read_input(input *in, cursor *c, size_t max_rows, calve_erro
     for (size_t i = 0; i < in->columns.count; i++) {
         column_stats stats;
         if (parquet_row_group_count(in)) TRY(parquet_row_group_stats(in, 0, &in->columns.fields[i], &a, &stats, err));
+        parquet_pages pages;
+        if (parquet_row_group_count(in)) TRY(parquet_page_stats(in, 0, &in->columns.fields[i], &a, &pages, err));
         wanted[i].source = i;
     }
     return read_batches(in, c, &(read_request){wanted, in->columns.count, 0}, max_rows, &a, err);

@@ -410,10 +410,11 @@ static void rows_keep_their_positions_when_groups_are_skipped(void **state) {
     assert_int_equal(parquet_row_group_at(fx.in, 2).first_row, 4);
     assert_true(span_equal(parquet_metadata(fx.in, "made by"), span_of("a test")));
     assert_null(parquet_metadata(fx.in, "made").data);
-    parquet_skip_row_group(fx.in, 1);
+    parquet_choose_rows(fx.in, 1, NULL, 0);
+    parquet_choose_rows(fx.in, 2, &(parquet_rows){1, 2}, 1);
     uint64_t rows;
     assert_int_equal(read_rows(0, print_row, &rows), CALVE_OK);
-    assert_string_equal(buffer_string(&fx.text), "0 1 4 5 ");
+    assert_string_equal(buffer_string(&fx.text), "0 1 5 ");
 }
 
 static void holds_its_position(const batch *b, size_t row, uint64_t position) {

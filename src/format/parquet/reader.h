@@ -1,5 +1,5 @@
-/* reader.h: what the footer of an input opened by parquet_format tells, and the choice of its row groups.
- * A cursor's `locate` gives a row's position in the whole file, plus one, whichever groups are chosen. A request for
+/* reader.h: what the footer of an input opened by parquet_format tells, and the choice of its rows.
+ * A cursor's `locate` gives a row's position in the whole file, plus one, whichever rows are chosen. A request for
  * no columns gives batches that only count rows, and reads no page. */
 #pragma once
 
@@ -20,8 +20,29 @@ parquet_row_group parquet_row_group_at(const input *in, size_t group);
 FALLIBLE parquet_row_group_stats(const input *in, size_t group, const field *f, arena *a, column_stats *out,
                                  calve_error *err);
 
+/* Rows of a row group, counted from its start, up to but without `end`. */
+typedef struct {
+    uint64_t first, end;
+} parquet_rows;
+
+typedef struct {
+    parquet_rows rows;
+    column_stats stats;
+} parquet_page;
+
+typedef struct {
+    parquet_page *items;
+    size_t count;
+} parquet_pages;
+
+/* The same for each of the field's pages, which together cover the row group. There are none where the file has no
+ * usable page index for the field, or only one page. */
+FALLIBLE parquet_page_stats(const input *in, size_t group, const field *f, arena *a, parquet_pages *out,
+                            calve_error *err);
+
 /* The footer's value for a key. Its data is NULL if there is none. */
 span parquet_metadata(const input *in, const char *key);
 
-/* Leaves a row group out of the input's pieces. Before any claim. */
-void parquet_skip_row_group(input *in, size_t group);
+/* Leaves all but these rows of a row group out of the input's pieces. They are in order, not empty and apart, and are
+ * borrowed until the input is closed. Before any claim. */
+void parquet_choose_rows(input *in, size_t group, const parquet_rows *ranges, size_t count);

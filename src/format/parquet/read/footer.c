@@ -48,6 +48,10 @@ static FALLIBLE read_chunk(thrift *t, chunk_info *c, calve_error *err) {
             if (!thrift_binary(t, f).size) break;
             return error_set(err, CALVE_EDATA, "the file only describes rows in other files; load those instead");
         case 3: read_chunk_metadata(t, f, c); break;
+        case 4: c->offset_index.offset = thrift_i64(t, f); break;
+        case 5: c->offset_index.size = thrift_i64(t, f); break;
+        case 6: c->column_index.offset = thrift_i64(t, f); break;
+        case 7: c->column_index.size = thrift_i64(t, f); break;
         case 8: return encrypted(err);
         default: thrift_skip(t, f);
         }

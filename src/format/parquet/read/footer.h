@@ -4,6 +4,11 @@
 #include "format/parquet/read/schema.h"
 #include "storage/storage.h"
 
+/* Not yet checked. The size is 0 where a chunk has no such index. */
+typedef struct {
+    int64_t offset, size;
+} index_place;
+
 /* As the file states it: the page reader checks these numbers. */
 typedef struct {
     int64_t start, stored_bytes, plain_bytes;
@@ -11,6 +16,7 @@ typedef struct {
     int32_t codec;
     span statistics; /* still in Thrift's encoding, or empty */
     uint64_t dictionary_id;
+    index_place offset_index, column_index;
 } chunk_info;
 
 typedef struct {

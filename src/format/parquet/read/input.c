@@ -1,7 +1,5 @@
 #include "format/parquet/read/input.h"
 
-#include "format/parquet/reader.h"
-
 #include <stdlib.h>
 
 /* Work is measured in bytes decoded. A piece that starts inside a row group decodes some pages a second time, so
@@ -14,14 +12,16 @@ static double row_work(const footer *f, const group_info *g) {
     return (double)g->plain_bytes / (double)MAX(g->rows, 1) + WORK_PER_VALUE * (double)f->schema.leaf_count;
 }
 
-static double group_work(const footer *f, const group_info *g) { return row_work(f, g) * (double)g->rows; }
-
 static FALLIBLE read_input(parquet_input *in, file *f, const char *name, calve_error *err) {
     TRY_ALLOC(in->base.name = arena_strdup(&in->arena, name));
     TRY(footer_read(f, &in->arena, &in->footer, err));
-    TRY_ALLOC(in->skipped = ARENA_NEW(&in->arena, bool, in->footer.group_count));
+    TRY_ALLOC(in->chosen = ARENA_NEW(&in->arena, group_choice, in->footer.group_count));
     in->base.columns = in->footer.schema.columns;
-    for (size_t i = 0; i < in->footer.group_count; i++) in->work_left += group_work(&in->footer, &in->footer.groups[i]);
+    for (size_t i = 0; i < in->footer.group_count; i++) {
+        group_choice *choice = &in->chosen[i];
+        choice->all.end = in->footer.groups[i].rows;
+        parquet_choose_rows(&in->base, i, &choice->all, choice->all.end > 0);
+    }
     return CALVE_OK;
 }
 
@@ -47,10 +47,9 @@ void parquet_input_close(input *in) {
     free(in);
 }
 
-static uint64_t piece_rows(const parquet_input *in, const group_info *g) {
+static uint64_t piece_rows(const parquet_input *in, const group_info *g, uint64_t left) {
     double share = CLAMP(in->work_left / MAX(in->options->threads, 1), MIN_PIECE_WORK, MAX_PIECE_WORK);
     double per_row = row_work(&in->footer, g);
-    uint64_t left = g->rows - in->next_row;
     return (double)left * per_row < share + MIN_PIECE_WORK ? left : (uint64_t)(share / per_row) + 1;
 }
 
@@ -60,12 +59,13 @@ static uint64_t bytes_before(const group_info *g, uint64_t row) {
 
 piece_info parquet_input_claim(parquet_input *in, row_range *out) {
     LOCKED(&in->lock);
-    for (; in->next_group < in->footer.group_count; in->next_group++, in->next_row = 0) {
+    for (; in->next_group < in->footer.group_count; in->next_group++, in->next_row = in->next_range = 0) {
         const group_info *g = &in->footer.groups[in->next_group];
-        if (in->skipped[in->next_group] || in->next_row == g->rows) continue;
-        uint64_t rows = piece_rows(in, g);
-        *out = (row_range){in->next_group, in->next_row, in->next_row + rows};
-        in->next_row += rows;
+        if (in->next_range == in->chosen[in->next_group].count) continue;
+        parquet_rows range = in->chosen[in->next_group].ranges[in->next_range];
+        uint64_t first = MAX(in->next_row, range.first), rows = piece_rows(in, g, range.end - first);
+        *out = (row_range){in->next_group, first, in->next_row = first + rows};
+        in->next_range += in->next_row == range.end;
         in->work_left -= row_work(&in->footer, g) * (double)rows;
         return (piece_info){true, in->next_number++, bytes_before(g, out->end_row) - bytes_before(g, out->first_row)};
     }
@@ -86,8 +86,16 @@ span parquet_metadata(const input *in, const char *key) {
     return (span){0};
 }
 
-void parquet_skip_row_group(input *base, size_t group) {
+static double rows_chosen(const group_choice *choice) {
+    uint64_t rows = 0;
+    for (size_t i = 0; i < choice->count; i++) rows += choice->ranges[i].end - choice->ranges[i].first;
+    return (double)rows;
+}
+
+void parquet_choose_rows(input *base, size_t group, const parquet_rows *ranges, size_t count) {
     parquet_input *in = parquet_input_of(base);
-    if (!in->skipped[group]) in->work_left -= group_work(&in->footer, &in->footer.groups[group]);
-    in->skipped[group] = true;
+    group_choice *choice = &in->chosen[group];
+    double before = rows_chosen(choice);
+    choice->ranges = ranges, choice->count = count;
+    in->work_left += (rows_chosen(choice) - before) * row_work(&in->footer, &in->footer.groups[group]);
 }

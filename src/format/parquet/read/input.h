@@ -4,6 +4,13 @@
 #include "base/threads.h"
 #include "format/format.h"
 #include "format/parquet/read/footer.h"
+#include "format/parquet/reader.h"
+
+typedef struct {
+    const parquet_rows *ranges;
+    size_t count;
+    parquet_rows all;
+} group_choice;
 
 typedef struct {
     input base;
@@ -11,10 +18,10 @@ typedef struct {
     const read_options *options;
     arena arena;
     footer footer;
-    bool *skipped; /* for each row group */
+    group_choice *chosen; /* for each row group */
 
     pthread_mutex_t lock; /* guards the rest */
-    size_t next_group;
+    size_t next_group, next_range;
     uint64_t next_row, next_number;
     double work_left;
 } parquet_input;

@@ -80,11 +80,18 @@ span thrift_binary(thrift *t, thrift_field f) {
     return take_bytes(t, take_varint(t));
 }
 
-size_t thrift_struct_list(thrift *t, thrift_field f) {
+size_t thrift_list(thrift *t, thrift_field f, thrift_field *element) {
     expect(t, f.type == THRIFT_LIST);
-    thrift_type element;
-    size_t count = take_list(t, &element);
-    return expect(t, !count || element == THRIFT_STRUCT) ? count : 0;
+    *element = (thrift_field){0};
+    size_t count = take_list(t, &element->type);
+    if (element->type == THRIFT_TRUE || element->type == THRIFT_FALSE) element->type = THRIFT_I8;
+    return count;
+}
+
+size_t thrift_struct_list(thrift *t, thrift_field f) {
+    thrift_field element;
+    size_t count = thrift_list(t, f, &element);
+    return expect(t, !count || element.type == THRIFT_STRUCT) ? count : 0;
 }
 
 static void skip(thrift *t, thrift_type type, unsigned depth);

@@ -36,6 +36,9 @@ bool thrift_bool(thrift *t, thrift_field f);
 int32_t thrift_i32(thrift *t, thrift_field f);
 int64_t thrift_i64(thrift *t, thrift_field f);
 span thrift_binary(thrift *t, thrift_field f);
+/* The length of a list, which is at most the bytes left. Read each item with *element; a boolean is then a number, 1
+ * for true. */
+size_t thrift_list(thrift *t, thrift_field f, thrift_field *element);
 /* The length of a list of structs, which is at most the bytes left. Read each with THRIFT_ROOT. */
 size_t thrift_struct_list(thrift *t, thrift_field f);
 void thrift_skip(thrift *t, thrift_field f);
