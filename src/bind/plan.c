@@ -11,6 +11,11 @@ const bound *plan_meaning(const bound_query *q, const bound *e) {
     return e;
 }
 
+bool plan_is_stored(const bound_query *q, const bound *e) {
+    e = plan_meaning(q, e);
+    return e->kind == BOUND_COLUMN && q->columns.items[e->index].stored;
+}
+
 bool bounds_add(bounds *list, const bound *e, arena *a) {
     const bound **slot = e ? ARENA_PUSH(a, list->items, list->count) : NULL;
     if (slot) *slot = e;

@@ -137,6 +137,7 @@ typedef struct {
 typedef struct {
     const bound *definition; /* if a COMPUTE step makes it */
     const plan *scan;        /* if it comes straight from a relation */
+    bool stored;             /* its values are those of relations' columns, perhaps through WITH or a set operation */
     bool borrowed;           /* its definition is a column of an outer query, perhaps cast */
 } plan_column;
 
@@ -158,6 +159,7 @@ void bound_query_release(bound_query *q);
 
 /* What a column stands for: its definition, through any columns that only rename, or else the column itself. */
 const bound *plan_meaning(const bound_query *q, const bound *column_node);
+bool plan_is_stored(const bound_query *q, const bound *e);
 
 /* False when memory runs out or `e` is NULL. */
 MUST_USE bool bounds_add(bounds *list, const bound *e, arena *a);

@@ -59,15 +59,19 @@ static calve_status explain_scan(query_state *run, const reading *r) {
     return CALVE_OK;
 }
 
-calve_status job_explain(job *j) {
+void job_explain_path(const job *j) {
     query_state *run = j->run;
     buffer *out = run->explanation;
-    buffer_printf(out, "%*s%s: ", 2 * (int)run->depth, "", run->depth ? "First" : "Path");
+    buffer_printf(out, "%*s%s: ", 2 * (int)run->depth, "", run->depth ? "Runs first" : "Path");
     if (j->direct) {
         buffer_text(out, "direct\n");
     } else {
         buffer_printf(out, "DuckDB, for %s\n", reason_for_duck(j));
     }
+}
+
+calve_status job_explain(job *j) {
+    query_state *run = j->run;
     for (size_t i = 0; i < j->work.readings.count; i++) {
         reading *r = &j->work.readings.items[i];
         r->request.budget = j->budget;

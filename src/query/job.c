@@ -35,6 +35,7 @@ calve_status job_begin(job *j, query_state *run, const plan *top, plan_order ord
     *j = (job){.run = run, .base = top, .order = order, .budget = run->cx.budget};
     j->direct = !run->force_duck && !order.count && ends_in_relation(run, &j->base);
     if (!j->direct) j->base = base_for_duck(run, top, order);
+    if (run->explanation) job_explain_path(j);
     return steps_begin(&j->steps, run, top, j->base);
 }
 

@@ -41,5 +41,6 @@ FALLIBLE job_next(job *j, arena *a, batch *out, calve_error *err);
 /* A whole job that reads until it has seen `enough` rows. The first is kept in `row`, if there is one. */
 FALLIBLE job_first_row(query_state *run, plan_table table, size_t enough, value *row, size_t *rows);
 
-/* explain.c: describes a finished job in run->explanation. */
+/* explain.c: these describe a job in run->explanation, once its path is chosen and once it is finished. */
+void job_explain_path(const job *j);
 FALLIBLE job_explain(job *j);

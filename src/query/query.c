@@ -140,8 +140,7 @@ static calve_status convert_for(query_cursor *c, const bound *column_node, const
     *out = meaning->untyped ? meaning : steps_expression(&c->job.steps, column_node);
     const datatype *from = &(*out)->type;
     datatype to = target->type;
-    bool computed = meaning->kind != BOUND_COLUMN || !q->columns.items[meaning->index].scan;
-    bool rounds = computed && type_is_exact(&to);
+    bool rounds = type_is_exact(&to) && !plan_is_stored(q, meaning);
     bool same_kind = from->kind == to.kind || type_family_of(from) == FAMILY_NUMBER;
     if (!rounds && same_kind && type_family_of(from) == type_family_of(&to) && cast_possible(from, &to))
         return CALVE_OK;

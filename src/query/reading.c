@@ -89,7 +89,7 @@ static calve_status count_rows(query_state *run, const plan *counted, uint64_t *
     if (whole && whole->count) TRY(whole->count(whole, out, run->err));
     if (*out != RELATION_UNKNOWN_ROWS) {
         if (run->explanation)
-            buffer_printf(run->explanation, "%*sScan %s: counted from its metadata\n", 2 * (int)run->depth, "",
+            buffer_printf(run->explanation, "%*sScan %s: counted from its metadata\n", 2 * (int)run->depth + 2, "",
                           whole->name);
         return CALVE_OK;
     }

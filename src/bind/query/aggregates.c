@@ -21,8 +21,8 @@ static calve_status arithmetic(written_call *w, const bound *x, sql_expr_kind op
     return bind_arithmetic(op, x, y, w->syntax->at, w->bn->arena, out, w->bn->err);
 }
 
-static calve_status apply(written_call *w, const char *name, const bound *x, const bound *y, const bound **out) {
-    return bind_function(name, (const bound *[]){x, y}, y ? 2 : 1, w->syntax->at, w->bn->arena, out, w->bn->err);
+static calve_status apply(written_call *w, const char *name, const bound *x, const bound **out) {
+    return bind_function(name, &x, 1, w->syntax->at, w->bn->arena, out, w->bn->err);
 }
 
 static calve_status counting(written_call *w, const bound **out) { return as_written(w, &type_integer, out); }
@@ -60,7 +60,7 @@ static calve_status ratio_to_report(written_call *w, const bound **out) {
     const bound *total, *zero;
     TRY(sum(w, &total));
     TRY(call_integer(w, 0, &zero));
-    TRY(apply(w, "nullif", total, zero, &total));
+    TRY(call_choose(w, total, zero, NULL, total, &total));
     return arithmetic(w, *argument(w, 0), EXPR_DIVIDE, total, out);
 }
 
@@ -93,7 +93,13 @@ static calve_status spread(written_call *w, const bound **out) {
     *argument(w, 0) = written;
     w->call.function = w->call.function == CALL_VAR_SAMP ? CALL_VAR_POP : CALL_STDDEV_POP;
     TRY(statistic(w, &population));
-    return apply(w, "coalesce", sample, population, out);
+    bound either = {.kind = BOUND_COALESCE,
+                    .type = sample->type,
+                    .at = sample->at,
+                    .args = (const bound *[]){sample, population},
+                    .count = 2};
+    BIND_ALLOC(w->bn, *out = bound_new(&either, w->bn->arena));
+    return CALVE_OK;
 }
 
 /* low + (high - low) * share, for numbers and for dates. */
@@ -145,18 +151,19 @@ static calve_status rank_values(written_call *w, ranking *out) {
 }
 
 static calve_status value_at(written_call *w, const ranking *r, const bound *place, const bound **out) {
-    const bound *chosen = r->value;
-    TRY(call_only_where(w, r->place, place, &chosen));
+    const bound *chosen;
+    TRY(call_choose(w, r->place, place, r->value, NULL, &chosen));
     return call_with(w, CALL_MAX, &chosen, 1, &chosen->type, out);
 }
 
 static calve_status percentile_disc(written_call *w, const bound **out) {
     ranking r;
-    const bound *place;
+    const bound *place, *zero;
     TRY(rank_values(w, &r));
     TRY(arithmetic(w, r.share, EXPR_MULTIPLY, r.count, &place));
-    TRY(apply(w, "ceil", place, NULL, &place));
-    TRY(apply(w, "greatest", place, r.one, &place));
+    TRY(apply(w, "ceil", place, &place));
+    TRY(call_integer(w, 0, &zero));
+    TRY(call_choose(w, place, zero, r.one, place, &place));
     return value_at(w, &r, place, out);
 }
 
@@ -173,14 +180,14 @@ static calve_status percentile_cont(written_call *w, const bound **out) {
     if (w->call.within.count) TRY(check_measurable(w, &w->call.within.items[0].expr));
     TRY(rank_values(w, &r));
     TRY(place_between(w, &r, r.count, &place));
-    TRY(apply(w, "floor", place, NULL, &whole));
+    TRY(apply(w, "floor", place, &whole));
     TRY(value_at(w, &r, whole, &low));
-    TRY(apply(w, "ceil", place, NULL, &whole));
+    TRY(apply(w, "ceil", place, &whole));
     TRY(value_at(w, &r, whole, &high));
 
     TRY(call_with(w, CALL_COUNT, &r.value, 1, &type_integer, &rows));
     TRY(place_between(w, &r, rows, &place));
-    TRY(apply(w, "floor", place, NULL, &whole));
+    TRY(apply(w, "floor", place, &whole));
     TRY(arithmetic(w, place, EXPR_SUBTRACT, whole, &place));
     return interpolate(w, low, high, place, out);
 }
@@ -198,7 +205,7 @@ static calve_status listagg(written_call *w, const bound **out) {
         w->call.distinct = false;
         TRY(call_helper(w, (plan_call){.function = CALL_ROW_NUMBER, .order = w->call.within}, written, &occurrence));
         TRY(call_integer(w, 1, &one));
-        TRY(call_only_where(w, occurrence, one, argument(w, 0)));
+        TRY(call_choose(w, occurrence, one, *argument(w, 0), NULL, argument(w, 0)));
     }
     return as_written(w, &type_varchar2, out);
 }
@@ -212,7 +219,7 @@ static calve_status grouping_bits(written_call *w, const bound **out) {
 }
 
 static calve_status ntile(written_call *w, const bound **out) {
-    TRY(apply(w, "trunc", *argument(w, 0), NULL, argument(w, 0)));
+    TRY(apply(w, "trunc", *argument(w, 0), argument(w, 0)));
     TRY(convert(w, &type_integer, argument(w, 0)));
     return counting(w, out);
 }

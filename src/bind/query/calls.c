@@ -86,14 +86,16 @@ calve_status call_integer(const written_call *w, int64_t n, const bound **out) {
     return CALVE_OK;
 }
 
-calve_status call_only_where(const written_call *w, const bound *left, const bound *right, const bound **e) {
+calve_status call_choose(const written_call *w, const bound *left, const bound *right, const bound *then,
+                         const bound *otherwise, const bound **out) {
     arena *a = w->bn->arena;
     sql_place at = w->syntax->at;
-    const bound *args[] = {NULL, *e, bound_constant(&(*e)->type, (value){.null = true}, at, a)};
-    BIND_ALLOC(w->bn, args[2]);
+    const bound *null = bound_null(at, a), *args[] = {NULL, then ? then : null, otherwise ? otherwise : null};
+    BIND_ALLOC(w->bn, null);
+    bound choice = {.kind = BOUND_CASE, .at = at, .args = args, .count = 3};
     TRY(bind_compare(COMPARE_EQ, left, right, at, a, &args[0], w->bn->err));
-    bound choice = {.kind = BOUND_CASE, .type = (*e)->type, .at = at, .args = args, .count = 3};
-    BIND_ALLOC(w->bn, *e = bound_new(&choice, a));
+    TRY(bind_unify(args + 1, 2, a, &choice.type, w->bn->err));
+    BIND_ALLOC(w->bn, *out = bound_new(&choice, a));
     return CALVE_OK;
 }
 
@@ -196,7 +198,7 @@ static calve_status apply_keep(written_call *w) {
     TRY(call_integer(w, 1, &one));
     if (!w->call.args.count) BIND_ADD(w->bn, w->call.args, one);
     w->call.within = (plan_order){0};
-    return call_only_where(w, ranked, one, &w->call.args.items[0]);
+    return call_choose(w, ranked, one, w->call.args.items[0], NULL, &w->call.args.items[0]);
 }
 
 static calve_status choose_stage(written_call *w) {

@@ -20,8 +20,9 @@ FALLIBLE call_with(const written_call *w, plan_function function, const bound *c
 /* A window function of no arguments, or COUNT of one, over each of w's groups or partitions, split further by `also`
  * if that is not NULL. w's arguments may use its result. */
 FALLIBLE call_helper(const written_call *w, plan_call helper, const bound *also, const bound **out);
-/* CASE WHEN left = right THEN *e END */
-FALLIBLE call_only_where(const written_call *w, const bound *left, const bound *right, const bound **e);
+/* CASE WHEN left = right THEN then ELSE otherwise END. Either result may be NULL, for NULL. */
+FALLIBLE call_choose(const written_call *w, const bound *left, const bound *right, const bound *then,
+                     const bound *otherwise, const bound **out);
 FALLIBLE call_integer(const written_call *w, int64_t n, const bound **out);
 
 enum {

@@ -33,7 +33,7 @@ static calve_status bind_relation(binding *bn, relation *r, sql_place at, rowset
     }
     TRY(plan_new(bn, &scan, &out->plan));
     for (size_t i = 0; i < scan.columns.count; i++)
-        bn->query->columns.items[scan.columns.items[i]->index].scan = out->plan;
+        bn->query->columns.items[scan.columns.items[i]->index] = (plan_column){.scan = out->plan, .stored = true};
     return CALVE_OK;
 }
 

@@ -30,7 +30,7 @@ static calve_status unify_column(binding *bn, rowset *operands, size_t count, si
     BIND_ALLOC(bn, items);
     const named_column *first = &operands[0].columns.items[index];
     *out = (named_column){.name = first->name, .unnamed = first->unnamed};
-    bool alike = true;
+    bool alike = true, stored = true;
     for (size_t i = 0; i < count; i++) {
         items[i] = column_or_null(bn, operands[i].columns.items[index].column);
         alike = alike && type_equal(&items[i]->type, &items[0]->type);
@@ -39,11 +39,14 @@ static calve_status unify_column(binding *bn, rowset *operands, size_t count, si
             return sql_error(operands[i].plan->at, 1790, bn->err,
                              "column %zu must have the same kind of type in each query of a set operation", index + 1);
         typed = items[i];
+        stored = stored && plan_is_stored(bn->query, typed);
     }
     datatype common = items[0]->type;
     if (!alike) TRY(bind_unify(items, count, bn->arena, &common, bn->err));
     for (size_t i = 0; i < count; i++) operands[i].columns.items[index].column = items[i];
-    return plan_new_column(bn, &common, out->name, at, &out->column);
+    TRY(plan_new_column(bn, &common, out->name, at, &out->column));
+    bn->query->columns.items[out->column->index].stored = stored;
+    return CALVE_OK;
 }
 
 static calve_status add_operand(binding *bn, rowset *operand, plan *set) {

@@ -142,7 +142,8 @@ calve_status bind_with_use(binding *bn, const with_name *w, sql_place at, rowset
         named_column c = w->rows.columns.items[i];
         const bound *held = column_or_null(bn, c.column);
         TRY(plan_new_column(bn, &c.column->type, c.name, at, &c.column));
-        if (held->untyped) bn->query->columns.items[c.column->index].definition = held;
+        bn->query->columns.items[c.column->index] =
+            (plan_column){.definition = held->untyped ? held : NULL, .stored = plan_is_stored(bn->query, held)};
         BIND_ADD(bn, out->columns, c);
         BIND_ADD(bn, use.columns, c.column);
     }
