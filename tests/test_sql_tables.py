@@ -48,6 +48,8 @@ def test_oracle_types_and_their_rules(warehouse):
         ("delete from v", 1702),
         ("insert into t values (1, 2)", 913),
         ("insert into t (id, id) values (1, 2)", 957),
+        ("update t set id = max(id)", 934),
+        ("merge into t using v on (t.id = v.id) when not matched then insert values (t.id + 1)", 38101),
         ("update t set nothing = 1", 904),
         ("alter table t drop column id", 12983),
         ("alter table t add id int", 957),

@@ -83,6 +83,13 @@ static calve_status read_assignments(const writer *w, sql_assignments list, sql_
     return CALVE_OK;
 }
 
+/* The binder sees an aggregate as one beside the hidden columns, which the user did not write. */
+static calve_status finish(const writer *w, const sql_query *q, calve_error *err) {
+    calve_status status = action_query(w->action, q, &w->action->query, err);
+    if (status != CALVE_ESQL || err->number != 937 || !strstr(err->text, RELATION_FILE_COLUMN " ")) return status;
+    return sql_error(w->at, 934, err, "a column's new value cannot be an aggregate, except within a subquery");
+}
+
 static calve_status begin(writer *w, sql_from *from, sql_query **q, row_change **change, calve_error *err) {
     action *p = w->action;
     TRY_ALLOC((*q = query_from(w, from)) && (p->details = *change = ARENA_NEW(&p->arena, row_change, 1)));
@@ -108,7 +115,7 @@ calve_status bind_change(action *p, const sql_change *syntax, calve_error *err) 
     const schema *columns = target_columns(p);
     for (size_t i = 0; i < columns->count && (syntax->set.count || syntax->returning.values.count); i++)
         TRY_ALLOC(select_item(&w, w.select, values[i] ? values[i] : own_column(&w, columns->fields[i].name)));
-    return action_query(p, q, &p->query, err);
+    return finish(&w, q, err);
 }
 
 /* DELETE WHERE sees the row as the update leaves it. */
@@ -143,11 +150,21 @@ static calve_status merge_condition(const writer *w, const sql_merge *m, calve_e
     return CALVE_OK;
 }
 
+static calve_status refuse_own_columns(const action *p, const sql_expr *e, calve_error *err) {
+    if (target_column_named(p, e) >= 0)
+        return sql_error(e->at, 38101, err, "a new row has no old values; name the source's column with its alias");
+    for (size_t i = 0; i < sql_child_count(e); i++) TRY(refuse_own_columns(p, sql_child(e, i), err));
+    return CALVE_OK;
+}
+
 static calve_status merge_values(const writer *w, const sql_merge *m, sql_expr **updated, calve_error *err) {
     action *p = w->action;
     const schema *columns = target_columns(p);
     sql_expr **inserted = NULL;
-    if (m->not_matched.row) TRY(target_row(p, m->not_matched.columns, m->not_matched.row, &inserted, err));
+    if (m->not_matched.row) {
+        TRY(target_row(p, m->not_matched.columns, m->not_matched.row, &inserted, err));
+        if (m->not_matched.row->kind == EXPR_ROW) TRY(refuse_own_columns(p, m->not_matched.row, err));
+    }
     for (size_t i = 0; i < columns->count; i++) {
         const field *f = &columns->fields[i];
         sql_expr *e = updated[i] ? updated[i] : own_column(w, f->name);
@@ -186,5 +203,5 @@ calve_status bind_merge(action *p, const sql_merge *m, calve_error *err) {
     TRY(merge_condition(&w, m, err));
     TRY(merge_values(&w, m, updated, err));
     if (m->matched.delete_where) TRY(merge_deletion(&w, m->matched.delete_where, updated, err));
-    return action_query(p, q, &p->query, err);
+    return finish(&w, q, err);
 }
