@@ -41,7 +41,7 @@ static calve_status bind_matching(const binder *b, const sql_expr *e, const boun
     TRY_ALLOC(compared);
     for (size_t i = 0; i < nvalues; i++) compared[i] = model.args[1 + 2 * i];
     compared[nvalues] = model.args[0];
-    if (decode && compared[nvalues]->type.kind == TYPE_STRING) TRY(follow_first(compared, nvalues + 1, a, err));
+    if (decode) TRY(follow_first(compared, nvalues + 1, a, err));
     TRY(bind_all_comparable(compared, nvalues + 1, !decode, a, err));
     for (size_t i = 0; i < nvalues; i++) model.args[1 + 2 * i] = compared[i];
     model.args[0] = compared[nvalues];

@@ -54,7 +54,7 @@ static calve_status call_on(const sql_function *f, const bound *e, const datatyp
 
 /* Digits alone mean the same in every session. */
 static bool is_plain_integer(const bound *e) {
-    if (e->kind != BOUND_CONSTANT) return false;
+    if (e->kind != BOUND_CONSTANT || e->constant.null) return false;
     span text = e->constant.bytes;
     ascii_take(&text, '-');
     return ascii_take_digits(&text).size && !text.size;
@@ -105,8 +105,8 @@ calve_status bind_convert(const bound *e, const datatype *to, unsigned manner, a
     if (bound_family(e) == FAMILY_DATETIME && type_family_of(to) == FAMILY_DATETIME)
         return between_datetimes(e, to, manner, a, out, err);
     /* Text that becomes a number of no declared scale can go straight to the type that is wanted, and lose nothing. */
-    if (e->function == &operator_to_number && !e->manner && type_equal(&e->type, &type_number) &&
-        type_family_of(to) == FAMILY_NUMBER)
+    if (e->function == &operator_to_number && !((e->manner | manner) & MANNER_LENIENT) &&
+        type_equal(&e->type, &type_number) && type_family_of(to) == FAMILY_NUMBER)
         return call_on(&operator_to_number, e->args[0], to, manner, a, out, err);
     return plain_cast(e, to, manner, a, out, err);
 }
@@ -119,9 +119,10 @@ calve_status bind_as_number(const bound *e, arena *a, const bound **out, calve_e
     if (bound_family(e) == FAMILY_NUMBER) return *out = e, CALVE_OK;
     if (e->type.kind != TYPE_STRING) return bind_mismatch(e, "a number", err);
     const bound *literal = NULL;
-    if (!bound_is_null(e) && is_plain_integer(e)) TRY(bind_numeral(e->constant.bytes, e->at, a, &literal, err));
-    if (literal) return *out = literal, CALVE_OK;
-    return bind_convert(e, &type_number, 0, a, out, err);
+    if (e->kind == BOUND_CONSTANT && !e->constant.null)
+        TRY(bind_numeral(ascii_trim(e->constant.bytes), e->at, a, &literal, err));
+    if (literal && is_plain_integer(e)) return *out = literal, CALVE_OK;
+    return bind_convert(e, literal ? &literal->type : &type_number, 0, a, out, err);
 }
 
 calve_status bind_as_string(const bound *e, arena *a, const bound **out, calve_error *err) {
