@@ -1,5 +1,6 @@
 /* Oracle's aggregate and analytic functions. Where an engine would go through floating point, as for AVG and the
  * percentiles, the function is put together from exact parts and our own arithmetic. */
+#include "bind/bind_parts.h"
 #include "bind/query/calls.h"
 #include "column/number.h"
 
@@ -65,9 +66,7 @@ static calve_status ratio_to_report(written_call *w, const bound **out) {
 }
 
 static calve_status as_oracle_number(written_call *w, const bound **e) {
-    datatype rounding = type_number;
-    rounding.rounds = true;
-    return convert(w, &rounding, e);
+    return bind_convert(*e, &type_number, 0, w->bn->arena, e, w->bn->err);
 }
 
 static calve_status fraction(written_call *w, const bound **out) {
