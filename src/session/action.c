@@ -118,8 +118,13 @@ static calve_status resolve_variable(void *self, const binder *b, const sql_expr
 static calve_status resolve_function(void *self, const binder *b, const sql_expr *e, const char *view_schema,
                                      const bound **out, calve_error *err) {
     const action *p = self;
-    if (!view_schema && p->scope.function) TRY(p->scope.function(p->scope.self, b, e, out, err));
-    return *out ? CALVE_OK : plsql_bind_function(p->session, b, e, view_schema, out, err);
+    /* Compiling a function binds other statements, and those must not end the transaction under this one. */
+    p->session->queries_running++;
+    calve_status status =
+        !view_schema && p->scope.function ? p->scope.function(p->scope.self, b, e, out, err) : CALVE_OK;
+    if (status == CALVE_OK && !*out) status = plsql_bind_function(p->session, b, e, view_schema, out, err);
+    p->session->queries_running--;
+    return status;
 }
 
 static calve_status resolve_value(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
