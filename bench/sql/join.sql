@@ -2,7 +2,7 @@
 
 CREATE DIRECTORY products_dir AS '&products';
 
-CREATE TABLE products (product_id INT, category VARCHAR2(20), unit_cost NUMBER(8,2))
+CREATE TABLE products (product_id NUMBER(9), category VARCHAR2(20), unit_cost NUMBER(8,2))
 ORGANIZATION EXTERNAL (
   TYPE ORACLE_LOADER DEFAULT DIRECTORY products_dir
   ACCESS PARAMETERS (FIELDS TERMINATED BY ',')
