@@ -71,6 +71,7 @@ typedef struct {
     const char *columns, *partition_by, *cluster_by;
     const char *const *points;
     size_t npoints;
+    const char *replace_partition;
     const char *delimiter, *encoding;
     calve_header header;
     uint64_t reject_limit;
@@ -86,6 +87,10 @@ typedef struct {
     const char *load_id;       /* NULL if no file was read */
     const char *rejects_table; /* NULL if no row was rejected */
     uint64_t rows_read, rows_loaded, rows_rejected, values_rounded;
+    /* With replace_partition: its name, the rows that it had, and the two kinds of rows loaded. Otherwise NULL and 0.
+     */
+    const char *partition;
+    uint64_t rows_replaced, rows_swapped_in, rows_late;
     uint64_t files_read, files_skipped, files_written, bytes_read, bytes_written;
     int64_t snapshot_id; /* -1 if none was added */
     double seconds;

@@ -22,6 +22,8 @@ static const option OPTIONS[] = {
      &load.reject_limit},
     {"target-file-size", "SIZE", "start a partition's next file at this size (default: 512MB)", OPTION_SIZE,
      &load.target_file_bytes},
+    {"replace-partition", "VALUE", "swap in this partition, and append the rows of others to theirs", OPTION_TEXT,
+     &load.replace_partition},
     {"dry-run", NULL, "read and check everything, and change nothing", OPTION_FLAG, &load.dry_run},
     {"force", NULL, "load files again even if the table holds them", OPTION_FLAG, &load.force},
     {0},
@@ -43,6 +45,12 @@ static void print_json(const calve_load_report *r) {
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) report_number(counts[i].key, (int64_t)counts[i].count);
     snprintf(number, sizeof number, "%" PRId64, r->snapshot_id);
     report_literal("snapshot_id", r->snapshot_id < 0 ? "null" : number);
+    if (load.replace_partition) {
+        report_text("partition", r->partition);
+        report_number("rows_replaced", (int64_t)r->rows_replaced);
+        report_number("rows_swapped_in", (int64_t)r->rows_swapped_in);
+        report_number("rows_late", (int64_t)r->rows_late);
+    }
     report_text("load_id", r->load_id);
     report_text("rejects_table", r->rejects_table);
     report_text("columns", r->columns);
@@ -73,6 +81,12 @@ static void print_report(const calve_load_report *r) {
     printf("  read      %s from %s, %s\n", show_things(r->rows_read, "row").text,
            show_things(r->files_read, "file").text, show_bytes(r->bytes_read).text);
     if (r->files_skipped) printf("  skipped   %s that the table holds\n", show_things(r->files_skipped, "file").text);
+    if (r->partition) {
+        printf("  swapped   %s into ", show_things(r->rows_swapped_in, "row").text);
+        show_text(r->partition, stdout);
+        printf(", in place of %s\n", show_count(r->rows_replaced).text);
+        printf("  late      %s, appended to other partitions\n", show_things(r->rows_late, "row").text);
+    }
     if (r->rows_rejected) {
         printf("  rejected  %s, %s ", show_things(r->rows_rejected, "row").text,
                load.dry_run ? "which would go to" : "now in");

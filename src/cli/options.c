@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_THREADS = 1024, HELP_COLUMN = 27 };
+enum { MOST_THREADS = 1024, HELP_COLUMN = 29 };
 
 static invocation shared = {.exit_status = -1};
 static const option COMMON[] = {

@@ -268,3 +268,5 @@ void feed_free(stream *s) {
     }
     free(f);
 }
+
+size_t feed_file_of_order(uint64_t order) { return order >> (PIECE_BITS + BATCH_BITS); }

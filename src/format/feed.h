@@ -49,6 +49,9 @@ void feed_free(stream *feed);
 /* The binding of the input that the worker's latest batch came from, and where that batch's first row stands in it. */
 FALLIBLE feed_latest(stream *feed, unsigned worker, const feed_binding **binding, row_origin *first, calve_error *err);
 
+/* The index in `files` of the one that a batch came from. */
+size_t feed_file_of_order(uint64_t order);
+
 /* One file opened apart from any feed, to look at its columns. Close it even after a failure. */
 typedef struct {
     file *owned;

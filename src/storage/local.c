@@ -184,6 +184,34 @@ calve_status storage_write(const char *location, uint64_t offset, span bytes, ca
     return close(written) ? error_from_errno(err, "writing %s", path) : CALVE_OK; /* NFS reports a full disk here */
 }
 
+calve_status file_copy(file *from, uint64_t size, const char *to, calve_error *err) {
+    SCOPED(buffer_free) buffer bytes = {0};
+    char *block = buffer_room(&bytes, MIB);
+    TRY_ALLOC(block);
+    for (uint64_t done = 0; done < size; done += MIB) {
+        span part = {block, MIN(size - done, MIB)};
+        TRY(file_read(from, done, block, part.size, err));
+        TRY(storage_write(to, done, part, err));
+    }
+    return CALVE_OK;
+}
+
+calve_status storage_link(const char *from, const char *to, calve_error *err) {
+    const char *source, *path;
+    TRY(storage_local_path(from, &source, err));
+    TRY(storage_local_path(to, &path, err));
+    TRY(storage_make_folder(parent_of(path).text, err));
+    if (linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+        return utimensat(AT_FDCWD, path, NULL, 0) ? error_from_errno(err, "touching %s", path) : CALVE_OK;
+    if (errno != EXDEV && errno != EPERM && errno != EMLINK && errno != ENOTSUP)
+        return error_from_errno(err, "linking %s to %s", source, path);
+    file *f;
+    TRY(file_open(from, &f, err));
+    calve_status status = file_copy(f, f->info.size, to, err);
+    file_close(f);
+    return status;
+}
+
 calve_status storage_scratch_file(const char *folder, int *fd, calve_error *err) {
     TRY(storage_make_folder(folder, err));
     path_text path;

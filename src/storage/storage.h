@@ -40,6 +40,11 @@ FALLIBLE storage_read_all(const char *location, buffer *out, calve_error *err);
  * file, which must not exist, and its folders. The bytes start on their way to the disk at once, but are durable
  * only after storage_sync. */
 FALLIBLE storage_write(const char *location, uint64_t offset, span bytes, calve_error *err);
+/* Creates a file from the first bytes of another. */
+FALLIBLE file_copy(file *from, uint64_t size, const char *to, calve_error *err);
+/* Gives a file a second name, and a fresh time so that no cleaner takes it for an old orphan. Across file systems it
+ * makes a copy. */
+FALLIBLE storage_link(const char *from, const char *to, calve_error *err);
 /* Makes these files and their names durable. */
 FALLIBLE storage_sync(const char *const *locations, size_t count, calve_error *err);
 /* Creates a folder and its parents, durably. */

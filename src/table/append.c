@@ -58,7 +58,8 @@ static calve_status reject(void *context, const bad_row *rows, size_t count, uin
 static calve_status check(void *context, sink_batch *b, fault_list *faults, calve_error *err) {
     const append *a = context;
     if (a->placer) TRY_ALLOC(place_or_refuse(a->placer, &b->rows, faults, &b->cuts));
-    return a->keys ? enforcer_watch(a->keys, &b->rows, faults, err) : CALVE_OK;
+    if (a->keys) TRY(enforcer_watch(a->keys, &b->rows, faults, err));
+    return a->options.observe ? a->options.observe(a->options.context, b, faults, err) : CALVE_OK;
 }
 
 static calve_status start(append *a, calve_error *err) {

@@ -15,6 +15,9 @@ typedef struct {
     const clustering *clustering;    /* NULL for the table's own */
     size_t target_file_bytes;        /* 0 for the table's own */
     uint64_t reject_limit;           /* bad rows within it go to the table <name>_rejects, in the same transaction */
+    /* Sees each batch once it has been checked, from any thread. May be NULL. */
+    calve_status (*observe)(void *context, const sink_batch *b, const fault_list *faults, calve_error *err);
+    void *context;
     bool dry_run;
     bool keys_later; /* the statement will also remove rows, so the caller checks the keys at its end */
 } append_options;

@@ -88,8 +88,8 @@ calve_status enforcer_check(enforcer *e, const text_list *files, calve_error *er
     const key_rule *broken = NULL;
     e->found_more = false;
     for (key_rule *r = e->rules; r < e->rules + e->count; r++) {
-        key_side ours = {e->table, r->columns, files, false},
-                 theirs = {r->parent, r->parent_columns, r->form.foreign ? NULL : files, true};
+        key_side ours = {{e->table, files, false}, r->columns};
+        key_side theirs = {{r->parent, r->form.foreign ? NULL : files, true}, r->parent_columns};
         size_t watched = r->watched.count;
         bool any;
         TRY(table_rely_on_rows(r->parent, err));
@@ -99,7 +99,7 @@ calve_status enforcer_check(enforcer *e, const text_list *files, calve_error *er
     }
     if (!broken) return CALVE_OK;
     SCOPED(buffer_free) buffer key = {0};
-    TRY(key_search_example(&e->space, &broken->form, &(key_side){e->table, broken->columns, files, false},
+    TRY(key_search_example(&e->space, &broken->form, &(key_side){{e->table, files, false}, broken->columns},
                            &broken->watched, &key, err));
     error_fill(err, CALVE_EDATA, "in %s.%s, %s %s", NAME_ARGS(table_name(e->table)),
                error_quote(buffer_span(&key)).text, broken->reason);

@@ -5,6 +5,7 @@
 #include "table/load_target.h"
 #include "table/new_files.h"
 #include "table/rejects.h"
+#include "table/replacement.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -22,14 +23,16 @@ typedef struct {
     size_t nsources;
     arena *results;
     calve_load_report *report;
+    replacement *replacement; /* NULL unless a partition is replaced */
 } loader;
 
 /* One try, in one transaction. */
 typedef struct {
     arena arena;
     transaction *tx;
-    feed_plan files; /* those to load */
-    shape *guesses;  /* NULL unless the types come from the files */
+    feed_plan files;  /* those to load */
+    shape *guesses;   /* NULL unless the types come from the files */
+    const bool *held; /* for each of those, whether the table holds it; NULL for a new table */
     load_target target;
     const loader *loader;
 } attempt;
@@ -59,6 +62,11 @@ static calve_status report_result(const loader *l, const attempt *t, const load_
     r->files_read = t->files.count, r->bytes_read = l->job->progress->bytes_total;
     r->files_written = result->nfiles;
     r->bytes_written = result->bytes_written;
+    if (l->replacement) {
+        r->rows_swapped_in = l->replacement->rows_swapped_in, r->rows_late = l->replacement->rows_late;
+        r->rows_replaced = (uint64_t)l->replacement->rows_replaced;
+        TRY_ALLOC(r->partition = arena_strdup(l->results, l->replacement->name));
+    }
     if (r->rows_rejected)
         TRY_ALLOC(r->rejects_table = arena_printf(l->results, "%s.%s" REJECTS_SUFFIX, NAME_ARGS(l->job->name)));
     TRY_ALLOC(r->load_id = arena_strdup(l->results, transaction_id(t->tx)));
@@ -86,6 +94,11 @@ static calve_status fill_from_files(void *context, load *into, const schema *col
     for (const feed_file *f = t->files.files; f < t->files.files + t->files.count; f++)
         bytes += f->spool ? file_about(f->spool)->size : f->source.info.size;
     progress_restart(job->progress, bytes);
+    replacement *r = t->loader->replacement;
+    if (r) {
+        r->rows_swapped_in = 0;
+        r->rows_late = 0;
+    }
 
     match_plan plan = {.files = t->files,
                        .listed = t->target.listed,
@@ -114,9 +127,15 @@ static calve_status read_files(const loader *l, attempt *t, calve_error *err) {
                           .clustering = &t->target.arrangement.clustering,
                           .target_file_bytes = t->target.arrangement.target_file_bytes,
                           .reject_limit = o->reject_limit,
+                          .observe = l->replacement ? replacement_observe : NULL,
+                          .context = l->replacement,
                           .dry_run = o->dry_run};
     load_result result;
+    if (l->replacement)
+        TRY(replacement_begin(l->replacement, &(workspace){how.budget, how.spill_folder, how.progress}, t->tx,
+                              t->target.table, o->replace_partition, &t->files, t->held, o->dry_run, &t->arena, err));
     TRY(append_run(t->tx, t->target.table, &how, fill_from_files, t, &result, err));
+    if (l->replacement) TRY(replacement_end(l->replacement, err));
     TRY(report_result(l, t, &result, err));
     return o->dry_run ? CALVE_OK : new_files_record(t->tx, t->target.table, &t->files, o->force, err);
 }
@@ -141,7 +160,14 @@ static calve_status create_and_read(const loader *l, attempt *t, calve_error *er
 static calve_status adopt_and_read(const loader *l, attempt *t, table *existing, calve_error *err) {
     const calve_load_options *o = l->job->options;
     TRY(load_target_adopt(existing, o, &t->arena, &t->target, err));
-    if (!o->force) TRY(new_files_choose(existing, &t->files, o->dry_run, err));
+    bool *held = ARENA_NEW(&t->arena, bool, l->nsources);
+    TRY_ALLOC(t->held = held);
+    TRY(new_files_review(existing, &t->files, o, held, err));
+    /* A replacement reads all of its files, or none. */
+    bool all = o->force || (l->replacement && memchr(held, false, l->nsources));
+    t->files.count = 0;
+    for (size_t i = 0; i < l->nsources; i++)
+        if (all || !held[i]) memcpy(&t->files.files[t->files.count++], &l->sources[i], sizeof *l->sources);
     l->report->files_skipped = l->nsources - t->files.count;
     return t->files.count ? read_files(l, t, err) : CALVE_OK;
 }
@@ -196,14 +222,18 @@ static calve_status run_job(loader *l, arena *a, calve_error *err) {
         if (f->source.piped) TRY(spool(l, f, err));
     }
     calve_status status = try_once(l, err);
-    for (int conflicts = 0; status == CALVE_ECONFLICT && conflicts < MOST_CONFLICTS; conflicts++)
+    for (int conflicts = 0; status == CALVE_ECONFLICT && conflicts < MOST_CONFLICTS; conflicts++) {
+        if (l->replacement && l->replacement->overtaken) break;
         status = try_once(l, err);
+    }
     return status;
 }
 
 calve_status file_load_run(warehouse *w, const file_load *job, arena *a, calve_load_report *report, calve_error *err) {
     const char *temporary = getenv("TMPDIR");
     loader l = {.warehouse = w, .job = job, .results = a, .report = report};
+    replacement partition = {0};
+    if (job->options->replace_partition) l.replacement = &partition;
     l.spill_folder = !job->options->dry_run ? warehouse_spill_folder(w) : temporary ? temporary : P_tmpdir;
     SCOPED(arena_free) arena scratch = {0};
     calve_status status = run_job(&l, &scratch, err);

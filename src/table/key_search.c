@@ -4,56 +4,20 @@
 
 #include <stdlib.h>
 
-enum { BATCH_ROWS = 32768, BUCKET_KEYS = 16384, MOST_BUCKETS = 4096, RECENT_KEYS = 65536, FILTER_BITS_PER_KEY = 16 };
+enum { BUCKET_KEYS = 16384, MOST_BUCKETS = 4096, RECENT_KEYS = 65536, FILTER_BITS_PER_KEY = 16 };
 enum { OURS, THEIRS, SIDES };
 enum { SEEN_ONCE, SEEN_TWICE, SEEN_IN_THEIRS };
 
-typedef struct {
-    scan_table *table;
-    scan_plan *all, *chosen;
-    stream *rows;
-} side_scan;
-
-static void side_close(side_scan *s) {
-    scan_close(s->rows);
-    scan_plan_free(s->chosen);
-    scan_plan_free(s->all);
-    scan_table_free(s->table);
-}
-
-static calve_status walk_table(void *t, const file_visitor *visitor, calve_error *err) {
-    return table_walk(t, visitor, err);
-}
-
 static calve_status side_open(const workspace *space, const key_form *form, const key_side *side,
-                              const scan_condition *condition, arena *a, side_scan *s, calve_error *err) {
-    const table_metadata *m = table_view(side->table);
-    scan_source source = {table_name(side->table).name, m, &m->schema, walk_table, side->table,
-                          .progress = space->progress};
-    TRY(scan_table_new(&source, &s->table, err));
-    TRY(scan_plan_new(s->table, condition, condition != NULL, &s->all, err));
-    if (side->files) {
-        scan_part *parts = ARENA_NEW(a, scan_part, s->all->count);
-        TRY_ALLOC(parts);
-        size_t count = 0;
-        for (size_t i = 0; i < s->all->count; i++)
-            if (text_list_has(*side->files, s->all->parts[i].file->location) != side->others)
-                parts[count++] = s->all->parts[i];
-        TRY(scan_plan_of_parts(s->table, parts, count, &s->chosen, err));
-    }
-    return scan_open(s->chosen ? s->chosen : s->all, side->columns, form->count, &space->budget, &s->rows, err);
+                              const scan_condition *condition, file_scan *s, calve_error *err) {
+    TRY(file_scan_plan(space, side->files, condition, s, err));
+    return file_scan_start(space, s, side->columns, form->count, err);
 }
-
-static uint64_t side_rows(const side_scan *s) { return (s->chosen ? s->chosen : s->all)->rows; }
 
 /* The prints are NULL at the end. */
-static calve_status side_next(const workspace *space, const key_form *form, const side_scan *s, unsigned worker,
+static calve_status side_next(const workspace *space, const key_form *form, const file_scan *s, unsigned worker,
                               arena *a, batch *keys, column *converted, key_print **prints, calve_error *err) {
-    arena_reset(a);
-    stream_batch b = {.max_rows = BATCH_ROWS, .max_bytes = budget_batch_bytes(&space->budget), .faults.arena = a};
-    TRY(progress_check(space->progress, err));
-    TRY(s->rows->next(s->rows, worker, &b, err));
-    *keys = b.rows;
+    TRY(file_scan_next(space, s, worker, a, keys, err));
     *prints = NULL;
     if (keys->rows) TRY_ALLOC(*prints = key_prints(form, keys->columns, keys->rows, a, converted));
     return CALVE_OK;
@@ -75,7 +39,7 @@ typedef struct {
     size_t nbuckets;
     searcher *workers;
     int side;
-    side_scan scans[SIDES];
+    file_scan scans[SIDES];
     _Atomic uint64_t *filter; /* a bit for each of our keys, so that few of theirs need be kept; or NULL */
     size_t filter_words;
 
@@ -242,7 +206,7 @@ static bool join_ranges(search *s) {
 
 static calve_status prepare(search *s, arena *a, calve_error *err) {
     const budget *b = &s->space->budget;
-    uint64_t rows = side_rows(&s->scans[OURS]);
+    uint64_t rows = s->scans[OURS].plan->rows;
     size_t most = MIN(b->buffer_bytes / 8 / b->threads / s->store.page_bytes, MOST_BUCKETS);
     for (s->nbuckets = 1; s->nbuckets * BUCKET_KEYS < rows && 2 * s->nbuckets <= most;) s->nbuckets *= 2;
     if (rows <= MIB)
@@ -257,8 +221,8 @@ static calve_status prepare(search *s, arena *a, calve_error *err) {
 
 static calve_status run_search(search *s, const key_side *ours, const key_side *theirs, arena *a, calve_error *err) {
     unsigned threads = s->space->budget.threads;
-    TRY(side_open(s->space, s->form, ours, NULL, a, &s->scans[OURS], err));
-    if (side_rows(&s->scans[OURS]) == 0) return CALVE_OK;
+    TRY(side_open(s->space, s->form, ours, NULL, &s->scans[OURS], err));
+    if (s->scans[OURS].plan->rows == 0) return CALVE_OK;
     TRY(prepare(s, a, err));
     TRY(threads_for(threads, threads, gather, s, err));
     if (theirs) {
@@ -267,7 +231,7 @@ static calve_status run_search(search *s, const key_side *ours, const key_side *
             *range =
                 (scan_condition){theirs->columns[0], CONDITION_RANGE, s->workers->least, .upper = s->workers->most};
         s->side = THEIRS;
-        TRY(side_open(s->space, s->form, theirs, range, a, &s->scans[THEIRS], err));
+        TRY(side_open(s->space, s->form, theirs, range, &s->scans[THEIRS], err));
         TRY(threads_for(threads, threads, gather, s, err));
     }
     return threads_for(threads, s->nbuckets, check_bucket, s, err);
@@ -281,7 +245,7 @@ calve_status key_search(const workspace *space, const key_form *form, const key_
     run_store_open(&s.store, space->budget.buffer_bytes, space->spill_folder);
     calve_status status = run_search(&s, ours, theirs, &a, err);
     *any = s.any;
-    for (int side = OURS; side < SIDES; side++) side_close(&s.scans[side]);
+    for (int side = OURS; side < SIDES; side++) file_scan_close(&s.scans[side]);
     for (searcher *w = s.workers; w < s.workers + space->budget.threads; w++) {
         for (size_t i = 0; w->runs[THEIRS] && i < SIDES * s.nbuckets; i++)
             run_free(&s.store, w->runs[i % SIDES][i / SIDES]);
@@ -295,10 +259,9 @@ calve_status key_search(const workspace *space, const key_form *form, const key_
 
 calve_status key_search_example(const workspace *space, const key_form *form, const key_side *side,
                                 const key_set *among, buffer *out, calve_error *err) {
-    SCOPED(arena_free) arena a = {0};
     SCOPED(arena_free) arena scratch = {0};
-    SCOPED(side_close) side_scan scan = {0};
-    TRY(side_open(space, form, side, NULL, &a, &scan, err));
+    SCOPED(file_scan_close) file_scan scan = {0};
+    TRY(side_open(space, form, side, NULL, &scan, err));
     for (;;) {
         batch keys;
         key_print *prints;

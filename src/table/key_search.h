@@ -3,23 +3,12 @@
  * columns are read, and of the other side only the files whose bounds meet the range of the keys in question. */
 #pragma once
 
-#include "scan/scan.h"
+#include "table/file_scan.h"
 #include "table/key_set.h"
-#include "table/table.h"
-#include "table/text_list.h"
 
 typedef struct {
-    budget budget;
-    const char *spill_folder;
-    progress *progress; /* may be NULL */
-} workspace;
-
-/* Some of a table's files as its transaction sees them, and the key's columns there. */
-typedef struct {
-    table *table;
-    const size_t *columns;
-    const text_list *files; /* sorted locations; NULL for all */
-    bool others;            /* all files but those */
+    file_choice files;
+    const size_t *columns; /* the key's */
 } key_side;
 
 /* The marks of the keys that are found. */

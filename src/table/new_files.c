@@ -46,29 +46,29 @@ static calve_status compare(void *context, unsigned worker, size_t index, calve_
         source->name, (long long)record->rows, NAME_ARGS(c->table), SPAN_ARGS(buffer_span(&when)));
 }
 
-calve_status new_files_choose(table *t, feed_plan *files, bool dry_run, calve_error *err) {
+calve_status new_files_review(table *t, const feed_plan *files, const calve_load_options *o, bool *held,
+                              calve_error *err) {
     SCOPED(arena_free) arena a = {0};
     const char **locations = ARENA_NEW(&a, const char *, files->count);
     comparison c = {files, ARENA_NEW(&a, const loaded_file *, files->count), table_name(t)};
     TRY_ALLOC(locations && c.records);
     for (size_t i = 0; i < files->count; i++) locations[i] = files->files[i].source.info.location;
     TRY(history_find(t, locations, files->count, c.records, err));
+    for (size_t i = 0; i < files->count; i++) held[i] = c.records[i] != NULL;
+    if (o->force) return CALVE_OK;
     TRY(threads_for(files->budget.threads, files->count, compare, &c, err));
 
     loaded_file *renewed = NULL;
-    size_t nrenewed = 0, kept = 0;
+    size_t nrenewed = 0;
     for (size_t i = 0; i < files->count; i++) {
         const file_info *now = &files->files[i].source.info;
-        if (!c.records[i]) {
-            memmove(&files->files[kept++], &files->files[i], sizeof *files->files);
-        } else if (!is_untouched(now, c.records[i]) && !dry_run) {
+        if (held[i] && !is_untouched(now, c.records[i]) && !o->dry_run) {
             loaded_file *record = ARENA_PUSH(&a, renewed, nrenewed);
             TRY_ALLOC(record);
             *record = *c.records[i];
             record->modified_ns = now->modified_ns, record->changed_ns = now->changed_ns;
         }
     }
-    files->count = kept;
     return nrenewed ? history_add(t, renewed, nrenewed, false, err) : CALVE_OK;
 }
 

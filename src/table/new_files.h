@@ -5,9 +5,9 @@
 #include "format/feed.h"
 #include "table/table.h"
 
-/* Leaves only the files to be loaded in the list. A file whose content has changed is
- * CALVE_ECHANGED. Unless `dry_run`, a file that was only touched has its record renewed, so it is read only once. */
-FALLIBLE new_files_choose(table *t, feed_plan *files, bool dry_run, calve_error *err);
+/* Tells for each file whether the table holds it. One whose content has changed is CALVE_ECHANGED, unless the load is
+ * forced. A file that was only touched has its record renewed, so that it is read only once. */
+FALLIBLE new_files_review(table *t, const feed_plan *files, const calve_load_options *o, bool *held, calve_error *err);
 
 /* Records the files that a feed has read. */
 FALLIBLE new_files_record(transaction *tx, table *t, const feed_plan *files, bool forced, calve_error *err);

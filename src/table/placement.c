@@ -72,6 +72,8 @@ const placer *placer_new(const scheme *s, arena *a) {
     return p;
 }
 
+const scheme *placer_scheme(const placer *p) { return p->scheme; }
+
 static int32_t find_listed(const placer *p, int32_t owner, const value *key) {
     for (size_t low = 0, high = p->nkeys; low < high;) {
         size_t middle = (low + high) / 2;
@@ -315,4 +317,33 @@ file_place place_file(const placer *p, const table_metadata *owner, const data_f
                         ? place_subkey(p, place.part, low)
                         : bucket_in_tuple(&s->sublevel, s->template.count, owner, f);
     return place;
+}
+
+/* Every transform but bucket keeps order, so one result for both bounds is the result for all between. */
+static bool prove_result(const table_metadata *owner, const data_file *f, size_t index, transform t, arena *a,
+                         value *out, bool *proved) {
+    const field *key = &owner->schema.fields[index];
+    const value *own = tuple_value(owner, f, key->id, t);
+    if (own) return *out = *own, *proved = true;
+    extent e = extent_of(owner, f, index);
+    value last;
+    if (!transform_value(t, &key->type, &e.lower, a, out) || !transform_value(t, &key->type, &e.upper, a, &last))
+        return false;
+    *proved = e.bounded_below &&
+              (t.kind == TRANSFORM_BUCKET ? value_compare(&key->type, &e.lower, &e.upper)
+                                          : value_compare(transform_result_type(t, &key->type), out, &last)) == 0;
+    return true;
+}
+
+bool place_tuple(const table_metadata *owner, const data_file *f, const table_metadata *other, arena *a,
+                 value **tuple) {
+    if (!(*tuple = ARENA_NEW(a, value, other->spec->count))) return false;
+    for (size_t i = 0; *tuple && i < other->spec->count; i++) {
+        const partition_field *pf = &other->spec->fields[i];
+        int index = schema_find_id(&other->schema, pf->source_id);
+        bool proved = false;
+        if (index >= 0 && !prove_result(owner, f, (size_t)index, pf->transform, a, &(*tuple)[i], &proved)) return false;
+        if (!proved) *tuple = NULL;
+    }
+    return true;
 }

@@ -13,6 +13,8 @@ typedef struct placer placer;
 /* Borrows the scheme, which must not change meanwhile. NULL when memory runs out. */
 MUST_USE const placer *placer_new(const scheme *s, arena *a);
 
+const scheme *placer_scheme(const placer *p);
+
 /* The partition of a tuple of the level's columns, or within a partition the subpartition; else PLACE_NONE. */
 int32_t place_key(const placer *p, const value *key);
 int32_t place_subkey(const placer *p, int32_t partition, const value *key);
@@ -33,3 +35,8 @@ typedef struct {
 
 /* The file has its statistics. Its `owner` may be another table with the same columns in the same positions. */
 file_place place_file(const placer *p, const table_metadata *owner, const data_file *f);
+
+/* The tuple that the file would have under the spec of such a table. *tuple is NULL unless that is proved. False when
+ * memory runs out. */
+MUST_USE bool place_tuple(const table_metadata *owner, const data_file *f, const table_metadata *other, arena *a,
+                          value **tuple);

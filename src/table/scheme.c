@@ -4,6 +4,9 @@
 #include "column/terms.h"
 #include "table/interval.h"
 
+#include <stdlib.h>
+#include <strings.h>
+
 void scheme_add_column(scheme_level *level, const schema *columns, size_t index) {
     const datatype *t = &columns->fields[index].type;
     datatype *plain = &level->types[level->count];
@@ -23,6 +26,18 @@ int scheme_compare(const scheme_level *level, const value *a, const value *b) {
     for (size_t i = 0; order == 0 && i < level->count; i++)
         order = scheme_compare_values(&level->types[i], &a[i], &b[i]);
     return order;
+}
+
+int32_t scheme_find(const scheme *s, const char *name) {
+    int32_t loose = -1;
+    for (size_t i = 0; i < s->parts.count; i++) {
+        if (strcmp(s->parts.items[i].name, name) == 0) return (int32_t)i;
+        if (loose < 0 && strcasecmp(s->parts.items[i].name, name) == 0) loose = (int32_t)i;
+    }
+    if (loose >= 0 || !s->interval || strncasecmp(name, "sys_p", 5) != 0) return loose;
+    char *end;
+    int128 number = (int128)strtoll(name + 5, &end, 10) - s->first_interval_number + (int128)s->parts.count;
+    return !*end && number >= (int128)s->parts.count && number < SCHEME_MOST_PARTITIONS ? (int32_t)number : -1;
 }
 
 bool scheme_part_at(const scheme *s, int32_t number, arena *a, scheme_part *out) {

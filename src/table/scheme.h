@@ -50,6 +50,12 @@ FALLIBLE scheme_read(const table_metadata *m, arena *a, scheme *out, calve_error
 /* The property's text. Partitions whose names and bounds go up in even steps take the room of one. */
 FALLIBLE scheme_write(const scheme *s, const schema *columns, arena *a, const char **text, calve_error *err);
 
+/* A key or a bound from its text. */
+FALLIBLE scheme_read_value(span text, const datatype *type, arena *a, value *out, calve_error *err);
+
+/* The number of the partition of exactly this name or else of it in another case, an interval's included; or -1. */
+int32_t scheme_find(const scheme *s, const char *name);
+
 void scheme_add_column(scheme_level *level, const schema *columns, size_t index);
 /* The order of keys: null is above every value, and the two zeros are equal. */
 int scheme_compare_values(const datatype *t, const value *a, const value *b);

@@ -131,19 +131,24 @@ static calve_status read_level(const json_t *json, const schema *columns, scheme
     return CALVE_OK;
 }
 
-static calve_status read_value(const json_t *json, const datatype *type, arena *a, value *out, calve_error *err) {
+calve_status scheme_read_value(span text, const datatype *type, arena *a, value *out, calve_error *err) {
     static const datatype strings = {.kind = TYPE_STRING};
-    *out = (value){.null = !json_is_string(json), .bytes = {json_string_value(json), json_string_length(json)}};
-    if (out->null) return CALVE_OK;
     SCOPED(arena_free) arena scratch = {0};
     fault_list faults = {.arena = &scratch};
-    column text, typed;
-    TRY_ALLOC(column_of_values(&strings, out, 1, &scratch, &text) &&
-              cast_column(&text, type, NULL, 0, &faults, &scratch, &typed));
-    if (faults.count) return damaged("a bound does not fit its column", err);
+    column given, typed;
+    TRY_ALLOC(column_of_values(&strings, &(value){.bytes = text}, 1, &scratch, &given) &&
+              cast_column(&given, type, NULL, 0, &faults, &scratch, &typed));
+    if (faults.count) return error_set(err, CALVE_EDATA, "%s %s", error_quote(text).text, faults.items->reason);
     *out = column_value(&typed, 0);
     TRY_ALLOC(value_keep(type, out, a));
     return CALVE_OK;
+}
+
+static calve_status read_value(const json_t *json, const datatype *type, arena *a, value *out, calve_error *err) {
+    if (!json_is_string(json)) return *out = (value){.null = true}, CALVE_OK;
+    calve_status status =
+        scheme_read_value((span){json_string_value(json), json_string_length(json)}, type, a, out, err);
+    return status == CALVE_EDATA ? damaged(err->text, err) : status;
 }
 
 static calve_status read_parts(const scheme *s, const scheme_level *level, const json_t *json, arena *a,

@@ -1,0 +1,181 @@
+#include "table/exchange.h"
+
+#include "column/declare.h"
+#include "format/parquet/renumber.h"
+#include "table/enforce.h"
+
+enum { ORA_COLUMN_COUNT = 14096, ORA_COLUMN_MISMATCH = 14097, ORA_ROW_DOES_NOT_QUALIFY = 14099 };
+/* The highest id that a table may use, for a column in a file that its table had dropped. */
+enum { RETIRED_FIELD_ID = 2147483447 };
+
+#define REFUSE(code, ora, ...) (error_fill(err, code, __VA_ARGS__), err->number = (ora), (calve_status)(code))
+
+/* Types of one family can be tried value by value. */
+static int family_of(const datatype *t) {
+    if (t->kind >= TYPE_INT && t->kind <= TYPE_DECIMAL) return TYPE_DECIMAL;
+    if (t->kind == TYPE_DATE) return TYPE_TIMESTAMP;
+    return t->geometry || type_is_nested(t) ? -1 : (int)t->kind;
+}
+
+static calve_status match_columns(const table *target, const table *staging, const char **retyped, calve_error *err) {
+    const schema *ours = &table_view(target)->schema, *theirs = &table_view(staging)->schema;
+    const char *a = table_name(target).name, *b = table_name(staging).name;
+    for (size_t i = 0; i < MIN(ours->count, theirs->count); i++) {
+        const field *x = &ours->fields[i], *y = &theirs->fields[i];
+        if (schema_find(theirs, x->name) != (int)i)
+            return REFUSE(CALVE_EUSAGE, ORA_COLUMN_MISMATCH, "column %zu is %s in %s but %s in %s", i + 1, x->name, a,
+                          y->name, b);
+        if (x->required != y->required)
+            return REFUSE(CALVE_EUSAGE, ORA_COLUMN_MISMATCH, "column %s is NOT NULL in %s but not in %s", x->name,
+                          x->required ? a : b, x->required ? b : a);
+        if (type_equal(&x->type, &y->type)) continue;
+        if (family_of(&x->type) < 0 || family_of(&x->type) != family_of(&y->type))
+            return REFUSE(CALVE_EUSAGE, ORA_COLUMN_MISMATCH, "column %s is %s in %s but %s in %s", x->name,
+                          type_name(&x->type).text, a, type_name(&y->type).text, b);
+        if (!*retyped) *retyped = x->name;
+    }
+    if (ours->count == theirs->count) return CALVE_OK;
+    bool more = ours->count > theirs->count;
+    return REFUSE(CALVE_EUSAGE, ORA_COLUMN_COUNT, "column %s is in %s but not in %s",
+                  (more ? ours : theirs)->fields[MIN(ours->count, theirs->count)].name, more ? a : b, more ? b : a);
+}
+
+/* One direction of the swap. */
+typedef struct {
+    const workspace *space;
+    transaction *tx;
+    table *giver, *receiver;
+    holdings files;
+    partition_choice choice; /* of the receiver's partitions */
+    bool retyped;
+    arena *arena;
+    exchange_gain *gain;
+} transfer;
+
+/* The id of the field in the same place, or 0. */
+static int32_t find_counterpart(const schema *from, const schema *to, int32_t id) {
+    int32_t found = 0;
+    for (size_t i = 0; !found && i < from->count; i++)
+        found = from->fields[i].id == id
+                    ? to->fields[i].id
+                    : find_counterpart(&from->fields[i].type.children, &to->fields[i].type.children, id);
+    return found;
+}
+
+static int32_t map_id(const void *context, int32_t id) {
+    const transfer *t = context;
+    int32_t found = find_counterpart(&table_view(t->giver)->schema, &table_view(t->receiver)->schema, id);
+    return found ? found : RETIRED_FIELD_ID - MIN(MAX(id, 0), RETIRED_FIELD_ID / 2);
+}
+
+static bool same_ids(const schema *a, const schema *b) {
+    for (size_t i = 0; i < a->count; i++)
+        if (a->fields[i].id != b->fields[i].id || !same_ids(&a->fields[i].type.children, &b->fields[i].type.children))
+            return false;
+    return true;
+}
+
+static calve_status move_file(const transfer *t, const holding *h, data_file *moved, calve_error *err) {
+    const table_metadata *from = table_view(t->giver), *to = table_view(t->receiver);
+    const data_file *f = &h->file;
+    *moved = (data_file){.rows = f->rows,
+                         .size_bytes = f->size_bytes,
+                         .spec_id = to->spec->id,
+                         .partition = h->tuple,
+                         .stats = ARENA_NEW(t->arena, column_stats, f->nstats),
+                         .split_offsets = f->split_offsets,
+                         .nsplits = f->nsplits};
+    TRY_ALLOC(moved->stats);
+    for (size_t i = 0; i < f->nstats; i++) {
+        moved->stats[moved->nstats] = f->stats[i];
+        moved->nstats += (moved->stats[moved->nstats].field_id =
+                              find_counterpart(&from->schema, &to->schema, f->stats[i].field_id)) != 0;
+    }
+    TRY(table_new_file(t->receiver, &moved->location, err));
+    /* A column that the giver has dropped must not come back as one that the receiver adds later. */
+    if (same_ids(&from->schema, &to->schema) && from->last_column_id <= to->last_column_id)
+        return storage_link(f->location, moved->location, err);
+    return parquet_copy_renumbered(f->location, moved->location, map_id, t, &moved->size_bytes, err);
+}
+
+static calve_status check_strays(const transfer *t, holdings files, calve_error *err) {
+    for (size_t i = 0; i < files.count; i++)
+        if (files.items[i].outside)
+            return REFUSE(CALVE_EDATA, ORA_ROW_DOES_NOT_QUALIFY,
+                          "%s.%s has a row with the key %s, which does not belong in that partition of %s.%s",
+                          NAME_ARGS(table_name(t->giver)), error_quote(span_of(files.items[i].stray)).text,
+                          NAME_ARGS(table_name(t->receiver)));
+    return CALVE_OK;
+}
+
+/* The rows are in the receiver's types only once they are copied, so the copies are what is judged. */
+static calve_status assess_copies(const transfer *t, calve_error *err) {
+    holdings all, copies = {0};
+    TRY(holdings_find(t->space, t->receiver, &(partition_choice){0}, t->arena, &all, err));
+    copies.items = all.items;
+    for (size_t i = 0; i < all.count; i++)
+        if (text_list_has(t->gain->files, all.items[i].file.location)) copies.items[copies.count++] = all.items[i];
+    TRY(holdings_assess(t->space, t->receiver, copies, table_view(t->receiver), &t->choice, t->arena, err));
+    return check_strays(t, copies, err);
+}
+
+static calve_status carry_out(const transfer *t, calve_error *err) {
+    if (t->files.count == 0) return CALVE_OK;
+    if (!t->retyped) {
+        TRY(holdings_assess(t->space, t->giver, t->files, table_view(t->receiver), &t->choice, t->arena, err));
+        TRY(check_strays(t, t->files, err));
+    }
+    /* Files that are read through a name mapping have no ids to move with. */
+    bool all_anew = t->retyped || property_find(table_view(t->giver)->properties, "schema.name-mapping.default");
+    holdings anew = {ARENA_NEW(t->arena, holding, t->files.count), 0};
+    data_file *moved = ARENA_NEW(t->arena, data_file, t->files.count);
+    TRY_ALLOC(anew.items && moved);
+    size_t nmoved = 0;
+    for (const holding *h = t->files.items; h < t->files.items + t->files.count; h++) {
+        if (all_anew || h->has_deletes || !h->tuple || h->file.format || h->file.key_metadata.size) {
+            anew.items[anew.count++] = *h;
+            continue;
+        }
+        TRY(move_file(t, h, &moved[nmoved], err));
+        TRY_ALLOC(text_list_add(&t->gain->files, t->arena, moved[nmoved].location));
+        nmoved++;
+    }
+    if (nmoved) TRY(table_append(t->receiver, moved, nmoved, err));
+    t->gain->files_rewritten = anew.count;
+    TRY(holdings_copy(t->space, t->tx, t->giver, anew, t->receiver, t->arena, &t->gain->files, err));
+    text_list_sort(t->gain->files);
+    return t->retyped ? assess_copies(t, err) : CALVE_OK;
+}
+
+static calve_status check_keys(const transfer *t, calve_error *err) {
+    enforcer *keys;
+    TRY(enforcer_of_table(t->tx, t->receiver, t->space, &keys, err));
+    calve_status status = keys && t->gain->files.count ? enforcer_check(keys, &t->gain->files, err) : CALVE_OK;
+    enforcer_free(keys);
+    return status;
+}
+
+calve_status exchange_run(const workspace *space, transaction *tx, table *target, const partition_choice *choice,
+                          table *staging, arena *a, exchange_report *out, calve_error *err) {
+    *out = (exchange_report){0};
+    if (target == staging) return error_set(err, CALVE_EUSAGE, "a table cannot be exchanged with its own partition");
+    TRY(match_columns(target, staging, &out->retyped, err));
+    TRY(table_rely_on_rows(target, err));
+    TRY(table_rely_on_rows(staging, err));
+    transfer in = {
+        space, tx, staging, target, .choice = *choice, .retyped = out->retyped, .arena = a, .gain = &out->target};
+    transfer back = {space, tx, target, staging, .retyped = out->retyped, .arena = a, .gain = &out->staging};
+    scheme own;
+    TRY(scheme_read(table_view(staging), a, &own, err));
+    back.choice = (partition_choice){NULL, 0, SCHEME_MOST_PARTITIONS, EVERY_SUBPARTITION};
+    if (own.level.method) TRY_ALLOC(back.choice.placer = placer_new(&own, a));
+
+    TRY(holdings_find(space, staging, &(partition_choice){0}, a, &in.files, err));
+    TRY(holdings_isolate(space, tx, target, choice, a, &back.files, err));
+    TRY(carry_out(&in, err));
+    TRY(carry_out(&back, err));
+    TRY(holdings_remove(staging, in.files, err));
+    TRY(holdings_remove(target, back.files, err));
+    TRY(check_keys(&in, err));
+    return check_keys(&back, err);
+}

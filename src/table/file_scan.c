@@ -1,0 +1,52 @@
+#include "table/file_scan.h"
+
+enum { BATCH_ROWS = 32768 };
+
+static calve_status walk_table(void *t, const file_visitor *visitor, calve_error *err) {
+    return table_walk(t, visitor, err);
+}
+
+calve_status file_scan_plan(const workspace *space, file_choice files, const scan_condition *condition, file_scan *s,
+                            calve_error *err) {
+    const table_metadata *m = table_view(files.table);
+    scan_source source = {table_name(files.table).name, m, &m->schema, walk_table, files.table,
+                          .progress = space->progress};
+    *s = (file_scan){0};
+    TRY(scan_table_new(&source, &s->table, err));
+    TRY(scan_plan_new(s->table, condition, condition != NULL, &s->all, err));
+    s->plan = s->all;
+    if (!files.files) return CALVE_OK;
+    SCOPED(arena_free) arena a = {0};
+    scan_part *parts = ARENA_NEW(&a, scan_part, s->all->count);
+    TRY_ALLOC(parts);
+    size_t count = 0;
+    for (size_t i = 0; i < s->all->count; i++)
+        if (text_list_has(*files.files, s->all->parts[i].file->location) != files.others)
+            parts[count++] = s->all->parts[i];
+    TRY(scan_plan_of_parts(s->table, parts, count, &s->chosen, err));
+    s->plan = s->chosen;
+    return CALVE_OK;
+}
+
+calve_status file_scan_start(const workspace *space, file_scan *s, const size_t *columns, size_t count,
+                             calve_error *err) {
+    return scan_open(s->plan, columns, count, &space->budget, &s->rows, err);
+}
+
+calve_status file_scan_next(const workspace *space, const file_scan *s, unsigned worker, arena *a, batch *out,
+                            calve_error *err) {
+    arena_reset(a);
+    stream_batch b = {.max_rows = BATCH_ROWS, .max_bytes = budget_batch_bytes(&space->budget), .faults.arena = a};
+    TRY(progress_check(space->progress, err));
+    TRY(s->rows->next(s->rows, worker, &b, err));
+    *out = b.rows;
+    return CALVE_OK;
+}
+
+void file_scan_close(file_scan *s) {
+    scan_close(s->rows);
+    scan_plan_free(s->chosen);
+    scan_plan_free(s->all);
+    scan_table_free(s->table);
+    *s = (file_scan){0};
+}

@@ -1,0 +1,36 @@
+/* file_scan.h: some columns of some of a table's files, as its transaction sees them. */
+#pragma once
+
+#include "scan/scan.h"
+#include "table/table.h"
+#include "table/text_list.h"
+
+/* What a job on a table's rows may use. */
+typedef struct {
+    budget budget;
+    const char *spill_folder;
+    progress *progress; /* may be NULL */
+} workspace;
+
+typedef struct {
+    table *table;
+    const text_list *files; /* sorted locations; NULL for all */
+    bool others;            /* all files but those */
+} file_choice;
+
+typedef struct {
+    scan_table *table;
+    scan_plan *all, *chosen;
+    const scan_plan *plan; /* one of those two */
+    stream *rows;
+} file_scan;
+
+/* Plans without reading. `condition` may be NULL. Close the scan even after a failure; a zeroed one may be closed. */
+FALLIBLE file_scan_plan(const workspace *space, file_choice files, const scan_condition *condition, file_scan *s,
+                        calve_error *err);
+/* Sets s->rows. See scan_open. */
+FALLIBLE file_scan_start(const workspace *space, file_scan *s, const size_t *columns, size_t count, calve_error *err);
+/* Resets the arena, and gives the worker's next rows in it: none at the end. */
+FALLIBLE file_scan_next(const workspace *space, const file_scan *s, unsigned worker, arena *a, batch *out,
+                        calve_error *err);
+void file_scan_close(file_scan *s);

@@ -1,0 +1,107 @@
+"""`calve load --replace-partition`: the daily job in one commit."""
+
+from datetime import date
+
+import pytest
+from support.warehouse import Exit, finish
+
+DAILY = {"columns": "id INT, day DATE", "partition_by": "day(day)"}
+
+
+def lines(*rows):
+    return "id,day\n" + "".join(f"{number},2024-05-{day:02}\n" for number, day in rows)
+
+
+def held(warehouse):
+    return sorted((row["id"], row["day"].day) for row in warehouse.table().scan().to_arrow().to_pylist())
+
+
+@pytest.fixture
+def loaded(warehouse, write):
+    warehouse.load(write("old.csv", lines((1, 5), (2, 6), (3, 6), (4, 7))), **DAILY)
+    return warehouse
+
+
+def test_swaps_appends_and_rejects_in_one_snapshot(loaded, write):
+    source = write("new.csv", lines((10, 6), (11, 5), (12, 6), (13, 6), ("x", 6)))
+    report = loaded.load(source, replace_partition="2024-05-06", reject_limit=1)
+    counts = [report[key] for key in ("rows_swapped_in", "rows_late", "rows_rejected", "rows_replaced")]
+    assert (report["partition"], counts) == ("day_day=2024-05-06", [3, 1, 1, 2])
+    assert held(loaded) == [(1, 5), (4, 7), (10, 6), (11, 5), (12, 6), (13, 6)]
+    assert [s["summary"]["operation"] for s in loaded.metadata()["snapshots"]] == ["append", "overwrite"]
+    before = loaded.state()
+    assert loaded.load(source, replace_partition="2024-05-06", reject_limit=1)["files_skipped"] == 1
+    assert loaded.state() == before
+
+
+def test_a_new_file_makes_it_read_all_of_them_again(loaded, write):
+    first, second = write("a.csv", lines((10, 6))), write("b.csv", lines((11, 6), (12, 5)))
+    loaded.load(first, replace_partition="2024-05-06")
+    assert loaded.load(first, second, replace_partition="2024-05-06")["files_read"] == 2
+    assert held(loaded) == [(1, 5), (4, 7), (10, 6), (11, 6), (12, 5)]
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_late_rows_are_never_appended_twice(loaded, write, force):
+    first = write("a.csv", lines((10, 6), (11, 5)))
+    loaded.load(first, replace_partition="2024-05-06")
+    message = loaded.refuse(first, write("b.csv", lines((12, 6))), replace_partition="2024-05-06", force=force)
+    assert "a.csv was loaded before and has late rows" in message
+
+
+def test_a_partition_is_not_replaced_by_nothing(loaded, write):
+    assert "would leave it empty" in loaded.refuse(write("a.csv", lines((10, 5))), replace_partition="2024-05-06")
+
+
+def test_a_value_that_is_no_key_is_refused(loaded, write):
+    message = loaded.refuse(write("a.csv", lines((10, 5))), replace_partition="Monday", expect=Exit.USAGE)
+    assert '"Monday" is not a date' in message
+
+
+def test_a_dry_run_gives_the_counts(loaded, write):
+    before = loaded.state()
+    report = loaded.load(write("a.csv", lines((10, 6), (11, 5))), replace_partition="2024-05-06", dry_run=True)
+    assert (report["rows_swapped_in"], report["rows_late"], loaded.state()) == (1, 1, before)
+
+
+def test_a_day_is_cut_out_of_files_that_were_written_by_month(warehouse, write):
+    from pyiceberg.transforms import DayTransform
+
+    warehouse.load(write("old.csv", lines((1, 5), (2, 6), (3, 7))), **DAILY | {"partition_by": "month(day)"})
+    with warehouse.table().update_spec() as spec:
+        spec.remove_field("day_month").add_field("day", DayTransform(), "day_day")
+    warehouse.load(write("new.csv", lines((10, 6))), replace_partition="2024-05-06")
+    assert held(warehouse) == [(1, 5), (3, 7), (10, 6)]
+
+
+@pytest.mark.parametrize(
+    ("partition_by", "value", "kept"),
+    [
+        ("month(day), bucket(4, id)", "2024-05", []),
+        ("day", "2024-05-06", [1, 4, 25]),
+        ("truncate(10, id)", "id_trunc=0", [25]),
+    ],
+)
+def test_other_partition_fields(warehouse, write, partition_by, value, kept):
+    warehouse.load(write("old.csv", lines((1, 5), (2, 6), (4, 7), (25, 7))), **DAILY | {"partition_by": partition_by})
+    warehouse.load(write("new.csv", lines((9, 6))), replace_partition=value)
+    assert [number for number, _ in held(warehouse)] == sorted([9, *kept])
+
+
+def test_the_first_night_creates_the_table(warehouse, write):
+    warehouse.load(write("a.csv", lines((1, 6))), partition_by="day(day)", replace_partition="2024-05-06")
+    assert warehouse.rows() == [(1, date(2024, 5, 6))]
+
+
+@pytest.mark.parametrize(
+    ("rival_day", "status", "ids"), [(6, Exit.CONFLICT, [1, 2, 3, 4, 20]), (7, Exit.OK, [1, 4, 10, 20])]
+)
+def test_a_rival_is_a_conflict_only_in_the_same_partition(loaded, write, faults, rival_day, status, ids):
+    source = write("a.csv", lines((10, 6)))
+    with faults.paused(
+        lambda env: loaded.start_load(source, replace_partition="2024-05-06", threads=1, env=env), "write", ".parquet"
+    ) as load:
+        loaded.load(write("rival.csv", lines((20, rival_day))))
+    finish(load, status)
+    assert [number for number, _ in held(loaded)] == ids
+    assert not loaded.stray_files()
