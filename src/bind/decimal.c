@@ -131,8 +131,12 @@ decimal decimal_multiply(decimal x, decimal y, int scale) {
 
 decimal decimal_divide(decimal x, decimal y, int scale) {
     uint128 x_size = size_of(x.digits), y_size = size_of(y.digits);
-    int places = MIN(scale - x.scale + y.scale, DIGITS - digit_count(x_size) + digit_count(y_size)) + 1;
-    places = MAX(places, 0);
+    int places = scale - x.scale + y.scale;
+    if (places >= 0 && places <= DIGITS && x_size < (uint128)power_of_ten(DIGITS - places)) {
+        int128 digits = (int128)((x_size * (uint128)power_of_ten(places) + y_size / 2) / y_size);
+        return (decimal){(x.digits < 0) != (y.digits < 0) ? -digits : digits, scale};
+    }
+    places = MAX(MIN(places, DIGITS - digit_count(x_size) + digit_count(y_size)) + 1, 0);
     uint256 quotient = shifted(x_size, places);
     divide(&quotient, y_size);
     return rounded(quotient, (x.digits < 0) != (y.digits < 0), x.scale + places - y.scale, scale);

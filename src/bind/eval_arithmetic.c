@@ -219,7 +219,9 @@ calve_status eval_arithmetic(const frame *f, const bound *e, column *out) {
 
     int128 *results = out->values = arena_padded(a, out->rows, WIDE);
     TRY_ALLOC(results);
-    out->width = WIDE;
+    bool narrow = out->width != FLOATING && vector_drop_places(&n.slots, n.scale - e->type.scale, out->values);
+    out->width = narrow ? NARROW : WIDE;
+    if (narrow) return CALVE_OK;
     fault_list faults = {.arena = a};
     for (size_t i = 0; i < out->rows; i++)
         if (!decimal_at_scale(number_at(&n, i), e->type.scale, &results[i]))

@@ -12,12 +12,20 @@
 #include <math.h>
 
 static calve_status cast(function_call *call, const column *args, size_t rows, column *out) {
-    (void)rows;
     calve_error *err = call->err;
     const bound *node = call->node;
     datatype target = node->type;
     if (!(node->manner & MANNER_STRICT) && type_family_of(&target) == FAMILY_NUMBER) target.rounds = true;
-    TRY_ALLOC(cast_column(args, &target, NULL, 0, call->faults, call->arena, out));
+    column from = *args;
+    datatype rounded = {.kind = TYPE_DECIMAL, .precision = TYPE_MAX_PRECISION, .scale = target.scale};
+    if (!(node->manner & MANNER_STRICT) && from.type->kind == TYPE_DECIMAL && type_is_exact(&target) &&
+        !target.whole_zeros && from.type->scale > target.scale) {
+        int64_t *digits = arena_padded(call->arena, rows, sizeof *digits);
+        TRY_ALLOC(digits);
+        if (vector_drop_places(args, from.type->scale - target.scale, digits))
+            from.type = &rounded, from.width = sizeof *digits, from.values = digits;
+    }
+    TRY_ALLOC(cast_column(&from, &target, NULL, 0, call->faults, call->arena, out));
     out->type = &node->type;
     if (!(node->manner & MANNER_STRICT)) call->faults->rounded = 0;
     return CALVE_OK;

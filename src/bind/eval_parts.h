@@ -43,5 +43,8 @@ MUST_USE bool vector_expand(column *c, size_t rows, arena *a);
 MUST_USE bool vector_inherit_nulls(column *out, const column *arg, arena *a);
 /* Makes one row NULL, in a column whose slots and validity are its own. */
 MUST_USE bool vector_set_null(column *c, size_t row, arena *a);
+/* Rounds away the last `places` digits of exact numbers in 8 or 16 bytes, into 8 bytes each. False if they do not fit
+ * there or `places` is not from 1 to 19. */
+bool vector_drop_places(const column *c, int places, int64_t *out);
 /* Moves wide decimals to 8 bytes each, in place, if all of them fit. */
 void vector_narrow(column *c);

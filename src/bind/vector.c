@@ -1,6 +1,7 @@
 /* vector.c: small steps on results that many kernels take. */
 #include "base/cpu.h"
 #include "bind/eval_parts.h"
+#include "column/number.h"
 
 bool vector_expand(column *c, size_t rows, arena *a) {
     if (c->rows == rows) return true;
@@ -67,4 +68,24 @@ void vector_narrow(column *c) {
         if (column_decimal(c, i) != (int64_t)column_decimal(c, i)) return;
     for (size_t i = 1; i < c->rows; i++) memcpy((char *)c->values + 8 * i, (char *)c->values + 16 * i, 8);
     c->width = 8;
+}
+
+/* Divides by multiplying with a reciprocal: Möller and Granlund, "Improved division by invariant integers". */
+bool vector_drop_places(const column *c, int places, int64_t *out) {
+    if (places < 1 || places > 19) return false;
+    uint64_t unit = powers_of_ten[places];
+    int shift = __builtin_clzll(unit);
+    uint64_t by = unit << shift, reciprocal = (uint64_t)(~(uint128)0 / by);
+    for (size_t i = 0; i < c->rows; i++) {
+        int128 digits = column_decimal(c, i), sign = digits >> 127;
+        uint128 size = (uint128)((digits ^ sign) - sign) + unit / 2;
+        if (size >> 63 >= unit) return false;
+        size <<= shift & 63;
+        uint128 estimate = (uint128)reciprocal * (uint64_t)(size >> 64) + size;
+        uint64_t quotient = (uint64_t)(estimate >> 64) + 1, rest = (uint64_t)size - quotient * by;
+        uint64_t over = -(uint64_t)(rest > (uint64_t)estimate);
+        quotient += over + (rest + (over & by) >= by);
+        out[i] = ((int64_t)quotient ^ (int64_t)sign) - (int64_t)sign;
+    }
+    return true;
 }
