@@ -3,13 +3,15 @@
 import datetime as dt
 import operator
 import random
-from decimal import ROUND_HALF_UP, Decimal, localcontext
+from decimal import ROUND_HALF_UP, Context, Decimal, localcontext
 
 import pyarrow as pa
 import pytest
+
 from support import sql
 
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+INNER_STEP = Context(prec=38, rounding=ROUND_HALF_UP)
 NUMBERS = {"a": (38, 10), "b": (38, 10), "c": (12, 2), "d": (5, 4), "e": (18, 0)}
 
 
@@ -20,7 +22,7 @@ def random_number(rng, precision, scale):
 
 
 def random_formula(rng, depth):
-    """Its text, and a function that works it out for a row."""
+    """Its text, and a function that works it out for a row, with every inner step rounded to 38 digits."""
     if depth == 0 and rng.random() < 0.25:
         text = rng.choice(["3", "7", "100", "1.2", "0.25", "86400"])
         return text, lambda row: Decimal(text)
@@ -30,7 +32,12 @@ def random_formula(rng, depth):
     sign = rng.choice(list(OPERATORS))
     left, x = random_formula(rng, depth - 1)
     right, y = random_formula(rng, 0 if sign == "/" else rng.randrange(depth))
-    return f"({left} {sign} {right})", lambda row: None if None in (x(row), y(row)) else OPERATORS[sign](x(row), y(row))
+
+    def work_out(row):
+        operands = x(row), y(row)
+        return None if None in operands else OPERATORS[sign](*map(INNER_STEP.plus, operands))
+
+    return f"({left} {sign} {right})", work_out
 
 
 def test_arithmetic_keeps_38_digits_and_rounds_once(warehouse, write):
@@ -41,7 +48,7 @@ def test_arithmetic_keeps_38_digits_and_rounds_once(warehouse, write):
     schema = pa.schema([(name, pa.decimal128(*digits)) for name, digits in NUMBERS.items()])
     table = pa.Table.from_pylist(rows, schema).append_column("id", pa.array(range(len(rows))))
     warehouse.load(write("numbers.parquet", table), into="numbers")
-    with localcontext(prec=38, rounding=ROUND_HALF_UP):
+    with localcontext(prec=80, rounding=ROUND_HALF_UP):
         worked = [(text, [f(row) for row in rows]) for text, f in (random_formula(rng, 1 + i % 3) for i in range(120))]
     worked = [(text, values) for text, values in worked if all(abs(v or 0) < 10**19 for v in values)]
     assert len(worked) > 80
