@@ -201,6 +201,22 @@ static void every_form_comes_back_in_order(void **state) {
     }
 }
 
+static void codes_group_as_their_strings(void **state) {
+    (void)state;
+    for (size_t entries = 1; entries < 5000; entries *= 3) {
+        column forms[2] = {coded(9000, entries)};
+        assert_true(column_flatten(&forms[0], &memory, &forms[1]));
+        int64_t digests[2];
+        for (size_t i = 0; i < 2; i++) {
+            duck_statement s = statement("SELECT (bit_xor(hash(c0, n)) >> 1)::BIGINT FROM (SELECT c0, count(*) AS n "
+                                         "FROM calve_scan(0) GROUP BY c0)");
+            read_from(&s, (batch){9000, 1, &forms[i]}, 4000);
+            digests[i] = answer(s);
+        }
+        assert_int_equal(digests[0], digests[1]);
+    }
+}
+
 static void points_are_wkb(void **state) {
     (void)state;
     double xy[2 + PADDING / sizeof(double)] = {1, 2};
@@ -403,6 +419,7 @@ static void a_dead_owners_folder_is_swept(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_comes_back_in_order),
+        cmocka_unit_test(codes_group_as_their_strings),
         cmocka_unit_test(points_are_wkb),
         cmocka_unit_test(rows_of_no_columns_are_counted),
         cmocka_unit_test(numbering_follows_input_order),

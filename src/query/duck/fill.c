@@ -142,12 +142,25 @@ void duck_dictionary_free(duck_dictionary *d) {
     *d = (duck_dictionary){0};
 }
 
+/* DuckDB groups by a small dictionary's codes, and hashes no string for each row, if it knows the dictionary's size.
+ * Only a chunk can give a vector one. */
+static duckdb_vector vector_new(const datatype *t, size_t rows) {
+    duckdb_logical_type type = duck_type_new(t);
+    duckdb_vector made = libduck.create_vector(type, rows);
+    duckdb_data_chunk sized = made && rows <= VECTOR_ROWS ? libduck.create_data_chunk(&type, 1) : NULL;
+    if (sized) {
+        libduck.data_chunk_set_size(sized, rows);
+        libduck.vector_reference_vector(made, libduck.data_chunk_get_vector(sized, 0));
+        libduck.destroy_data_chunk(&sized);
+    }
+    libduck.destroy_logical_type(&type);
+    return made;
+}
+
 static bool learn(duck_dictionary *known, const column *c) {
     const column *entries = &c->dictionary->entries;
     duck_dictionary_free(known);
-    duckdb_logical_type type = duck_type_new(c->type);
-    duckdb_vector made = libduck.create_vector(type, entries->rows + 1);
-    libduck.destroy_logical_type(&type);
+    duckdb_vector made = vector_new(c->type, entries->rows + 1);
     if (!made) return false;
     fill_strings(made, entries->values, entries->offsets, entries->rows);
     ((duckdb_string_t *)libduck.vector_get_data(made))[entries->rows] = (duckdb_string_t){0};

@@ -31,7 +31,8 @@ enum { VECTOR_ROWS = 2048 };
     X(scalar_function_set_name) X(scalar_function_set_varargs) X(scalar_function_set_return_type) \
     X(scalar_function_set_special_handling) X(scalar_function_set_volatile) X(scalar_function_set_extra_info) \
     X(scalar_function_set_function) X(register_scalar_function) X(destroy_scalar_function) \
-    X(scalar_function_get_extra_info) X(scalar_function_set_error)
+    X(scalar_function_get_extra_info) X(scalar_function_set_error) \
+    X(create_data_chunk)
 /* clang-format on */
 
 typedef struct {
