@@ -1,5 +1,6 @@
 /* cursor.c: turns pieces into batches, a block at a time and within it a column at a time. */
 #include "format/csv/input.h"
+#include "format/csv/records.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,8 @@ struct cursor {
     const read_request *request;
     csv_shape shape;
     csv_dialect dialect;
+    csv_framing framing;
+    const record_plan *plan; /* NULL without a layout */
     csv_piece piece;
     csv_source source;
     size_t at;          /* in the piece: the text before it is in batches */
@@ -23,6 +26,7 @@ struct cursor {
     size_t located;     /* an offset in the piece, and its line */
     uint64_t located_line;
     csv_block block;
+    record_block records;
 };
 
 static cursor *cursor_new(void) { return calloc(1, sizeof(cursor)); }
@@ -31,6 +35,7 @@ static void cursor_free(cursor *c) {
     if (!c) return;
     csv_piece_free(&c->piece);
     csv_block_free(&c->block);
+    record_block_free(&c->records);
     buffer_free(&c->extents);
     free(c);
 }
@@ -54,6 +59,8 @@ static calve_status claim(cursor *c, input *common, const read_request *request,
     c->request = request;
     c->shape = csv_input_shape(in, request->positions ? request->positions : common->columns.count);
     c->dialect = in->splitter.dialect;
+    c->framing = in->splitter.framing;
+    c->plan = in->records.layout ? &in->records : NULL;
     c->source = (csv_source){common->name, &c->dialect, c->piece.text, c->piece.line};
     c->located_line = c->piece.line;
     c->rows_left = c->piece.lines;
@@ -87,7 +94,7 @@ static bool convert_block(cursor *c, text_builder *builders, fault_list *faults)
     c->extents.size += b->rows * sizeof *extents;
     for (size_t i = 0; i < c->request->count; i++) {
         const read_column *wanted = &c->request->columns[i];
-        text_cells cells = csv_block_column(b, wanted->source);
+        text_cells cells = c->plan ? record_block_column(&c->records, i, builders[i].column.rows, faults) : csv_block_column(b, wanted->source);
         if (!text_append(&builders[i], &cells, &wanted->style, (int32_t)i, faults)) return false;
     }
     return !faults->failed;
@@ -103,16 +110,28 @@ static size_t plan_rows(cursor *c, size_t max_rows, size_t max_bytes) {
     return (rows + batches - 1) / batches;
 }
 
+/* After a failure the block holds the rows that come before it. */
+static calve_status read_block(cursor *c, size_t rows_before, size_t max_rows, fault_list *faults, calve_error *err) {
+    csv_block *b = &c->block;
+    if (c->plan) {
+        c->records.job = (record_job){c->plan, c->request, &c->source, b};
+        return record_block_read(&c->records, c->at, rows_before, max_rows, faults, err);
+    }
+    span rest = {c->source.text.data + c->at, c->source.text.size - c->at};
+    calve_status status = csv_block_read(b, &c->dialect, rest, max_rows, c->shape.columns + c->shape.trailing)
+                              ? csv_check_block(&c->source, c->at, b, err)
+                              : error_no_memory(err);
+    if (status != CALVE_OK) return b->rows = b->size = 0, status;
+    return check_rows(c, rows_before, faults, err);
+}
+
 static calve_status fill(cursor *c, size_t max_rows, size_t max_bytes, text_builder *builders, size_t *rows,
                          fault_list *faults, calve_error *err) {
     csv_block *b = &c->block;
     span text = c->source.text;
     for (size_t from = c->at; c->at < text.size && *rows < max_rows && (!*rows || c->at - from < max_bytes);) {
-        TRY_ALLOC(csv_block_read(b, &c->dialect, (span){text.data + c->at, text.size - c->at}, max_rows - *rows,
-                                 c->shape.columns + c->shape.trailing));
-        calve_status status = csv_check_block(&c->source, c->at, b, err);
-        if (status != CALVE_OK) return *rows ? CALVE_OK : status;
-        status = check_rows(c, *rows, faults, err);
+        calve_status status = read_block(c, *rows, max_rows - *rows, faults, err);
+        if (status == CALVE_ENOMEM) return status;
         if (b->rows) TRY_ALLOC(convert_block(c, builders, faults));
         *rows += b->rows, c->at += b->size;
         if (status != CALVE_OK) return *rows ? CALVE_OK : status;
@@ -143,7 +162,7 @@ static calve_status locate(cursor *c, size_t row, row_origin *out, calve_error *
     extent e = ((const extent *)c->extents.data)[row];
     const char *text = c->source.text.data;
     size_t low = MIN(c->located, e.start), high = MAX(c->located, e.start);
-    size_t lines = csv_scan_survey(&c->dialect, (span){text + low, high - low}).lines;
+    size_t lines = csv_count_lines(&c->dialect, &c->framing, (span){text + low, high - low});
     c->located_line = e.start < c->located ? c->located_line - lines : c->located_line + lines;
     c->located = e.start;
     *out = (row_origin){c->located_line, {text + e.start, e.end - e.start}};
@@ -155,6 +174,17 @@ const input_format csv_format = {
     .open = csv_open,
     .close = csv_close,
     .sample = csv_sample,
+    .cursor_new = cursor_new,
+    .cursor_free = cursor_free,
+    .claim = claim,
+    .next = next,
+    .locate = locate,
+};
+
+const input_format record_format = {
+    .name = "csv",
+    .open = csv_open_unread,
+    .close = csv_close,
     .cursor_new = cursor_new,
     .cursor_free = cursor_free,
     .claim = claim,

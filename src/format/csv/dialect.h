@@ -10,4 +10,5 @@ typedef struct {
     char delimiter[CSV_MAX_DELIMITER_BYTES];
     uint32_t delimiter_size;
     char quote;
+    bool feeds_only; /* a CR without an LF after it is a plain character */
 } csv_dialect;

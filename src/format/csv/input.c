@@ -108,7 +108,7 @@ static calve_status settle(csv_input *in, calve_error *err) {
     return note_guesses(in, delimiter, err);
 }
 
-calve_status csv_open(file *f, const char *name, const read_options *options, input **out, calve_error *err) {
+calve_status csv_open_unread(file *f, const char *name, const read_options *options, input **out, calve_error *err) {
     text_stream *stream;
     if (text_stream_open(f, options->encoding, &stream, err) != CALVE_OK) return error_wrap(err, "%s", name);
     csv_input *in = malloc(sizeof *in);
@@ -118,9 +118,14 @@ calve_status csv_open(file *f, const char *name, const read_options *options, in
     }
     *in = (csv_input){.common = {.format = &csv_format, .name = name}, .options = options};
     csv_splitter_init(&in->splitter, stream, name);
-    calve_status status = settle(in, err);
-    if (status != CALVE_OK) csv_close(&in->common);
-    *out = status == CALVE_OK ? &in->common : NULL;
+    *out = &in->common;
+    return CALVE_OK;
+}
+
+calve_status csv_open(file *f, const char *name, const read_options *options, input **out, calve_error *err) {
+    TRY(csv_open_unread(f, name, options, out, err));
+    calve_status status = settle((csv_input *)*out, err);
+    if (status != CALVE_OK) csv_close(*out), *out = NULL;
     return status;
 }
 

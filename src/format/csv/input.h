@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/csv/problem.h"
+#include "format/csv/record_block.h"
 #include "format/csv/split.h"
 #include "format/format.h"
 
@@ -12,9 +13,12 @@ typedef struct {
     /* What the first rows are like. */
     size_t row_bytes, usual_fields;
     bool end_with_delimiter;
+    record_plan records; /* has no layout unless the user gave one */
     arena arena;
 } csv_input;
 
+/* Opens the text and reads none of it. */
+FALLIBLE csv_open_unread(file *f, const char *name, const read_options *options, input **out, calve_error *err);
 FALLIBLE csv_open(file *f, const char *name, const read_options *options, input **out, calve_error *err);
 void csv_close(input *in);
 FALLIBLE csv_sample(input *in, void (*see)(void *context, size_t column, span text), void *context, calve_error *err);

@@ -6,16 +6,16 @@
  *   squeeze(to, p, keep)     writes the bytes at p whose bits are set, and may write anything up to to[63] */
 
 /* The LF of each CRLF, and each LF or CR that stands alone. An `inner` stride has text after it. */
-TARGET ALWAYS_INLINE uint64_t LEVEL(line_ends)(span text, size_t at, bool inner, uint64_t *returns) {
+TARGET ALWAYS_INLINE uint64_t LEVEL(line_ends)(const csv_dialect *d, span text, size_t at, bool inner, uint64_t *returns) {
     uint64_t live = live_bytes(text, at, inner), feed_follows = LEVEL(equal)(text.data + at + 1, '\n');
     if (!inner) feed_follows &= live >> 1;
-    *returns = LEVEL(equal)(text.data + at, '\r');
+    *returns = LEVEL(equal)(text.data + at, '\r') & (feed_follows | ((uint64_t)d->feeds_only - 1));
     return (LEVEL(equal)(text.data + at, '\n') | (*returns & ~feed_follows)) & live;
 }
 
 TARGET ALWAYS_INLINE stride LEVEL(classify)(lexer *x, const csv_dialect *d, span text, size_t at, bool inner) {
     uint64_t live = live_bytes(text, at, inner), returns;
-    uint64_t line_ends = LEVEL(line_ends)(text, at, inner, &returns);
+    uint64_t line_ends = LEVEL(line_ends)(d, text, at, inner, &returns);
     uint64_t quotes = LEVEL(equal)(text.data + at, d->quote) & live;
     uint64_t delimiter_starts = LEVEL(equal)(text.data + at, d->delimiter[0]) & live;
     uint64_t delimiter_ends = delimiter_starts;
@@ -43,17 +43,17 @@ TARGET ALWAYS_INLINE stride LEVEL(classify)(lexer *x, const csv_dialect *d, span
     return (stride){separators & ~inside, line_ends & ~inside, quotes, {quotes & after_closers, stray}};
 }
 
-TARGET ALWAYS_INLINE void LEVEL(survey_stride)(csv_survey *found, char quote, span text, size_t at, bool inner) {
+TARGET ALWAYS_INLINE void LEVEL(survey_stride)(csv_survey *found, const csv_dialect *d, span text, size_t at, bool inner) {
     uint64_t returns;
-    found->lines += count_bits(LEVEL(line_ends)(text, at, inner, &returns));
-    if (LEVEL(equal)(text.data + at, quote) & live_bytes(text, at, inner)) found->quotes_end = at + CSV_STRIDE;
+    found->lines += count_bits(LEVEL(line_ends)(d, text, at, inner, &returns));
+    if (LEVEL(equal)(text.data + at, d->quote) & live_bytes(text, at, inner)) found->quotes_end = at + CSV_STRIDE;
 }
 
 TARGET static csv_survey LEVEL(survey)(const csv_dialect *d, span text) {
     csv_survey found = {0};
     size_t at = 0;
-    for (; at + CSV_STRIDE < text.size; at += CSV_STRIDE) LEVEL(survey_stride)(&found, d->quote, text, at, true);
-    LEVEL(survey_stride)(&found, d->quote, text, at, false);
+    for (; at + CSV_STRIDE < text.size; at += CSV_STRIDE) LEVEL(survey_stride)(&found, d, text, at, true);
+    LEVEL(survey_stride)(&found, d, text, at, false);
     found.quotes_end = MIN(found.quotes_end, text.size);
     return found;
 }
@@ -80,7 +80,7 @@ TARGET ALWAYS_INLINE size_t LEVEL(index_run)(lexer *x, const csv_dialect *d, spa
             continue;
         }
         if (UNLIKELY(LEVEL(equal)(text.data + at, d->quote))) break;
-        uint64_t returns, line_ends = LEVEL(line_ends)(text, at, true, &returns);
+        uint64_t returns, line_ends = LEVEL(line_ends)(d, text, at, true, &returns);
         found[strides++] = line_ends | LEVEL(equal)(text.data + at, d->delimiter[0]);
         index->lines += count_bits(line_ends);
     }
@@ -109,7 +109,7 @@ TARGET ALWAYS_INLINE void LEVEL(index_with)(const csv_dialect d, span text, csv_
 
 TARGET static void LEVEL(index)(const csv_dialect *d, span text, csv_index *out) {
     if (d->delimiter_size == 1)
-        LEVEL(index_with)((csv_dialect){{d->delimiter[0]}, 1, d->quote}, text, out);
+        LEVEL(index_with)((csv_dialect){{d->delimiter[0]}, 1, d->quote, d->feeds_only}, text, out);
     else
         LEVEL(index_with)(*d, text, out);
 }

@@ -21,13 +21,13 @@ typedef struct {
 static span between(span text, size_t start, size_t end) { return (span){text.data + start, end - start}; }
 
 /* A CR at the very end does not count, since its LF may follow in the next part. */
-static bool ends_line(span text, size_t at) {
-    return text.data[at] == '\n' || (text.data[at] == '\r' && at + 1 < text.size && text.data[at + 1] != '\n');
+static bool ends_line(const csv_dialect *d, span text, size_t at) {
+    return text.data[at] == '\n' || (text.data[at] == '\r' && !d->feeds_only && at + 1 < text.size && text.data[at + 1] != '\n');
 }
 
 /* The start of the line that holds the offset, or `floor` if that is later. */
-static size_t line_start(span text, size_t at, size_t floor) {
-    while (at > floor && !ends_line(text, at - 1)) at--;
+static size_t line_start(const csv_dialect *d, span text, size_t at, size_t floor) {
+    while (at > floor && !ends_line(d, text, at - 1)) at--;
     return at;
 }
 
@@ -36,7 +36,7 @@ static size_t line_start(span text, size_t at, size_t floor) {
  * starts just before the last quote, and goes further back only while the two answers differ. */
 static void find_cuts(outline *o, const csv_dialect *d, size_t quotes_end) {
     for (size_t window = FIRST_WINDOW;; window *= 16) {
-        size_t from = line_start(o->text, quotes_end - MIN(window, quotes_end - o->body_start), o->body_start);
+        size_t from = line_start(d, o->text, quotes_end - MIN(window, quotes_end - o->body_start), o->body_start);
         for (int inside = 0; inside < 2; inside++) {
             size_t end = csv_scan_last_record_end(d, between(o->text, from, o->body_end), inside);
             o->cut[inside] = end ? from + end : 0;
@@ -45,12 +45,12 @@ static void find_cuts(outline *o, const csv_dialect *d, size_t quotes_end) {
     }
 }
 
-static outline outline_part(span text, const csv_dialect *d) {
-    outline o = {.text = text, .body_end = line_start(text, text.size, 0)};
+static outline outline_part(span text, const csv_dialect *d, bool ignores_quotes) {
+    outline o = {.text = text, .body_end = line_start(d, text, text.size, 0)};
     if (!o.body_end) return o;
-    while (!ends_line(text, o.body_start++)) continue;
+    while (!ends_line(d, text, o.body_start++)) continue;
     csv_survey body = csv_scan_survey(d, between(text, o.body_start, o.body_end));
-    if (body.quotes_end)
+    if (body.quotes_end && !ignores_quotes)
         find_cuts(&o, d, o.body_start + body.quotes_end);
     else
         o.cut[0] = o.body_end;
@@ -76,7 +76,9 @@ static calve_status take_turn(csv_splitter *s, const outline *o, bool last, csv_
     TRY_ALLOC(!s->carry.failed);
     span front = buffer_span(&s->carry);
     size_t front_cut = 0, unfinished_line = o->text.size - o->body_end;
-    if (o->body_start) {
+    if (o->body_start && s->framing.ignores_quotes) {
+        front_cut = front.size;
+    } else if (o->body_start) {
         front_cut = csv_scan_last_record_end(&s->dialect, between(front, s->carry_quoted, front.size), s->carry_quoted);
         if (front_cut) front_cut += s->carry_quoted;
     }
@@ -99,6 +101,23 @@ static calve_status take_turn(csv_splitter *s, const outline *o, bool last, csv_
     return s->carry.size > CSV_MAX_RECORD_BYTES + 1 ? csv_long_record(s->name, s->line, err) : CALVE_OK;
 }
 
+static calve_status take_framed_turn(csv_splitter *s, span part, bool last, csv_piece *piece, calve_error *err) {
+    append(&s->carry, part);
+    TRY_ALLOC(!s->carry.failed);
+    span text = buffer_span(&s->carry);
+    size_t cut = 0;
+    for (csv_frame f; csv_next_frame(&s->dialect, &s->framing, between(text, cut, text.size), last, &f); cut += f.size)
+        piece->lines++;
+    if (cut) {
+        hand_over(s, piece);
+        piece->front.size = cut;
+        append(&s->carry, between(text, cut, text.size));
+    }
+    s->line += piece->lines;
+    TRY_ALLOC(!s->carry.failed);
+    return s->carry.size > CSV_MAX_RECORD_BYTES ? csv_long_record(s->name, s->line, err) : CALVE_OK;
+}
+
 static calve_status join(csv_piece *piece, span rest, calve_error *err) {
     buffer *front = &piece->front;
     if (rest.size && front->size <= HEADROOM) {
@@ -116,7 +135,7 @@ static calve_status join(csv_piece *piece, span rest, calve_error *err) {
 /* The stream's last part gains a line end, which at worst makes a blank line. */
 static calve_status take_part(csv_splitter *s, size_t size, buffer *to, text_part *part, calve_error *err) {
     if (text_stream_take(s->stream, size, to, part, err) != CALVE_OK) return error_wrap(err, "%s", s->name);
-    if (part->last) buffer_byte(to, '\n');
+    if (part->last && csv_frames_lines(&s->framing)) buffer_byte(to, '\n');
     TRY_ALLOC(!to->failed);
     return CALVE_OK;
 }
@@ -136,7 +155,7 @@ static void claim_head(csv_splitter *s, csv_piece *piece) {
     start_piece(s, piece, 0, 0);
     hand_over(s, piece);
     piece->text = buffer_span(&piece->front);
-    piece->lines = csv_scan_survey(&s->dialect, piece->text).lines;
+    piece->lines = csv_count_lines(&s->dialect, &s->framing, piece->text);
 }
 
 calve_status csv_piece_claim(csv_splitter *s, size_t size, csv_piece *piece, calve_error *err) {
@@ -155,9 +174,9 @@ calve_status csv_piece_claim(csv_splitter *s, size_t size, csv_piece *piece, cal
         claim_head(s, piece);
         return CALVE_OK;
     }
-    outline o = {0};
-    if (status == CALVE_OK)
-        o = outline_part(between(buffer_span(&piece->part), HEADROOM, piece->part.size), &s->dialect);
+    bool lines = csv_frames_lines(&s->framing);
+    outline o = {.text = between(buffer_span(&piece->part), HEADROOM, piece->part.size)};
+    if (status == CALVE_OK && lines) o = outline_part(o.text, &s->dialect, s->framing.ignores_quotes);
 
     span rest = {0};
     {
@@ -165,7 +184,7 @@ calve_status csv_piece_claim(csv_splitter *s, size_t size, csv_piece *piece, cal
         while (s->turn != part.number) pthread_cond_wait(&s->turn_passed, &s->lock);
         start_piece(s, piece, part.number - s->first_part, part.stored_bytes);
         if (s->failure.code != CALVE_OK) *err = s->failure, status = err->code;
-        if (status == CALVE_OK) status = take_turn(s, &o, part.last, piece, &rest, err);
+        if (status == CALVE_OK) status = lines ? take_turn(s, &o, part.last, piece, &rest, err) : take_framed_turn(s, o.text, part.last, piece, err);
         if (status != CALVE_OK) s->failure = *err;
         s->turn++;
         pthread_cond_broadcast(&s->turn_passed);
@@ -180,7 +199,7 @@ void csv_piece_free(csv_piece *piece) {
 
 span csv_head(const csv_splitter *s) {
     span head = buffer_span(&s->carry);
-    head.size -= head.size && head.data[head.size - 1] == '\r';
+    head.size -= !s->head_is_all && head.size && head.data[head.size - 1] == '\r';
     return head;
 }
 
@@ -195,7 +214,7 @@ calve_status csv_head_extend(csv_splitter *s, size_t size, calve_error *err) {
 
 void csv_head_drop(csv_splitter *s, size_t size) {
     if (!size) return;
-    s->line += csv_scan_survey(&s->dialect, (span){s->carry.data, size}).lines;
+    s->line += csv_count_lines(&s->dialect, &s->framing, (span){s->carry.data, size});
     s->carry.size -= size;
     memmove(s->carry.data, s->carry.data + size, s->carry.size);
 }

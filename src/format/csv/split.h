@@ -3,17 +3,20 @@
  * A thread takes a part of the stream, which is cut anywhere, and works out on its own where the part's last record
  * would end for each of the two states that can hold after the part's first line (S2 of scan.h). Then it waits for its
  * turn, in which it learns the true state and line number, takes the unfinished record that the part before left over,
- * and leaves its own. A turn touches only those leftovers. */
+ * and leaves its own. A turn touches only those leftovers.
+ *
+ * Records that are not lines are found in the turn itself, from the start of the leftover. */
 #pragma once
 
 #include "base/threads.h"
-#include "format/csv/dialect.h"
+#include "format/csv/frame.h"
 #include "format/text_stream.h"
 
 typedef struct {
     text_stream *stream;
     const char *name; /* for messages */
     csv_dialect dialect;
+    csv_framing framing;
 
     pthread_mutex_t lock; /* guards all below */
     pthread_cond_t turn_passed;
