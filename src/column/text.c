@@ -68,7 +68,9 @@ typedef struct {
 static verdict read_temporal(const cell_reader *r, span text, int64_t *out) {
     if (r->style->mask && !r->mask) return MISFIT_BAD_MASK;
     moment m;
-    TRY_FIT(r->mask ? mask_read(r->mask, text, &m) : moment_parse(text, r->type, &m));
+    verdict v = r->style->mask ? mask_read(r->mask, text, &m) : moment_parse(text, r->type, &m);
+    if (v != FITS && !r->style->mask && r->mask && mask_read(r->mask, text, &m) == FITS) v = FITS;
+    TRY_FIT(v);
     return moment_fit(&m, r->type, out);
 }
 
@@ -114,10 +116,12 @@ static bool read_pending(text_builder *b, const text_cells *cells, const text_st
     cell_reader reader = {b->column.type, style, NULL};
     mask_reader mask;
     calve_error reported_for_each_value;
-    if (style->mask && mask_reader_init(&mask, style->mask, &reported_for_each_value) == CALVE_OK) reader.mask = &mask;
-
     const uint8_t *states = builder_states(b);
     size_t count = cells->count;
+    const char *spelling = style->mask ? style->mask : style->second_mask;
+    if (builder_next_pending(states, 0, count) == count) return true;
+    if (spelling && mask_reader_init(&mask, spelling, &reported_for_each_value) == CALVE_OK) reader.mask = &mask;
+
     for (size_t i = builder_next_pending(states, 0, count); i < count; i = builder_next_pending(states, i + 1, count)) {
         span text = text_cell(cells, i);
         value converted = {.wide = 0};

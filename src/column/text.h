@@ -18,6 +18,7 @@ typedef struct {
     const char *mask; /* an Oracle date mask such as DD/MM/YYYY, or NULL */
     /* The type is only a guess, so a value that it would not give back as written (007, for one) is a fault. */
     bool guessed;
+    const char *second_mask; /* without `mask`: for a value that is not in ISO form; may be NULL */
 } text_style;
 
 /* Fills a column over several calls, so that a scanner can convert its text while that is still in the cache. */

@@ -31,15 +31,3 @@ calve_status dictionary_metadata_view(session *s, table *t, sql_metadata which, 
                                       calve_error *err) {
     return MISSING("metadata views are");
 }
-
-calve_status external_create(session *s, qualified_name name, const sql_create_table *create, calve_error *err) {
-    return MISSING("external tables are");
-}
-
-calve_status external_alter(session *s, const named_object *object, const sql_alteration *change, calve_error *err) {
-    return MISSING("external tables are");
-}
-
-calve_status external_relation(session *s, const named_object *object, arena *a, relation **out, calve_error *err) {
-    return MISSING("external tables are");
-}

@@ -3,10 +3,12 @@
 #include "sql/access_grammar.h"
 
 static const refusal REFUSALS[] = {
-    {"PREPROCESSOR", "PREPROCESSOR is not supported, since a script never starts a program; gzip and zstd files are read directly"},
+    {"PREPROCESSOR",
+     "PREPROCESSOR is not supported, since a script never starts a program; gzip and zstd files are read directly"},
     {"VARIABLE", "RECORDS VARIABLE is not supported"},
     {"XMLTAG", "XMLTAG is not supported"},
-    {"DATA IS", "binary data and byte orders are not supported; name the order in the character set, as in AL16UTF16LE"},
+    {"DATA IS",
+     "binary data and byte orders are not supported; name the order in the character set, as in AL16UTF16LE"},
     {"BYTEORDERMARK NOCHECK", "BYTEORDERMARK NOCHECK is not supported"},
     {"LANGUAGE", "the only LANGUAGE that is supported is AMERICAN or ENGLISH"},
     {"TERRITORY", "the only TERRITORY that is supported is AMERICA; set NLS_NUMERIC_CHARACTERS and give date masks"},
@@ -15,9 +17,20 @@ static const refusal REFUSALS[] = {
 };
 
 /* These tune Oracle's reader, or say what holds anyway. */
-static const char *const MEANINGLESS[] = {"READSIZE = n", "READSIZE n", "DATE_CACHE = n", "DATE_CACHE n", "DISABLE_DIRECTORY_LINK_CHECK",
-                                          "IO_OPTIONS g", "DNFS_ENABLE|DNFS_DISABLE", "DNFS_READBUFFERS n", "BYTEORDERMARK CHECK",
-                                          "LANGUAGE AMERICAN|ENGLISH", "TERRITORY AMERICA", "STRING SIZES ARE IN BYTES", "RECORDS", NULL};
+static const char *const MEANINGLESS[] = {"READSIZE = n",
+                                          "READSIZE n",
+                                          "DATE_CACHE = n",
+                                          "DATE_CACHE n",
+                                          "DISABLE_DIRECTORY_LINK_CHECK",
+                                          "IO_OPTIONS g",
+                                          "DNFS_ENABLE|DNFS_DISABLE",
+                                          "DNFS_READBUFFERS n",
+                                          "BYTEORDERMARK CHECK",
+                                          "LANGUAGE AMERICAN|ENGLISH",
+                                          "TERRITORY AMERICA",
+                                          "STRING SIZES ARE IN BYTES",
+                                          "RECORDS",
+                                          NULL};
 
 access_parameters access_defaults(void) { return (access_parameters){.layout.framing.ignores_quotes = true}; }
 
@@ -158,8 +171,8 @@ static calve_status check_embedding(access_parameters *out, calve_error *err) {
                      "write WITHOUT EMBEDDED");
 }
 
-static calve_status parse_with(calve_status (*grammar)(access_parser *), sql_place text, const schema *columns, arena *a,
-                               access_parameters *out, calve_error *err) {
+static calve_status parse_with(calve_status (*grammar)(access_parser *), sql_place text, const schema *columns,
+                               arena *a, access_parameters *out, calve_error *err) {
     static const sql_source nothing = {.text = {"", 0}};
     access_parser reader = {.out = out};
     calve_status status = parser_open(&reader.parser, text.source ? text : (sql_place){.source = &nothing}, a, err);

@@ -35,7 +35,8 @@ static calve_status parse_tests(access_parser *a, bool any, record_test *out);
 
 static calve_status parse_test(access_parser *a, record_test *out) {
     parser *p = &a->parser;
-    bool bare_range = next_is(p, "n"), range = bare_range || next_is(p, "( n )") || next_is(p, "( n : n )") || next_is(p, "( n - n )");
+    bool bare_range = next_is(p, "n"),
+         range = bare_range || next_is(p, "( n )") || next_is(p, "( n : n )") || next_is(p, "( n - n )");
     if (!range && take(p, "(")) {
         NESTED(p, parse_tests(a, true, out));
         return expect(p, ")");
@@ -131,7 +132,8 @@ static calve_status parse_field_clause(access_parser *a, record_field *f) {
     }
     if (next_is(p, "UNSIGNED|INTEGER|DECIMAL|ZONED|FLOAT|DOUBLE|BINARY_FLOAT|BINARY_DOUBLE|RAW|VARCHAR|VARCHARC|VARRAW|"
                    "VARRAWC|ORACLE_DATE|ORACLE_NUMBER"))
-        return unsupported(p, place_here(p), "binary fields are not supported; for text write CHAR, or INTEGER EXTERNAL and the like");
+        return unsupported(p, place_here(p),
+                           "binary fields are not supported; for text write CHAR, or INTEGER EXTERNAL and the like");
     if (take(p, "CHAR")) return parse_length(p, f);
     if (take(p, "DATE_FORMAT") || next_is(p, "DATE|TIMESTAMP")) return parse_date_format(p, f);
     if (take(p, "NULLIF")) return access_test(a, &f->null_if);
@@ -144,7 +146,8 @@ static calve_status parse_field_clause(access_parser *a, record_field *f) {
 static calve_status add_field(access_parser *a, const char *name, sql_place at, record_field **out) {
     parser *p = &a->parser;
     record_layout *layout = &a->out->layout;
-    if (layout->count == CSV_MAX_FIELDS) return error_set(p->err, CALVE_ESQL, "a record can have at most %d fields", CSV_MAX_FIELDS);
+    if (layout->count == CSV_MAX_FIELDS)
+        return error_set(p->err, CALVE_ESQL, "a record can have at most %d fields", CSV_MAX_FIELDS);
     APPEND(p, a->places, at);
     NEED(p, *out = ARENA_PUSH(p->arena, layout->fields, layout->count));
     **out = layout->usual;
@@ -158,7 +161,8 @@ static calve_status parse_new_field(access_parser *a, bool computed, record_fiel
     sql_name name;
     TRY(parser_word(p, "a field's name", &name));
     size_t same = access_find_field(layout, name.text);
-    if (same != NO_FIELD && layout->fields[same].computed == computed && strcmp(layout->fields[same].name, name.text) == 0)
+    if (same != NO_FIELD && layout->fields[same].computed == computed &&
+        strcmp(layout->fields[same].name, name.text) == 0)
         return syntax_error(p, name.at, ACCESS_ERROR, "%s is listed twice", name.text);
     TRY(add_field(a, name.text, name.at, out));
     (*out)->computed = computed;
@@ -225,7 +229,8 @@ static calve_status resolve_uses(access_parser *a) {
         size_t found = access_find_field(&read, use->name.text);
         for (record_layout before = read; found != NO_FIELD && read.fields[found].computed;)
             before.count = found, found = access_find_field(&before, use->name.text);
-        if (found == NO_FIELD) return syntax_error(&a->parser, use->name.at, ACCESS_ERROR, "there is no field %s", use->name.text);
+        if (found == NO_FIELD)
+            return syntax_error(&a->parser, use->name.at, ACCESS_ERROR, "there is no field %s", use->name.text);
         use->part->field = found;
     }
     return CALVE_OK;
@@ -234,7 +239,8 @@ static calve_status resolve_uses(access_parser *a) {
 /* Fields end at commas unless the parameters say something else about where they end. */
 static bool takes_commas(const record_layout *layout) {
     for (const record_field *f = layout->fields; f < layout->fields + layout->count; f++)
-        if (f->start || f->shift || f->width || f->limit || f->marks.terminator.size || f->marks.at_blanks) return false;
+        if (f->start || f->shift || f->width || f->limit || f->marks.terminator.size || f->marks.at_blanks)
+            return false;
     return !layout->usual.marks.must_enclose;
 }
 
@@ -252,7 +258,8 @@ static calve_status settle_widths(access_parser *a) {
             return syntax_error(&a->parser, a->places.items[i], ACCESS_ERROR,
                                 "the field %s needs a length, an end position or TERMINATED BY", f->name);
     }
-    for (size_t i = 0; i < layout->count; i++) counts |= layout->fields[i].width || layout->fields[i].start || layout->fields[i].shift;
+    for (size_t i = 0; i < layout->count; i++)
+        counts |= layout->fields[i].width || layout->fields[i].start || layout->fields[i].shift;
     if (counts && a->out->wide_encoding && !layout->framing.in_characters)
         return error_set(a->parser.err, CALVE_ESQL,
                          "positions in bytes are not supported in this character set; if they count characters, "

@@ -29,7 +29,7 @@ static bool has_word_at(span text, size_t i, const char *word) {
 
 bool sql_may_hold_secret(span text) {
     static const char *const signs[] = {"_credential", "password",   "identified", "secret", "private_key",
-                                        "token",       "access_key", "passwd",     "pwd"};
+                                        "token",       "access_key", "passwd",     "pwd",    "://"};
     for (size_t i = 0; i < text.size; i++)
         for (size_t k = 0; k < COUNT_OF(signs); k++)
             if (has_word_at(text, i, signs[k])) return true;

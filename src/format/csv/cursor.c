@@ -94,7 +94,8 @@ static bool convert_block(cursor *c, text_builder *builders, fault_list *faults)
     c->extents.size += b->rows * sizeof *extents;
     for (size_t i = 0; i < c->request->count; i++) {
         const read_column *wanted = &c->request->columns[i];
-        text_cells cells = c->plan ? record_block_column(&c->records, i, builders[i].column.rows, faults) : csv_block_column(b, wanted->source);
+        text_cells cells = c->plan ? record_block_column(&c->records, i, builders[i].column.rows, faults)
+                                   : csv_block_column(b, wanted->source);
         if (!text_append(&builders[i], &cells, &wanted->style, (int32_t)i, faults)) return false;
     }
     return !faults->failed;

@@ -36,7 +36,8 @@ bool csv_next_frame(const csv_dialect *d, const csv_framing *f, span text, bool 
         size = end_of_lines(d, f, text);
         ending = 1 + (size > 1 && text.data[size - 2] == '\r');
     }
-    *out = size ? (csv_frame){{text.data, size - ending}, size, false} : (csv_frame){text, text.size, !f->terminator.size};
+    *out =
+        size ? (csv_frame){{text.data, size - ending}, size, false} : (csv_frame){text, text.size, !f->terminator.size};
     return size || last;
 }
 

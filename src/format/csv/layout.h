@@ -17,7 +17,9 @@ typedef struct {
     bool must_enclose;
 } field_marks;
 
-static inline bool marks_are_none(const field_marks *m) { return !m->terminator.size && !m->at_blanks && !m->open.size; }
+static inline bool marks_are_none(const field_marks *m) {
+    return !m->terminator.size && !m->at_blanks && !m->open.size;
+}
 
 /* A field, or else a range of the record, or else a constant. */
 typedef struct {

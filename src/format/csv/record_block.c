@@ -87,8 +87,8 @@ typedef struct {
 } cutting;
 
 static const char *count_problem(const cutting *c, size_t found, size_t expected) {
-    return arena_printf(c->faults->arena, "has %zu field%s, but %zu %s expected", found, found == 1 ? "" : "s", expected,
-                        expected == 1 ? "is" : "are");
+    return arena_printf(c->faults->arena, "has %zu field%s, but %zu %s expected", found, found == 1 ? "" : "s",
+                        expected, expected == 1 ? "is" : "are");
 }
 
 static const char *mark_problem(cutting *c, field_outcome outcome, const char *name) {
@@ -142,7 +142,8 @@ static span fit_length(span text, const datatype *t) {
 
 static void restore_point(const cutting *c, size_t index, char *text, size_t size) {
     if (memchr(text, '.', size))
-        fault_add(c->faults, (fault){c->row, (int32_t)index, {text, size}, "has a point, which is not the decimal mark", 1722});
+        fault_add(c->faults,
+                  (fault){c->row, (int32_t)index, {text, size}, "has a point, which is not the decimal mark", 1722});
     char *mark = memchr(text, c->plan->layout->decimal_mark, size);
     if (mark) *mark = '.';
 }
@@ -195,7 +196,8 @@ static bool cut_record(cutting *c, const csv_frame *frame, size_t row, const cha
 static calve_status check_frame(const cutting *c, const csv_frame *frame, size_t offset, calve_error *err) {
     const csv_source *from = c->block->job.source;
     bool joins = !c->plan->framing.ignores_quotes;
-    bool doubtful = joins && (frame->cut_off || (c->misquoted && memchr(frame->content.data, '\n', frame->content.size)));
+    bool doubtful =
+        joins && (frame->cut_off || (c->misquoted && memchr(frame->content.data, '\n', frame->content.size)));
     if (!doubtful && frame->content.size <= CSV_MAX_RECORD_BYTES) return CALVE_OK;
     uint64_t line = from->line + csv_count_lines(from->dialect, &c->plan->framing, (span){from->text.data, offset});
     if (!doubtful) return csv_long_record(from->name, line, err);
@@ -246,7 +248,8 @@ calve_status record_block_read(record_block *r, size_t offset, size_t rows_befor
     const csv_source *from = r->job.source;
     span rest = {from->text.data + offset, from->text.size - offset};
     if (plan->plain)
-        TRY_ALLOC(csv_block_read(r->job.block, from->dialect, rest, max_rows, plan->shape.columns + plan->shape.trailing));
+        TRY_ALLOC(
+            csv_block_read(r->job.block, from->dialect, rest, max_rows, plan->shape.columns + plan->shape.trailing));
     r->scanned = plan->plain && scan_holds(&r->job, rest.data);
     return r->scanned ? CALVE_OK : cut_records(r, offset, rows_before, max_rows, faults, err);
 }
@@ -265,11 +268,13 @@ static void check_lengths(const record_job *job, const text_cells *cells, size_t
 text_cells record_block_column(record_block *r, size_t index, size_t rows_before, fault_list *faults) {
     const record_job *job = &r->job;
     size_t source = job->request->columns[index].source, at = index * STRIDE;
-    text_cells cells = r->scanned ? csv_block_column(job->block, job->plan->slots[source])
-                                  : (text_cells){r->text.data, r->starts + at, r->ends + at, r->enclosed + at, job->block->rows};
+    text_cells cells =
+        r->scanned ? csv_block_column(job->block, job->plan->slots[source])
+                   : (text_cells){r->text.data, r->starts + at, r->ends + at, r->enclosed + at, job->block->rows};
     size_t limit = job->plan->layout->fields[source].limit;
     if (limit && !job->plan->layout->truncates)
-        check_lengths(job, &cells, limit, (fault){.row = (uint32_t)rows_before, .column = (int32_t)index, .number = 12899}, faults);
+        check_lengths(job, &cells, limit,
+                      (fault){.row = (uint32_t)rows_before, .column = (int32_t)index, .number = 12899}, faults);
     return cells;
 }
 

@@ -38,7 +38,8 @@ static calve_status head_frame(csv_splitter *s, size_t at, csv_frame *out, calve
         if (csv_next_frame(&s->dialect, &s->framing, rest, s->head_is_all, out)) return CALVE_OK;
         if (s->head_is_all) return *out = (csv_frame){.content = {"", 0}}, CALVE_OK;
         if (rest.size > CSV_MAX_RECORD_BYTES)
-            return csv_long_record(s->name, s->line + csv_count_lines(&s->dialect, &s->framing, (span){csv_head(s).data, at}), err);
+            return csv_long_record(
+                s->name, s->line + csv_count_lines(&s->dialect, &s->framing, (span){csv_head(s).data, at}), err);
         TRY(csv_head_extend(s, rest.size + HEAD_BYTES, err));
     }
 }
@@ -88,7 +89,9 @@ calve_status records_names(input *common, arena *a, field_names *out, calve_erro
         TRY_ALLOC(item && (*item = arena_copy(a, v.text)));
     }
     bool empty = in->splitter.head_is_all && record_is_blank(csv_head(&in->splitter));
-    return out->count || empty ? CALVE_OK : error_set(err, CALVE_EDATA, "%s line 1: the line of field names is blank", common->name);
+    return out->count || empty
+               ? CALVE_OK
+               : error_set(err, CALVE_EDATA, "%s line 1: the line of field names is blank", common->name);
 }
 
 calve_status records_skip(input *common, uint64_t count, calve_error *err) {
@@ -130,7 +133,8 @@ static csv_shape usual_shape(const outline *sample, size_t count, size_t describ
         size_t same = 0, empty = 0;
         for (size_t i = 0; i < count; i++)
             if (sample[i].fields == o->fields) same++, empty += sample[i].ends_empty;
-        if (same > most || (same == most && o->fields < usual)) most = same, usual = o->fields, trailing = 2 * empty >= same;
+        if (same > most || (same == most && o->fields < usual))
+            most = same, usual = o->fields, trailing = 2 * empty >= same;
     }
     trailing &= usual == described + 1;
     return (csv_shape){CLAMP(usual - trailing, described, MAX(described, CSV_MAX_FIELDS)), trailing};
@@ -153,8 +157,8 @@ static calve_status sample_shape(csv_input *in, calve_error *err) {
 static bool is_plain_field(const record_field *f, const record_field *usual) {
     const field_marks *m = &f->marks, *u = &usual->marks;
     return span_equal(m->terminator, u->terminator) && span_equal(m->open, u->open) && span_equal(m->close, u->close) &&
-           !m->must_enclose && (f->trim == usual->trim || f->trim <= STRIP_NONE) && !f->start && !f->shift && !f->width &&
-           !f->null_if && !f->default_if && !f->computed;
+           !m->must_enclose && (f->trim == usual->trim || f->trim <= STRIP_NONE) && !f->start && !f->shift &&
+           !f->width && !f->null_if && !f->default_if && !f->computed;
 }
 
 static bool is_plain(const record_plan *plan) {
@@ -171,7 +175,8 @@ calve_status records_arrange(input *common, const record_layout *layout, const s
                              calve_error *err) {
     csv_input *in = (csv_input *)common;
     record_plan *plan = &in->records;
-    *plan = (record_plan){layout, in->splitter.framing, order, count, .slots = ARENA_NEW(&in->arena, size_t, layout->count)};
+    *plan = (record_plan){layout, in->splitter.framing, order, count,
+                          .slots = ARENA_NEW(&in->arena, size_t, layout->count)};
     TRY_ALLOC(plan->slots);
     for (size_t i = 0; i < count; i++) plan->slots[order[i]] = i;
     plan->plain = is_plain(plan);

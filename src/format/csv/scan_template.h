@@ -6,7 +6,8 @@
  *   squeeze(to, p, keep)     writes the bytes at p whose bits are set, and may write anything up to to[63] */
 
 /* The LF of each CRLF, and each LF or CR that stands alone. An `inner` stride has text after it. */
-TARGET ALWAYS_INLINE uint64_t LEVEL(line_ends)(const csv_dialect *d, span text, size_t at, bool inner, uint64_t *returns) {
+TARGET ALWAYS_INLINE uint64_t LEVEL(line_ends)(const csv_dialect *d, span text, size_t at, bool inner,
+                                               uint64_t *returns) {
     uint64_t live = live_bytes(text, at, inner), feed_follows = LEVEL(equal)(text.data + at + 1, '\n');
     if (!inner) feed_follows &= live >> 1;
     *returns = LEVEL(equal)(text.data + at, '\r') & (feed_follows | ((uint64_t)d->feeds_only - 1));
@@ -43,7 +44,8 @@ TARGET ALWAYS_INLINE stride LEVEL(classify)(lexer *x, const csv_dialect *d, span
     return (stride){separators & ~inside, line_ends & ~inside, quotes, {quotes & after_closers, stray}};
 }
 
-TARGET ALWAYS_INLINE void LEVEL(survey_stride)(csv_survey *found, const csv_dialect *d, span text, size_t at, bool inner) {
+TARGET ALWAYS_INLINE void LEVEL(survey_stride)(csv_survey *found, const csv_dialect *d, span text, size_t at,
+                                               bool inner) {
     uint64_t returns;
     found->lines += count_bits(LEVEL(line_ends)(d, text, at, inner, &returns));
     if (LEVEL(equal)(text.data + at, d->quote) & live_bytes(text, at, inner)) found->quotes_end = at + CSV_STRIDE;

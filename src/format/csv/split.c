@@ -22,7 +22,8 @@ static span between(span text, size_t start, size_t end) { return (span){text.da
 
 /* A CR at the very end does not count, since its LF may follow in the next part. */
 static bool ends_line(const csv_dialect *d, span text, size_t at) {
-    return text.data[at] == '\n' || (text.data[at] == '\r' && !d->feeds_only && at + 1 < text.size && text.data[at + 1] != '\n');
+    return text.data[at] == '\n' ||
+           (text.data[at] == '\r' && !d->feeds_only && at + 1 < text.size && text.data[at + 1] != '\n');
 }
 
 /* The start of the line that holds the offset, or `floor` if that is later. */
@@ -184,7 +185,9 @@ calve_status csv_piece_claim(csv_splitter *s, size_t size, csv_piece *piece, cal
         while (s->turn != part.number) pthread_cond_wait(&s->turn_passed, &s->lock);
         start_piece(s, piece, part.number - s->first_part, part.stored_bytes);
         if (s->failure.code != CALVE_OK) *err = s->failure, status = err->code;
-        if (status == CALVE_OK) status = lines ? take_turn(s, &o, part.last, piece, &rest, err) : take_framed_turn(s, o.text, part.last, piece, err);
+        if (status == CALVE_OK)
+            status = lines ? take_turn(s, &o, part.last, piece, &rest, err)
+                           : take_framed_turn(s, o.text, part.last, piece, err);
         if (status != CALVE_OK) s->failure = *err;
         s->turn++;
         pthread_cond_broadcast(&s->turn_passed);
