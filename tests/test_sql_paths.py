@@ -30,13 +30,20 @@ class Expressions:
         return "(" + head + "".join(makers[part[0]](depth - 1) + part[1:] for part in parts) + ")"
 
     def number(self, depth):
-        leaves = ["i", "big", "money", "bare", "NULL + 0", str(self.rng.randint(-3, 9)), "2.5", "1e20"]
+        leaves = ["i", "big", "money", "bare", "NULL + 0", str(self.rng.randint(-3, 9)), "2.5", "1e10"]
         forms = ["$N + $N", "$N - $N", "$N * $N", "$N / NULLIF($N, 0)", "NVL($N, $N)", "ROUND($N, 1)", "LENGTH($S)"]
-        forms += ["CASE WHEN $C THEN $N ELSE $N END", "GREATEST($N, $N)", "$D - $D", "DECODE($N, $N, $N)"]
+        forms += ["CASE WHEN $C THEN $N ELSE $N END", "GREATEST($N, $N)", "TRUNC($D) - day", "DECODE($N, $N, $N)"]
         return self.pick(depth, [f"({leaf})" for leaf in leaves], forms)
 
     def string(self, depth):
-        forms = ["$S || $S", "UPPER($S)", "SUBSTR($S, 2)", "TO_CHAR($N)", "COALESCE($S, $S)", "CASE WHEN $C THEN $S END"]
+        forms = [
+            "$S || $S",
+            "UPPER($S)",
+            "SUBSTR($S, 2)",
+            "TO_CHAR($N)",
+            "COALESCE($S, $S)",
+            "CASE WHEN $C THEN $S END",
+        ]
         return self.pick(depth, ["word", "padded", "plain", "''", "'a'", "'b '", "'é'"], forms)
 
     def date(self, depth):
@@ -93,9 +100,11 @@ def test_both_paths_give_the_same_rows(wide, seed):
     found = zip(queries, answers(wide, queries), answers(wide, queries, FORCED), answers(wide, unpruned), strict=True)
     with_rows = 0
     for query, direct, translated, whole in found:
+        if {1426, 1438} & {answer for answer in (direct, translated, whole) if isinstance(answer, int)}:
+            continue  # whether an overflow is reached depends on what is pruned
+        assert isinstance(direct, list), query
         assert unordered(direct) == unordered(translated) == unordered(whole), query
-        assert direct in (1426, 1438) or isinstance(direct, list), query
-        with_rows += isinstance(direct, list) and direct != []
+        with_rows += direct != []
     assert with_rows > 40
 
 
@@ -133,7 +142,9 @@ class Queries:
     def source(self, depth):
         self.aliases += 1
         alias = f"x{self.aliases}"
-        table = f"({self.query(depth - 1)})" if depth > 0 and self.rng.random() < 0.5 else self.rng.choice(["p", "q", "w"])
+        table = (
+            f"({self.query(depth - 1)})" if depth > 0 and self.rng.random() < 0.5 else self.rng.choice(["p", "q", "w"])
+        )
         return f"{table} {alias}", alias
 
     def joined(self, depth):

@@ -110,7 +110,9 @@ CASES = {
     "SELECT (SELECT name FROM dept WHERE id = e.dept) FROM emp e GROUP BY dept ORDER BY 1": ["ops", "sales", None],
     "SELECT (SELECT name FROM dept WHERE id = e.boss) FROM emp e GROUP BY dept": 979,
     # WITH and set operations
-    "WITH s (d, n) AS (SELECT dept, COUNT(*) FROM emp GROUP BY dept) SELECT a.d FROM s a, s b WHERE a.n > b.n + 1": [10],
+    "WITH s (d, n) AS (SELECT dept, COUNT(*) FROM emp GROUP BY dept) SELECT a.d FROM s a, s b WHERE a.n > b.n + 1": [
+        10
+    ],
     """WITH t (id, path, part) AS (
          SELECT id, name, 1 FROM emp WHERE boss IS NULL
          UNION ALL SELECT e.id, path || '/' || name, part / 2 FROM emp e JOIN t ON e.boss = t.id)
@@ -126,8 +128,12 @@ CASES = {
     "SELECT 1 FROM dual UNION SELECT 1, 2 FROM dual": 1789,
     "SELECT 1 FROM dual UNION SELECT 'a' FROM dual": 1790,
     # Groups
-    "SELECT COUNT(*), COUNT(pay), COUNT(DISTINCT pay), SUM(pay), AVG(pay) FROM emp": [(6, 5, 4, D("625.75"), D("125.15"))],
-    "SELECT COUNT(*), SUM(pay), AVG(pay), STDDEV(pay), MEDIAN(pay) FROM emp WHERE id < 0": [(0, None, None, None, None)],
+    "SELECT COUNT(*), COUNT(pay), COUNT(DISTINCT pay), SUM(pay), AVG(pay) FROM emp": [
+        (6, 5, 4, D("625.75"), D("125.15"))
+    ],
+    "SELECT COUNT(*), SUM(pay), AVG(pay), STDDEV(pay), MEDIAN(pay) FROM emp WHERE id < 0": [
+        (0, None, None, None, None)
+    ],
     "SELECT STDDEV(pay), STDDEV_SAMP(pay), CORR(id, 1) FROM emp WHERE id = 1": [(0, None, None)],
     "SELECT MOD(id, 2) + 1 FROM emp GROUP BY MOD(id, 2) HAVING SUM(id) > 10": [1],
     "SELECT MOD(id, 2) odd, COUNT(*) n FROM emp GROUP BY odd HAVING n > 2 ORDER BY odd": [(0, 3), (1, 3)],
@@ -141,7 +147,10 @@ CASES = {
     "SELECT GROUPING_ID(dept, boss) g, SUM(id) FROM emp WHERE id = 3 GROUP BY CUBE (dept, boss) ORDER BY g": [
         (g, 3) for g in range(4)
     ],
-    "SELECT n FROM (SELECT dept, COUNT(*) n FROM emp GROUP BY GROUPING SETS ((dept), ())) WHERE dept IS NULL ORDER BY 1": [1, 6],
+    "SELECT n FROM (SELECT dept, COUNT(*) n FROM emp GROUP BY GROUPING SETS ((dept), ())) WHERE dept IS NULL ORDER BY 1": [
+        1,
+        6,
+    ],
     "SELECT LISTAGG(name, ',') WITHIN GROUP (ORDER BY id DESC) FROM emp WHERE dept = 10": ["flo,bob,ann"],
     "SELECT LISTAGG(DISTINCT pay, ' ') WITHIN GROUP (ORDER BY pay) FROM emp": ["50 75.25 100.5 200"],
     """SELECT SUM(id) KEEP (DENSE_RANK LAST ORDER BY pay NULLS FIRST), MIN(name) KEEP (DENSE_RANK LAST ORDER BY pay),
@@ -156,14 +165,22 @@ CASES = {
     "SELECT LAG(pay, 2, 0) OVER (ORDER BY id) FROM emp WHERE id < 4 ORDER BY id": [0, 0, D("100.5")],
     "SELECT LAST_VALUE(pay IGNORE NULLS) OVER (ORDER BY id) FROM emp WHERE dept = 20": [200, 200],
     "SELECT COUNT(*) OVER (ORDER BY hired RANGE 4 PRECEDING) FROM emp WHERE dept = 10 ORDER BY id": [1, 2, 2],
-    "SELECT COUNT(*) OVER (ORDER BY hired RANGE INTERVAL '1' YEAR PRECEDING) FROM emp WHERE dept = 20 ORDER BY id": [1, 2],
-    "SELECT SUM(id) OVER (ORDER BY id RANGE BETWEEN 1.5 PRECEDING AND CURRENT ROW) FROM emp WHERE id < 4 ORDER BY id": [1, 3, 5],
+    "SELECT COUNT(*) OVER (ORDER BY hired RANGE INTERVAL '1' YEAR PRECEDING) FROM emp WHERE dept = 20 ORDER BY id": [
+        1,
+        2,
+    ],
+    "SELECT SUM(id) OVER (ORDER BY id RANGE BETWEEN 1.5 PRECEDING AND CURRENT ROW) FROM emp WHERE id < 4 ORDER BY id": [
+        1,
+        3,
+        5,
+    ],
     "SELECT RATIO_TO_REPORT(COUNT(*)) OVER () FROM emp WHERE id < 6 GROUP BY dept ORDER BY dept": [
         D("0.4"),
         D("0.4"),
         D("0.2"),
     ],
-    "SELECT MAX(name) KEEP (DENSE_RANK FIRST ORDER BY pay) OVER (PARTITION BY dept) FROM emp WHERE dept = 10": ["flo"] * 3,
+    "SELECT MAX(name) KEEP (DENSE_RANK FIRST ORDER BY pay) OVER (PARTITION BY dept) FROM emp WHERE dept = 10": ["flo"]
+    * 3,
     "SELECT r FROM (SELECT id, ROW_NUMBER() OVER (ORDER BY id) r FROM emp) WHERE id = 5": [5],
     "SELECT 1 FROM emp WHERE RANK() OVER (ORDER BY id) = 1": 30483,
     "SELECT ROW_NUMBER() OVER () FROM emp": 30485,
@@ -205,7 +222,10 @@ def test_unquoted_name_finds_mixed_case_column(warehouse):
     catalog = warehouse.catalog()
     catalog.create_namespace("main")
     catalog.create_table("main.t", table.schema).append(table)
-    assert answers(warehouse, ['SELECT invoiceno, "InvoiceNo", id FROM t', 'SELECT "Invoiceno" FROM t']) == [[(1, 1, 3)], 904]
+    assert answers(warehouse, ['SELECT invoiceno, "InvoiceNo", id FROM t', 'SELECT "Invoiceno" FROM t']) == [
+        [(1, 1, 3)],
+        904,
+    ]
 
 
 def test_statistics_agree_with_python(warehouse):
@@ -266,7 +286,9 @@ def test_direct_path_needs_no_duckdb(staff):
 @pytest.mark.parametrize("env", [None, FORCED], ids=["chosen", "duckdb"])
 def test_late_error_loads_nothing(warehouse, env):
     sql.run(warehouse, "CREATE TABLE t (n NUMBER);")
-    sql.refuse(warehouse, "INSERT INTO t SELECT 1 / (LEVEL - 200000) FROM dual CONNECT BY LEVEL <= 200000;", 1476, env=env)
+    sql.refuse(
+        warehouse, "INSERT INTO t SELECT 1 / (LEVEL - 200000) FROM dual CONNECT BY LEVEL <= 200000;", 1476, env=env
+    )
 
 
 @pytest.mark.parametrize("env", [None, FORCED], ids=["chosen", "duckdb"])

@@ -1,21 +1,24 @@
 """Many queries in one process, on the path that each would take or all through DuckDB."""
 
 import json
+import re
 from decimal import Decimal
 
 FORCED = {"CALVE_FORCE_DUCKDB": "1"}
 
 
 def answers(warehouse, queries, env=None):
-    """For each query its rows as tuples, or Oracle's number for its error."""
-    script = "WHENEVER SQLERROR CONTINUE\n" + "".join(f"{query};\n" for query in queries)
-    result = warehouse.run("sql", stdin=script.encode(), json=True, quiet=True, expect=None, env=env)
-    lines = result.stdout.splitlines()
-    assert result.returncode >= 0 and len(lines) == len(queries), result.stderr
-    return [
-        json.loads(line)["error"]["number"] if line.startswith("{") else rows_of(line)
-        for line in lines
-    ]
+    """For each query its rows as tuples, or Oracle's number for its error, or the message if it has none."""
+    script = "WHENEVER SQLERROR CONTINUE\n" + "".join(f"{query};\nSELECT 1 done FROM dual;\n" for query in queries)
+    result = warehouse.run("sql", stdin=script.encode(), output="json", quiet=True, env=env)
+    errors = iter(re.findall(r"^(?:ORA-(\d+)|calve):(.*)", result.stderr, re.MULTILINE))
+    *outputs, _ = result.stdout.split('[{"done": 1}]\n')
+    assert len(outputs) == len(queries), result.stderr
+    return [rows_of(text) if text else number_of(*next(errors)) for text in outputs]
+
+
+def number_of(digits, message):
+    return int(digits) if digits else message
 
 
 def rows_of(line):
@@ -23,7 +26,7 @@ def rows_of(line):
 
 
 def unordered(answer):
-    return answer if isinstance(answer, int) else sorted(answer, key=lambda row: [(v is None, v) for v in row])
+    return answer if not isinstance(answer, list) else sorted(answer, key=lambda row: [(v is None, v) for v in row])
 
 
 def literal(v):
