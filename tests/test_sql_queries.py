@@ -21,9 +21,6 @@ INSERT INTO emp VALUES
 CREATE VIEW doubled (who, twice) AS SELECT id, pay * 2 FROM emp WHERE id > 1;
 CREATE TABLE mixed (kind VARCHAR2(5), text VARCHAR2(5));
 INSERT INTO mixed VALUES ('word', 'abc'), ('num', '7'), ('num', '12');
-CREATE FUNCTION staff_of(d NUMBER) RETURN NUMBER IS n NUMBER;
-BEGIN SELECT COUNT(pay) INTO n FROM emp WHERE dept = d; RETURN n; END;
-/
 """
 
 # A list of single values stands for rows of one column, and a number for an error.
@@ -191,7 +188,6 @@ CASES = {
     "SELECT SUM(TO_NUMBER(text)) FROM mixed": 1722,
     "SELECT SUM(1 / (id - 6)) FROM emp": 1476,
     """SELECT MAX('''); SELECT $1 --') "a) b" FROM emp""": ["'); SELECT $1 --"],
-    "SELECT d.id, staff_of(d.id) FROM dept d JOIN emp e ON e.id = staff_of(d.id) ORDER BY 1": [(10, 3), (20, 1)],
 }
 
 

@@ -67,10 +67,10 @@ static calve_status widen(binding *bn, with_name *w, const rowset *start, const 
         named_column *c = &w->rows.columns.items[i];
         const bound *both[] = {column_or_null(bn, start->columns.items[i].column),
                                column_or_null(bn, step->columns.items[i].column)};
-        datatype common;
-        TRY(bind_unify(both, 2, bn->arena, &common, bn->err));
+        int first_scale = both[0]->type.scale;
+ datatype common; TRY(bind_unify(both, 2, bn->arena, &common, bn->err));
         common = roomy(&common);
-        if (common.kind == TYPE_DECIMAL && common.scale > both[0]->type.scale)
+        if (common.kind == TYPE_DECIMAL && common.scale > first_scale)
             common.scale = MAX(common.scale, type_number.scale);
         *changed |= !type_equal(&common, &c->column->type);
         c->required = false;
