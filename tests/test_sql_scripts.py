@@ -182,7 +182,7 @@ def test_an_interrupted_script_rolls_back(warehouse, table, statement):
     process = warehouse.start("sql", quiet=True)
     process.stdin.write(f"WHENEVER SQLERROR CONTINUE COMMIT\nINSERT INTO t VALUES (1);\n{statement}".encode())
     process.stdin.flush()
-    assert process.stdout.readline() == b"started\n"
+    assert select.select([process.stdout], [], [], 30)[0] and process.stdout.readline() == b"started\n"
     process.send_signal(signal.SIGINT)
     finish(process, Exit.INTERRUPTED)
     assert ids(warehouse) == []

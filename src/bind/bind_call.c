@@ -22,6 +22,8 @@ enum {
     COST_NONE,
     COST_SLIGHT,
     COST_WITHIN_FAMILY,
+    COST_FROM_FLOAT, /* more than to one, so that a float among the arguments wins */
+
     COST_FROM_STRING = 10,
     COST_TO_STRING = 100,
     COST_IMPOSSIBLE = 10000
@@ -35,7 +37,7 @@ static int cost_of(char letter, const bound *e) {
     switch (letter) {
     case 's': return family == FAMILY_STRING ? COST_NONE : COST_TO_STRING;
     case 'n':
-    case 'i': return family != FAMILY_NUMBER ? otherwise : type_is_real(t) ? COST_WITHIN_FAMILY : COST_NONE;
+    case 'i': return family != FAMILY_NUMBER ? otherwise : type_is_real(t) ? COST_FROM_FLOAT : COST_NONE;
     case 'f': return family != FAMILY_NUMBER ? otherwise : type_is_real(t) ? COST_NONE : COST_WITHIN_FAMILY;
     case 'd':
         return family != FAMILY_DATETIME ? otherwise : t->kind == TYPE_TIMESTAMPTZ ? COST_WITHIN_FAMILY : COST_NONE;

@@ -247,6 +247,7 @@ static calve_status read_exit_status(parser *p, script_exit *e) {
         bool negative = take(p, "-");
         TRY(parser_integer(p, "an exit status", &status));
         e->status = (uint8_t)(negative ? -status : status);
+        e->status += status && !e->status; /* 256 is still a failure */
     } else if (next_is(p, ": x") || (next_is(p, "x") && !next_is(p, "COMMIT|ROLLBACK"))) {
         e->status_from = take(p, ":") ? EXIT_WITH_BIND : EXIT_WITH_DEFINE;
         TRY(parser_word(p, "a variable", &variable));
