@@ -7,6 +7,7 @@ import sqlite3
 from decimal import Decimal
 
 import pytest
+
 from support import sql
 from support.queries import FORCED, answers, insert, unordered
 from support.warehouse import Warehouse
@@ -81,7 +82,8 @@ def wide(tmp_path_factory):
         for key in range(60)
     ]
     create = """CREATE ICEBERG TABLE wide (k INT, i INT, big BIGINT, money NUMBER(8,2), bare NUMBER, ratio DOUBLE,
-                  word VARCHAR2(5), padded CHAR(3), plain STRING, day DATE, moment TIMESTAMP) PARTITION BY (i, day);\n"""
+                  word VARCHAR2(5), padded CHAR(3), plain STRING, day DATE, moment TIMESTAMP)
+                PARTITION BY (i, day);\n"""
     sql.run(warehouse, create + insert("wide", rows))
     return warehouse
 

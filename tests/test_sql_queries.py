@@ -6,6 +6,7 @@ from decimal import Decimal as D
 
 import pyarrow as pa
 import pytest
+
 from support import sql
 from support.queries import FORCED, answers, insert
 from support.warehouse import Warehouse
@@ -144,10 +145,8 @@ CASES = {
     "SELECT GROUPING_ID(dept, boss) g, SUM(id) FROM emp WHERE id = 3 GROUP BY CUBE (dept, boss) ORDER BY g": [
         (g, 3) for g in range(4)
     ],
-    "SELECT n FROM (SELECT dept, COUNT(*) n FROM emp GROUP BY GROUPING SETS ((dept), ())) WHERE dept IS NULL ORDER BY 1": [
-        1,
-        6,
-    ],
+    """SELECT n FROM (SELECT dept, COUNT(*) n FROM emp GROUP BY GROUPING SETS ((dept), ()))
+       WHERE dept IS NULL ORDER BY 1""": [1, 6],
     "SELECT LISTAGG(name, ',') WITHIN GROUP (ORDER BY id DESC) FROM emp WHERE dept = 10": ["flo,bob,ann"],
     "SELECT LISTAGG(DISTINCT pay, ' ') WITHIN GROUP (ORDER BY pay) FROM emp": ["50 75.25 100.5 200"],
     """SELECT SUM(id) KEEP (DENSE_RANK LAST ORDER BY pay NULLS FIRST), MIN(name) KEEP (DENSE_RANK LAST ORDER BY pay),
@@ -265,9 +264,13 @@ def test_explain_shows_path_and_pruning(warehouse):
         return warehouse.run("sql", f"EXPLAIN PLAN FOR {query}").stdout
 
     direct = plan("SELECT n FROM (SELECT * FROM t) WHERE day > TIMESTAMP '2024-01-08 12:00:00'")
-    assert "Path: direct" in direct and "Columns: day, n\n" in direct and "2 of 10 files" in direct
+    assert "Path: direct" in direct
+    assert "Columns: day, n\n" in direct
+    assert "2 of 10 files" in direct
     joined = plan("WITH w AS (SELECT * FROM t) SELECT 1 FROM w JOIN t USING (n) WHERE w.day = DATE '2024-01-02'")
-    assert "DuckDB, for a join" in joined and "1 of 10 files" in joined and "10 of 10 files" in joined
+    assert "DuckDB, for a join" in joined
+    assert "1 of 10 files" in joined
+    assert "10 of 10 files" in joined
     assert "counted from its metadata" in plan("SELECT COUNT(*) FROM t")
 
 

@@ -68,7 +68,8 @@ static calve_status widen(binding *bn, with_name *w, const rowset *start, const 
         const bound *both[] = {column_or_null(bn, start->columns.items[i].column),
                                column_or_null(bn, step->columns.items[i].column)};
         int first_scale = both[0]->type.scale;
- datatype common; TRY(bind_unify(both, 2, bn->arena, &common, bn->err));
+        datatype common;
+        TRY(bind_unify(both, 2, bn->arena, &common, bn->err));
         common = roomy(&common);
         if (common.kind == TYPE_DECIMAL && common.scale > first_scale)
             common.scale = MAX(common.scale, type_number.scale);
