@@ -298,7 +298,9 @@ def test_random_values_differ_by_row(warehouse):
     items = "sys_guid(), dbms_random.value, dbms_random.value(5, 7), dbms_random.string('x', 12), dbms_random.normal"
     rows = select(warehouse, f"SELECT {items} FROM dual CONNECT BY level <= 2000")
     guids, units, ranged, strings, normals = zip(*rows, strict=True)
-    assert len(set(guids)) == len(set(strings)) == 2000 and len(guids[0]) == 32
-    assert {int(float(x) * 4) for x in units} == {0, 1, 2, 3} and {int(float(x)) for x in ranged} == {5, 6}
+    assert len(set(guids)) == len(set(strings)) == 2000
+    assert len(guids[0]) == 32
+    assert {int(float(x) * 4) for x in units} == {0, 1, 2, 3}
+    assert {int(float(x)) for x in ranged} == {5, 6}
     assert all(re.fullmatch("[0-9A-Z]{12}", s) for s in strings)
     assert 0.7 < sum(float(x) ** 2 for x in normals) / 2000 < 1.3

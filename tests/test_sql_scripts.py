@@ -11,6 +11,7 @@ import stat
 import time
 
 import pytest
+
 from support.warehouse import Exit, command_line, finish, start
 
 ENDLESS = "BEGIN dbms_output.put_line('sta' || 'rted'); LOOP NULL; END LOOP; END;\n"
@@ -127,13 +128,15 @@ def test_switches(warehouse, table):
         SET ECHO ON
         SELECT 2 FROM dual WHERE 'password' = 'hunter2';"""
     output = warehouse.run("sql", script).stdout.splitlines()
-    assert output[:3] == ["shown", "PL/SQL block completed.", "1"] and "hunter2" not in output[3]
+    assert output[:3] == ["shown", "PL/SQL block completed.", "1"]
+    assert "hunter2" not in output[3]
     assert "Elapsed: 00:" in warehouse.run("sql", "SET TIMING ON\nCOMMIT").stdout
 
 
 def test_describe_and_spool(warehouse, table, tmp_path):
     shown = lines(warehouse, f"SPOOL {tmp_path}/log\nDESC t\nCOMMIT;\nSPOOL OFF\nPROMPT after")
-    assert shown[0] == "name,null,type" and shown[1].startswith("id,NOT NULL,")
+    assert shown[0] == "name,null,type"
+    assert shown[1].startswith("id,NOT NULL,")
     assert (tmp_path / "log.lst").read_text().splitlines() == shown[:2]
 
 
@@ -161,7 +164,8 @@ def test_json(warehouse):
         {"s": 'a,"b"\n', "n": 1.5, "d": 1.5, "day": "2024-05-01"},
         {"s": None, "n": 100, "d": None, "day": None},
     ]
-    assert none == [] and (error["oracle_error"], error["exit_status"]) == (942, 10)
+    assert none == []
+    assert (error["oracle_error"], error["exit_status"]) == (942, 10)
 
 
 def test_a_table_is_aligned_and_safe(warehouse):
@@ -182,7 +186,8 @@ def test_an_interrupted_script_rolls_back(warehouse, table, statement):
     process = warehouse.start("sql", quiet=True)
     process.stdin.write(f"WHENEVER SQLERROR CONTINUE COMMIT\nINSERT INTO t VALUES (1);\n{statement}".encode())
     process.stdin.flush()
-    assert select.select([process.stdout], [], [], 30)[0] and process.stdout.readline() == b"started\n"
+    assert select.select([process.stdout], [], [], 30)[0]
+    assert process.stdout.readline() == b"started\n"
     process.send_signal(signal.SIGINT)
     finish(process, Exit.INTERRUPTED)
     assert ids(warehouse) == []
@@ -247,7 +252,8 @@ def test_history_is_private_and_keeps_no_secret(shell, tmp_path):
     assert "42" in shell.type("\x10\n")  # Ctrl-P
     history = tmp_path / ".calve_history"
     assert stat.S_IMODE(history.stat().st_mode) == 0o600
-    assert "dual" in history.read_text() and "hunter2" not in history.read_text()
+    assert "dual" in history.read_text()
+    assert "hunter2" not in history.read_text()
 
 
 def test_a_closed_terminal_rolls_back(warehouse, shell):

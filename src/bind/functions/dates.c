@@ -121,12 +121,12 @@ static int64_t snap_week(day_and_time t, int64_t a_first_day, bool rounds) {
     return start + (rounds && (t.days - start) * US_PER_DAY + t.time_us >= 7 * US_PER_DAY / 2 ? 7 : 0);
 }
 
-static int64_t snap_days(day_and_time t, date_unit unit, bool rounds) {
+ALWAYS_INLINE int64_t snap_days(day_and_time t, date_unit unit, bool rounds) {
     switch (unit) {
     case CENTURY: return snap_months(t.date, 12, 1200, 600, 1, rounds);
     case YEAR: return snap_months(t.date, 0, 12, 6, 1, rounds);
     case QUARTER: return snap_months(t.date, 0, 3, 1, 16, rounds);
-    case MONTH: return snap_months(t.date, 0, 1, 0, 16, rounds);
+    case MONTH: return t.days - t.date.day + 1 + (rounds && t.date.day >= 16 ? month_days(t.date) : 0);
     case ISO_YEAR:
         return calendar_iso_year_start(rounds && t.date.month >= 7 ? t.date.year + 1 : calendar_iso_year(t.days));
     case YEAR_WEEK: return snap_week(t, calendar_days((civil_date){t.date.year, 1, 1}), rounds);
