@@ -3,6 +3,9 @@
 
 #include <inttypes.h>
 
+/* Some subqueries are written more than once, so nesting them multiplies the text. */
+enum { MAX_NAMES = 200000 };
+
 static void write_alias(translator *t, buffer *out) { buffer_printf(out, ") t%u", t->names++); }
 
 /* So that a select list is never empty. */
@@ -231,6 +234,8 @@ static calve_status write_step(translator *t, const plan *p, const known *facts,
 }
 
 calve_status write_from(translator *t, const plan *p, const known *facts, buffer *out) {
+    if (t->names > MAX_NAMES)
+        return sql_error(p->at, 0, t->run->err, "the query is too complex: it has more than %d parts", MAX_NAMES);
     switch (p->kind) {
     case PLAN_DUAL:
         buffer_printf(out, "(SELECT 'X' AS c%zu", p->columns.items[0]->index);
