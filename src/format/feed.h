@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/budget.h"
+#include "column/defaults.h"
 #include "format/stream.h"
-#include "load/defaults.h"
 #include "storage/sources.h"
 
 typedef struct {

@@ -4,8 +4,8 @@
  * L2. A load that allows no bad row reports the first one in input order, whatever the threads did. */
 #pragma once
 
+#include "column/defaults.h"
 #include "format/stream.h"
-#include "load/defaults.h"
 #include "load/sink.h"
 
 #define REJECT_UNLIMITED UINT64_MAX

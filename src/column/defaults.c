@@ -1,4 +1,4 @@
-#include "load/defaults.h"
+#include "column/defaults.h"
 
 calve_status defaults_fill_absent(const column_defaults *d, size_t index, const datatype *t, size_t rows, arena *a,
                                   column *out, calve_error *err) {
