@@ -112,3 +112,11 @@ const char *name_stored(span name, bool in_quotes, arena *a) {
     for (char *c = copy; c && *c; c++) *c = *c >= 'A' && *c <= 'Z' ? (char)(*c - 'A' + 'a') : *c;
     return copy;
 }
+
+const char *name_shown(const char *name, arena *a) {
+    char *copy = arena_strdup(a, name);
+    for (const char *c = name; *c; c++)
+        if (*c >= 'A' && *c <= 'Z') return copy;
+    for (char *c = copy; c && *c; c++) *c = *c >= 'a' && *c <= 'z' ? (char)(*c - 'a' + 'A') : *c;
+    return copy;
+}

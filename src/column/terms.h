@@ -22,3 +22,5 @@ void terms_print_columns(const schema *columns, buffer *out);
 /* A name as it is stored: in lower case, unless it was quoted and has a lower-case letter. NULL when memory runs out.
  */
 MUST_USE const char *name_stored(span name, bool in_quotes, arena *a);
+/* The reverse: in upper case, unless it has a capital letter already. */
+MUST_USE const char *name_shown(const char *name, arena *a);

@@ -164,6 +164,7 @@ static calve_status find_snapshot(action *p, table *t, const sql_as_of *as_of, i
     value given;
     TRY(bind_expr(&p->values, as_of->value, &e, err));
     TRY(bind_assign(e, by_time ? &type_timestamp_tz : &type_integer, &p->arena, &e, err));
+    if (p->describing && e->traits) return p->for_one_run = true, CALVE_OK;
     TRY(evaluate_now(p, e, &given, err));
     if (given.null) return sql_error(at, by_time ? 8186 : 8181, err, "NULL names no snapshot");
     *id = by_time ? snapshot_at(table_view(t), given.integer) : given.integer;
@@ -186,6 +187,7 @@ static calve_status resolve_table(action *p, const sql_from *from, table *t, are
     if (from->metadata != METADATA_NONE) {
         if (from->as_of.kind != AS_OF_NOW) return unsupported(from->at, "AS OF on a metadata view is", err);
         p->for_one_run = true;
+        if (!p->describing && !p->session->queries_running) TRY(session_flush(p->session, t, err));
         return dictionary_metadata_view(p->session, t, from->metadata, a, out, err);
     }
     int64_t snapshot_id = NO_SNAPSHOT;
@@ -215,8 +217,11 @@ static calve_status resolve_from(void *self, const sql_from *from, const char *v
     *out = (resolved_from){0};
     if (from->kind == FROM_FUNCTION) {
         p->for_one_run = true;
-        const argument_reader reader = {&p->values, evaluate_now, p};
-        return package_table_function(s, from->function, &reader, a, &out->relation, err);
+        const argument_reader reader = {&p->values, p->describing ? NULL : evaluate_now, p};
+        s->queries_running++;
+        calve_status status = package_table_function(s, from->function, &reader, a, &out->relation, err);
+        s->queries_running--;
+        return status;
     }
     named_object found;
     TRY(session_qualify(s, &from->table, view_schema, &found.name, err));

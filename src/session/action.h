@@ -25,6 +25,7 @@ struct action {
     uint64_t epoch, transactions_ended;
     const char *schema; /* the session's, when it was bound */
     bool for_one_run;
+    bool describing; /* it is being bound with no run in sight, so its parameters have no values */
 
     resolver names;
     binder values; /* for expressions outside queries; their subqueries run when they are evaluated */

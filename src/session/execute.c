@@ -35,13 +35,14 @@ static calve_status select_rows(run *r, calve_error *err) {
 }
 
 static calve_status explain(run *r, calve_error *err) {
-    SCOPED(buffer_free) buffer text = {0};
+    buffer *text = &r->action->session->last_plan;
+    buffer_clear(text);
     if (r->action->query) {
-        TRY(query_explain(r->action->query, &r->cx, &text, err));
+        TRY(query_explain(r->action->query, &r->cx, text, err));
     } else {
-        buffer_text(&text, "no query: the rows are held in memory until the commit");
+        buffer_text(text, "no query: the rows are held in memory until the commit");
     }
-    const char *line = buffer_string(&text);
+    const char *line = buffer_string(text);
     TRY_ALLOC(line);
     for (size_t size; *line; line += size + (line[size] == '\n')) {
         size = strcspn(line, "\n");
@@ -65,10 +66,11 @@ static calve_status bind_statement(action *p, const sql_statement *statement, ca
     }
 }
 
-static calve_status bind_if_stale(prepared *p, calve_error *err) {
+static calve_status bind_if_stale(prepared *p, bool describing, calve_error *err) {
     if (p->action && action_is_current(p->action)) return CALVE_OK;
     SCOPED(action_release) action *fresh = NULL;
     TRY(action_new(p->session, &p->scope, &fresh, err));
+    fresh->describing = describing;
     TRY(bind_statement(fresh, p->statement, err));
     action *stale = p->action;
     p->action = fresh, fresh = stale;
@@ -88,7 +90,7 @@ static calve_status run_bound(session *s, void *context, calve_error *err) {
     sql_statement_kind kind = c->prepared->statement->kind;
     bool changes = kind != STMT_SELECT && kind != STMT_EXPLAIN;
     if (changes) TRY(session_check_outside_query(s, 14551, "change rows", err));
-    TRY(bind_if_stale(c->prepared, err));
+    TRY(bind_if_stale(c->prepared, false, err));
     TRY(rely_if_for_update(c->prepared, err));
     action *p = c->prepared->action;
     /* What it writes depends on rows that it leaves alone, so the removal of files does not show every conflict. */
@@ -188,7 +190,7 @@ static calve_status check_select(const prepared *p, calve_error *err) {
 static calve_status open_rows(session *s, void *context, calve_error *err) {
     (void)s;
     const call *c = context;
-    TRY(bind_if_stale(c->prepared, err));
+    TRY(bind_if_stale(c->prepared, !c->cursor, err));
     if (!c->cursor) return CALVE_OK;
     TRY(rely_if_for_update(c->prepared, err));
     run *r = &c->cursor->run;

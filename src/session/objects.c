@@ -133,6 +133,16 @@ static calve_status store_comment(transaction *tx, qualified_name name, const ch
     return status;
 }
 
+calve_status session_find_comment(session *s, const named_object *object, const field *f, arena *a, const char **out,
+                                  calve_error *err) {
+    if (object->table) return *out = column_comment(table_view(object->table), f), CALVE_OK;
+    TRY(transaction_get_object(s->open->tx, COMMENTS_KIND, object->name, out, err));
+    json_auto_t *comments = json_loads(*out ? *out : "{}", 0, NULL);
+    const char *text = json_string_value(json_object_get(comments, f ? f->name : ""));
+    TRY_ALLOC(comments && (*out = arena_strdup(a, text ? text : "")));
+    return CALVE_OK;
+}
+
 calve_status run_comment(session *s, const sql_comment *comment, calve_error *err) {
     named_object found;
     TRY(find(s, &comment->table, &found, err));

@@ -17,7 +17,7 @@ FALLIBLE plsql_bind_function(session *s, const binder *b, const sql_expr *e, con
 /* How the arguments of a FROM_FUNCTION are read. */
 typedef struct {
     const binder *arguments;
-    /* Gives the value of what `arguments` has bound. */
+    /* Gives the value of what `arguments` has bound. NULL where the statement is bound but will not run. */
     calve_status (*evaluate)(void *self, const bound *e, value *out, calve_error *err);
     void *self;
 } argument_reader;

@@ -145,6 +145,15 @@ static calve_status bind_values(void *self, arena *a, const value **out, calve_e
     return CALVE_OK;
 }
 
+static calve_status assign_bind(void *self, const sql_expr *e, const datatype *t, const value *v, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    bind_variable *b;
+    value converted;
+    TRY(runner_find_bind(self, e->text.data, &b, err));
+    TRY(runner_convert(self, t, *v, &b->type, &a, &converted, err));
+    return store(b, converted, err);
+}
+
 session_scope runner_scope(runner *r) {
-    return (session_scope){.variable = resolve_bind, .parameters = bind_values, .self = r};
+    return (session_scope){.variable = resolve_bind, .parameters = bind_values, .assign = assign_bind, .self = r};
 }

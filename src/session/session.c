@@ -1,8 +1,7 @@
 /* session.c: a session's life and its plain properties. */
 #include "base/clock.h"
+#include "column/terms.h"
 #include "session/state.h"
-
-#include <ctype.h>
 
 calve_status session_keep_text(session *s, const char *text, const char **out, calve_error *err) {
     size_t i = 0;
@@ -12,19 +11,11 @@ calve_status session_keep_text(session *s, const char *text, const char **out, c
     return CALVE_OK;
 }
 
-/* The reverse of the folding of names. */
-static void show_name(char *name) {
-    for (const char *c = name; *c; c++)
-        if (isupper((unsigned char)*c)) return;
-    for (char *c = name; *c; c++) *c = (char)toupper((unsigned char)*c);
-}
-
 calve_status session_set_schema(session *s, const char *schema_name, calve_error *err) {
     if (text_equal(s->schema, schema_name)) return CALVE_OK;
     SCOPED(arena_free) arena a = {0};
-    char *shown = arena_strdup(&a, schema_name);
+    const char *shown = name_shown(schema_name, &a);
     TRY_ALLOC(shown);
-    show_name(shown);
     TRY(session_keep_text(s, shown, &s->settings.schema, err));
     return session_keep_text(s, schema_name, &s->schema, err);
 }
@@ -51,11 +42,13 @@ void session_close(session *s) {
         if (s->parts[i].release) s->parts[i].release(s->parts[i].state);
     session_rollback(s);
     query_engine_free(s->engine);
+    buffer_free(&s->last_plan);
     arena_free(&s->memory);
     free(s);
 }
 
 uint64_t session_row_count(const session *s) { return s->row_count; }
+const char *session_last_plan(session *s) { return s->last_plan.size ? buffer_string(&s->last_plan) : NULL; }
 uint64_t session_epoch(const session *s) { return s->epoch; }
 warehouse *session_warehouse(const session *s) { return s->options.warehouse; }
 progress *session_progress(const session *s) { return s->options.progress; }

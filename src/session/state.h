@@ -27,6 +27,7 @@ struct session {
     arena memory;
     text_list texts; /* all that the settings have pointed to, since cursors keep copies of them */
     query_engine *engine;
+    buffer last_plan;
     session_part parts[PART_COUNT];
 
     lease *open; /* or NULL */

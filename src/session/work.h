@@ -18,6 +18,9 @@ FALLIBLE session_transaction(session *s, transaction **out, calve_error *err);
 /* Changes whenever this session runs DDL, so that what was bound before is bound again. */
 uint64_t session_epoch(const session *s);
 
+/* The lines of the latest EXPLAIN PLAN, or NULL. */
+const char *session_last_plan(session *s);
+
 /* Names. Tables, views, external tables and routines share one namespace in each schema. */
 
 typedef enum { NAME_FREE, NAME_TABLE, NAME_VIEW, NAME_EXTERNAL_TABLE, NAME_PROCEDURE, NAME_FUNCTION } name_kind;
@@ -72,6 +75,10 @@ FALLIBLE session_bind_default(const table *t, const field *f, arena *a, const bo
 /* The text of that DEFAULT, and the comment on a column or, where `f` is NULL, on the table. NULL for none. */
 const char *column_default_text(const table_metadata *m, const field *f);
 const char *column_comment(const table_metadata *m, const field *f);
+
+/* The same for a view or an external table too. */
+FALLIBLE session_find_comment(session *s, const named_object *object, const field *f, arena *a, const char **out,
+                              calve_error *err);
 
 /* The query of a view, and its columns' names if it lists them. The tree is in the arena, with a copy of the text. */
 FALLIBLE view_parse(qualified_name name, const char *definition, arena *a, const sql_create_view **out,

@@ -95,6 +95,22 @@ calve_status sql_error_locate(sql_place at, calve_error *err) {
     return err->code;
 }
 
+/* Where the line with the caret begins, or NULL. */
+static const char *caret_line(const char *text) {
+    const char *line = strstr(text, "\n  ");
+    while (line && line[1 + strspn(line + 1, " ")] != '^') line = strstr(line + 1, "\n  ");
+    return line;
+}
+
+span sql_error_message(const calve_error *err) {
+    const char *place = strstr(err->text, ", column "), *start = place ? strstr(place, ": ") : NULL;
+    const char *caret = start ? caret_line(start) : NULL;
+    const char *end = caret ? memrchr(start, '\n', (size_t)(caret - start)) : NULL;
+    return end ? (span){start + 2, (size_t)(end - start - 2)} : span_of(err->text);
+}
+
+bool sql_error_has_place(const calve_error *err) { return sql_error_message(err).data != err->text; }
+
 void sql_error_fill(sql_place at, int number, calve_error *err, const char *format, ...) {
     char message[MESSAGE_BYTES];
     va_list args;

@@ -37,3 +37,7 @@ calve_status sql_error_locate(sql_place at, calve_error *err);
 
 /* Whether the text has a word that goes with passwords and keys. */
 bool sql_may_hold_secret(span text);
+
+/* Whether an error has that form, and its message without the place and the excerpt. */
+bool sql_error_has_place(const calve_error *err);
+span sql_error_message(const calve_error *err);

@@ -37,3 +37,6 @@ void view_span(view_rows *rows, const char *column, span text);
 void view_name(view_rows *rows, const char *column, const char *name);
 /* For BIGINT, and for dates and timestamps in microseconds. */
 void view_integer(view_rows *rows, const char *column, int64_t n);
+
+extern const view_definition tables_view, tab_columns_view, tab_cols_view, tab_comments_view, col_comments_view;
+extern const view_definition objects_view, views_view, source_view, directories_view;

@@ -3,7 +3,7 @@
  *
  *   static calve_status put_line(package_call *call, calve_error *err) { ... call->args[0].bytes ... }
  *   const package_routine dbms_output[] = {
- *       {"dbms_output.put_line", PACKAGE_PARAMETERS({"item", &type_varchar2}), .run = put_line},
+ *       {"dbms_output.put_line", PACKAGE_PARAMETERS({"item", .type = &type_varchar2}), .run = put_line},
  *       {0},
  *   };
  *
@@ -29,6 +29,7 @@ typedef struct {
     value result; /* of a function; starts as NULL */
     arena *arena; /* lasts until the results have been copied; for a table function, as long as its statement */
     sql_place at;
+    bool describing; /* only a table function's columns are wanted, and its arguments are NULL */
 } package_call;
 
 /* A routine is inside a task, but one that changes the warehouse starts its own with session_atomically or
@@ -51,4 +52,4 @@ static inline value package_text(const char *text) {
 }
 
 /* Each table ends with an entry that has no name. */
-extern const package_routine dbms_output[];
+extern const package_routine dbms_assert[], dbms_output[], exception_routines[], utility_routines[];

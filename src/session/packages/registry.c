@@ -1,7 +1,10 @@
 #include "session/packages/package.h"
 
 static const package_routine *const packages[] = {
+    dbms_assert,
     dbms_output,
+    exception_routines,
+    utility_routines,
 };
 
 /* What follows "package." in a name, or NULL. */
