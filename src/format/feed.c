@@ -194,8 +194,10 @@ static calve_status arrange(const feed *f, const reader *r, stream_batch *b, cal
         if (!b->rows.columns[i].type)
             TRY(defaults_fill_absent(f->plan.defaults, i, &columns->fields[i].type, b->rows.rows, b->faults.arena,
                                      &b->rows.columns[i], err));
-    for (fault *bad = b->faults.items; bad < b->faults.items + b->faults.count; bad++)
+    for (size_t i = 0; i < b->faults.count; i++) {
+        fault *bad = &b->faults.items[i];
         if (bad->column != FAULT_WHOLE_ROW) bad->column = (int32_t)places[bad->column];
+    }
     return CALVE_OK;
 }
 
