@@ -186,3 +186,73 @@ def test_racing_definitions_all_land(warehouse):
     for process in [warehouse.start("sql", text) for text in statements]:
         finish(process)
     assert select(warehouse, "select c0, c1, c2, c3 from t") == ["0,1,2,3"] * 30
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("spark")
+def test_rewrites_honour_the_delete_files_of_spark(warehouse, spark):
+    run(warehouse, NUMBERS)
+    theirs = spark.session(warehouse)
+    theirs.sql("alter table calve.main.t set tblproperties ('write.delete.mode' = 'merge-on-read')")
+    theirs.sql("delete from calve.main.t where id in (1, 11, 21)")
+    result = warehouse.run("sql", "update t set n = 1 where id < 3; delete from t where id >= 20")
+    assert "2 rows updated" in result.stdout + result.stderr
+    assert "9 rows deleted" in result.stdout + result.stderr
+
+    session = OpenSession(warehouse)
+    session.send("update t set n = 2 where id = 12;")
+    theirs.sql("refresh table calve.main.t")
+    theirs.sql("delete from calve.main.t where id = 13")
+    session.close(Exit.CONFLICT)
+
+    run(warehouse, "alter table t add a number(1) default 5; alter table t modify n number(4,1);")
+    theirs.sql("refresh table calve.main.t")
+    rows = sorted(tuple(row.values()) for row in spark.read(warehouse, "t").to_pylist())
+    assert rows == [(n, int(n < 3), 5) for n in range(20) if n not in (1, 11, 13)]
+
+
+def test_a_cursor_keeps_its_rows_across_changes_and_commits(warehouse):
+    run(
+        warehouse,
+        f"""{NUMBERS}
+        insert into t values (30, 0);
+        begin
+          for r in (select id, n from t) loop
+            update t set n = n + 1;
+            insert into t values (r.id + 100, r.n);
+            if r.id = 0 then commit; end if;
+          end loop;
+        end;""",
+    )
+    rows = stored(warehouse)
+    assert rows[:31] == [(n, 31) for n in range(31)]
+    assert sorted(n for _, n in rows[31:]) == list(range(31))
+    assert warehouse.stray_files() == set()
+
+
+def test_a_failed_block_goes_back_to_its_last_commit_or_savepoint(warehouse):
+    text = """whenever sqlerror continue
+    create table t (id number(2));
+    begin insert into t values (1); commit; insert into t values (2); insert into t values (100); end;
+    /
+    insert into t values (3); savepoint s; insert into t values (4); insert into t values (5);
+    begin rollback to s; insert into t values (6); insert into t values (100); end;
+    /
+    insert into t values (7);"""
+    warehouse.run("sql", stdin=text.encode(), expect=None)
+    assert stored(warehouse) == [(1,), (3,), (7,)]
+
+
+def test_returning(warehouse):
+    run(
+        warehouse,
+        """create table t (id number(3), a varchar2(3) default 'd'); create table seen (a varchar2(30));
+        declare x varchar2(9); y number; z varchar2(9);
+        begin
+          insert into t (id) values (1.4) returning a || id into x;
+          update t set id = id + 1 returning id into y;
+          delete from t returning t.a into z;
+          insert into seen values (x || ' ' || y || ' ' || z);
+        end;""",
+    )
+    assert (stored(warehouse), stored(warehouse, "seen")) == ([], [("d1 2 d",)])

@@ -36,7 +36,8 @@ static calve_status review_files(void *self, scan_plan **chosen, bool complete, 
         changed_file *f = &w->files[parts[i].file->number];
         f->file = parts[i].file;
         if (drops && parts[i].whole && !f->file->has_deletes) {
-            w->count += f->file->rows, f->rows_gone = f->file->rows;
+            atomic_store(&f->rows_gone, f->file->rows);
+            w->count += f->file->rows;
         } else {
             read[nread++] = parts[i];
         }
