@@ -532,3 +532,17 @@ def test_a_loop_builds_statements_from_timestamps(warehouse):
             || dbms_assert.qualified_sql_name('a."b"'));
         end;""",
     ) == ["p2 '2024-05-02 00:00:00'", "p3 '2024-05-02 01:00:00'", '"A B"\'x\'a."b"']
+
+
+def test_ready_made_lists_and_labels(warehouse):
+    assert printed(
+        warehouse,
+        """declare l sys.odcivarchar2list := sys.odcivarchar2list('a', 'b'); m varchar2(9); a varchar2(9);
+          function same(c char) return boolean is begin return c = 'x' and c = 'x  '; end;
+        begin
+          for r in (select column_value v from table(sys.odcivarchar2list(l(2), 'c'))) loop say(r.v); end loop;
+          dbms_application_info.set_module('load', 'start'); dbms_application_info.set_action('end');
+          dbms_application_info.read_module(action_name => a, module_name => m);
+          if same('x ') then say(m || a); end if;
+        end;""",
+    ) == ["b", "c", "loadend"]

@@ -65,7 +65,7 @@ static calve_status pad_alike(const bound **items, size_t count, arena *a, calve
     for (size_t i = 0; i < count; i++) {
         if (!items[i]->type.padded && !items[i]->untyped) return CALVE_OK;
         if (items[i]->kind == BOUND_CONSTANT) continue;
-        several |= shared && !type_equal(shared, &items[i]->type);
+        several |= !items[i]->type.length || (shared && !type_equal(shared, &items[i]->type));
         shared = &items[i]->type;
     }
     for (size_t i = 0; i < count; i++) {
@@ -104,8 +104,9 @@ static calve_status convert_all(const bound **items, size_t count, datatype comm
     return CALVE_OK;
 }
 
-/* Leaves exact numbers unconverted, and sets *apart, where their common type would round them or would hold less than
- * a bare NUMBER does. `apart` may be NULL to convert them all the same. */
+/* Leaves exact numbers unconverted, and sets *apart, where their common type would round them or would not hold them.
+ * For what may be a join key, which needs one type, it is enough to hold a bare NUMBER. `apart` may be NULL to convert
+ * them all the same. */
 static calve_status make_comparable(const bound **items, size_t count, bool pad, bool *apart, arena *a,
                                     calve_error *err) {
     bool done;
@@ -115,10 +116,14 @@ static calve_status make_comparable(const bound **items, size_t count, bool pad,
     if (done) return CALVE_OK;
     datatype common;
     TRY(bind_common_type(items, count, &common, err));
+    bool may_join = false, has_constant = false;
+    for (size_t i = 0; i < count; i++)
+        may_join |= items[i]->traits & (BOUND_HAS_COLUMN | BOUND_HAS_OPAQUE),
+            has_constant |= items[i]->kind == BOUND_CONSTANT;
+    int enough = may_join && !has_constant ? type_whole_digits(&type_number) : TYPE_MAX_PRECISION;
     for (size_t i = 0; apart && common.kind == TYPE_DECIMAL && i < count; i++) {
         const datatype *t = &items[i]->type;
-        *apart |= t->scale > common.scale ||
-                  type_whole_digits(&common) < MIN(type_whole_digits(t), type_whole_digits(&type_number));
+        *apart |= t->scale > common.scale || type_whole_digits(&common) < MIN(type_whole_digits(t), enough);
     }
     return apart && *apart ? CALVE_OK : convert_all(items, count, common, a, err);
 }

@@ -101,7 +101,7 @@ FALLIBLE session_set_schema(session *s, const char *schema_name, calve_error *er
 FALLIBLE session_message(session *s, message_kind kind, span line, calve_error *err);
 
 /* A place for what another part keeps for the session's life. `release` is called as the session closes. */
-typedef enum { PART_PLSQL, PART_PACKAGES, PART_EXTERNAL, PART_COUNT } session_part_kind;
+typedef enum { PART_PLSQL, PART_PACKAGES, PART_APPLICATION, PART_EXTERNAL, PART_COUNT } session_part_kind;
 typedef struct {
     void *state;
     void (*release)(void *state);

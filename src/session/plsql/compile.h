@@ -87,6 +87,8 @@ span pl_path_text(sql_names path);
 
 /* types.c */
 
+/* SYS.ODCIVARCHAR2LIST or one of its kin, or NULL. */
+const pl_type *pl_predefined_list(sql_names path);
 FALLIBLE pl_compile_type(const pl_compiler *c, const sql_type *syntax, bool not_null, const pl_type **out,
                          calve_error *err);
 /* Without the length, precision or NOT NULL, as for a parameter. */

@@ -166,8 +166,9 @@ calve_status pl_compile_expr(const pl_compiler *c, const sql_expr *syntax, const
     f->template.complete = true, f->base.calls = f->template.calls;
     *out = f->whole ? f->whole : &f->base;
     if (f->first.tree->untyped) return CALVE_OK;
-    const pl_type *held;
-    TRY(pl_type_holding(&f->first.tree->type, c->arena, &held, err));
+    const datatype *t = &f->first.tree->type;
+    const pl_type *held = &pl_type_number;
+    if (!type_is_exact(t) || t->interval) TRY(pl_type_holding(t, c->arena, &held, err));
     return pl_loose_type(held, c->arena, &f->base.type, err);
 }
 

@@ -82,12 +82,33 @@ calve_status plsql_bind_function(session *s, const binder *b, const sql_expr *e,
     return bind_stored_call(f, call->args, call->count, e->at, b->arena, out, err);
 }
 
+/* TABLE(SYS.ODCIVARCHAR2LIST('a', 'b')) */
+static calve_status list_rows(const pl_type *list, const sql_expr *e, const argument_reader *reader, arena *a,
+                              relation **out, calve_error *err) {
+    field *only = ARENA_NEW(a, field, 1);
+    value *values = ARENA_NEW(a, value, e->args.count);
+    TRY_ALLOC(only && values);
+    *only = (field){"column_value", .type = list->element->scalar};
+    for (size_t i = 0; i < e->args.count; i++) {
+        const bound *item;
+        values[i].null = true;
+        TRY(bind_expr(reader->arguments, e->args.items[i], &item, err));
+        TRY(bind_assign(item, &only->type, a, &item, err));
+        if (reader->evaluate) TRY(reader->evaluate(reader->self, item, &values[i], err));
+    }
+    TRY_ALLOC(*out = relation_of_values("a list", &(schema){only, 1}, values, e->args.count, a));
+    return CALVE_OK;
+}
+
 calve_status package_table_function(session *s, const sql_expr *e, const argument_reader *reader, arena *a,
                                     relation **out, calve_error *err) {
+    const pl_type *list = e->kind == EXPR_CALL ? pl_predefined_list(e->path) : NULL;
+    if (list) return list_rows(list, e, reader, a, out, err);
     sql_caller call = {0};
     if (e->kind == EXPR_CALL || e->kind == EXPR_NAME) TRY(match_call(s, reader->arguments, e, NULL, a, &call, err));
     if (!call.callee || !call.callee->builtin || !call.callee->builtin->rows)
-        return sql_error(e->at, 22905, err, "this is not a built-in table function");
+        return sql_error(e->at, 22905, err,
+                         "TABLE() takes a built-in table function, or a list such as SYS.ODCIVARCHAR2LIST(...)");
     value *written = ARENA_NEW(a, value, call.count);
     package_call run = {s, ARENA_NEW(a, value, call.callee->count), {.null = true}, a, e->at, !reader->evaluate};
     TRY_ALLOC(written && run.args);

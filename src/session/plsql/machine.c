@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-/* A quarter of the usual stack, which leaves the rest for the deepest SQL statement. */
-#define STACK_BYTES (2 * MIB)
+/* Half of the usual stack, which leaves the rest for the deepest SQL statement. */
+#define STACK_BYTES (4 * MIB)
 
 void pl_program_free(pl_program *p) {
     if (!p) return;

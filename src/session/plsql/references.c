@@ -87,7 +87,8 @@ static calve_status compile_declared_call(const pl_compiler *c, const pl_symbol 
 static calve_status compile_path(const pl_compiler *c, const sql_expr *e, const pl_expr **out, calve_error *err) {
     size_t used;
     const pl_symbol *s = pl_look_up(c, e->path, &used);
-    if (!s) return CALVE_OK;
+    const pl_type *list = e->kind == EXPR_CALL ? pl_predefined_list(e->path) : NULL;
+    if (!s) return list ? pl_compile_constructor(c, list, e, out, err) : CALVE_OK;
     const sql_exprs *args = e->kind == EXPR_CALL ? &e->args : NULL;
     bool alone = used == e->path.count;
     if (s->kind == SYMBOL_ROUTINE && alone) return compile_declared_call(c, s, e, out, err);

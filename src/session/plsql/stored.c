@@ -103,7 +103,7 @@ static calve_status try_to_compile(session *s, qualified_name name, calve_error 
     TRY(pl_machine_of(s, &m, err));
     calve_status status = pl_find_stored(m, name, NULL, &callee, why);
     why->code = status;
-    if (status == CALVE_OK || status == CALVE_ESQL || status == CALVE_EDATA) return CALVE_OK;
+    if (status != CALVE_ECANCELED && status != CALVE_ENOMEM) return CALVE_OK;
     *err = *why;
     return status;
 }

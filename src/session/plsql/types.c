@@ -21,6 +21,27 @@ static const struct {
     {"signtype", -1, 1, false},
 };
 
+static const pl_type date_type = {.scalar = {.kind = TYPE_TIMESTAMP, .rounds = true}};
+
+#define LIST_OF(type)                                                                                                  \
+    { .shape = PL_COLLECTION, .depth = 1, .element = (type), .key = &pl_type_integer, .limit = 32767 }
+
+static const struct {
+    const char *name;
+    pl_type type;
+} lists[] = {
+    {"odcivarchar2list", LIST_OF(&pl_type_text)},
+    {"odcinumberlist", LIST_OF(&pl_type_number)},
+    {"odcidatelist", LIST_OF(&date_type)},
+};
+
+const pl_type *pl_predefined_list(sql_names path) {
+    if (path.count != 2 || strcmp(path.items[0].text, "sys") != 0) return NULL;
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (strcmp(path.items[1].text, lists[i].name) == 0) return &lists[i].type;
+    return NULL;
+}
+
 static calve_status keep(pl_type type, arena *a, const pl_type **out, calve_error *err) {
     pl_type *kept = ARENA_NEW(a, pl_type, 1);
     TRY_ALLOC(*out = kept);
@@ -114,6 +135,7 @@ static calve_status written_type(const pl_compiler *c, const sql_type *syntax, c
         type.low = integer_types[i].low, type.high = integer_types[i].high, type.not_null = integer_types[i].not_null;
         return keep(type, c->arena, out, err);
     }
+    if ((*out = pl_predefined_list(syntax->path))) return CALVE_OK;
     if (sql_path_is(syntax->path, "sys_refcursor"))
         return sql_error(syntax->at, 3001, err, "cursor variables (SYS_REFCURSOR) are not supported");
     datatype t;
