@@ -299,3 +299,34 @@ def test_computed_numbers_round_and_stored_ones_must_fit(warehouse, env):
     assert sql.stored(warehouse) == [(3, "d"), (8, "d")]
     query = "INSERT INTO t (n) WITH w AS (SELECT x FROM s) SELECT x FROM w"
     assert "2.5" in warehouse.run("sql", query, expect=3, env=env).stderr
+
+
+@pytest.mark.parametrize("env", [None, FORCED], ids=["chosen", "duckdb"])
+def test_stored_functions_and_variables(warehouse, env):
+    script = """
+        CREATE FUNCTION paid(d NUMBER) RETURN NUMBER IS n NUMBER;
+        BEGIN SELECT COUNT(pay) INTO n FROM emp WHERE dept = d; RETURN n; END;
+        /
+        CREATE TABLE t (dept NUMBER(4), n NUMBER(4));
+        BEGIN
+          FOR r IN (SELECT id FROM dept ORDER BY id) LOOP
+            INSERT INTO t SELECT d.id, paid(d.id) FROM dept d JOIN emp e ON e.id = paid(d.id) WHERE d.id = r.id;
+          END LOOP;
+          INSERT INTO t SELECT -id, paid(id) FROM dept WHERE paid(id) = 0;
+        END;
+        /
+    """
+    sql.run(warehouse, STAFF + script, env=env)
+    assert sql.stored(warehouse) == [(-30, 0), (10, 3), (20, 1)]
+
+
+@pytest.mark.parametrize("query", ["SELECT 1 / n FROM x WHERE k = 'b'", "SELECT n FROM x WHERE k = 'b' AND 1 / n > 0"])
+def test_error_names_its_line_of_the_file(warehouse, write, query):
+    path = write("x.csv", "a,0\nb,1\na,2\nb,0\n")
+    sql.run(
+        warehouse,
+        f"""CREATE DIRECTORY d AS '{path.parent}'; CREATE TABLE t (n NUMBER);
+            CREATE TABLE x (k CHAR(1), n NUMBER) ORGANIZATION EXTERNAL (TYPE ORACLE_LOADER
+              DEFAULT DIRECTORY d ACCESS PARAMETERS (FIELDS TERMINATED BY ',') LOCATION ('x.csv'));""",
+    )
+    assert "x.csv line 4" in sql.refuse(warehouse, f"INSERT INTO t {query};", 1476)
