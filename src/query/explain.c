@@ -3,7 +3,7 @@
 
 static const char *reason_for_duck(const job *j) {
     const plan *p = j->base;
-    for (const plan *below; (below = steps_below(j->run, p));) p = below;
+    for (const plan *below; (below = steps_below(j->run->query, p));) p = below;
     switch (p->kind) {
     case PLAN_JOIN: return "a join";
     case PLAN_GROUP: return "grouping";

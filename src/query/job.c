@@ -10,11 +10,11 @@ struct job_lane {
     const uint32_t *origins; /* of its latest batch */
 };
 
-static bool ends_in_relation(const query_state *run, const plan **p) {
-    for (const plan *below; (below = steps_below(run, *p));) *p = below;
-    const plan *counted = (*p)->input;
-    if (plan_only_counts(*p)) return ends_in_relation(run, &counted);
-    return (*p)->kind == PLAN_SCAN || (*p)->kind == PLAN_DUAL || (*p)->kind == PLAN_LEVELS;
+const plan *job_direct_base(const bound_query *q, const plan *p, plan_order order) {
+    if (order.count) return NULL;
+    for (const plan *below; (below = steps_below(q, p));) p = below;
+    if (plan_only_counts(p)) return job_direct_base(q, p->input, order) ? p : NULL;
+    return p->kind == PLAN_SCAN || p->kind == PLAN_DUAL || p->kind == PLAN_LEVELS ? p : NULL;
 }
 
 static bool computes_a_key(const plan *p, plan_order order) {
@@ -26,14 +26,15 @@ static bool computes_a_key(const plan *p, plan_order order) {
 
 /* What is computed last is computed by us, since that saves a trip through DuckDB's vectors. */
 static const plan *base_for_duck(const query_state *run, const plan *p, plan_order order) {
-    while (!run->force_duck && p->kind == PLAN_COMPUTE && steps_below(run, p) && !computes_a_key(p, order))
+    while (!run->force_duck && p->kind == PLAN_COMPUTE && steps_below(run->query, p) && !computes_a_key(p, order))
         p = p->input;
     return p;
 }
 
 calve_status job_begin(job *j, query_state *run, const plan *top, plan_order order) {
-    *j = (job){.run = run, .base = top, .order = order, .budget = run->cx.budget};
-    j->direct = !run->force_duck && !order.count && ends_in_relation(run, &j->base);
+    *j = (job){.run = run, .order = order, .budget = run->cx.budget};
+    j->base = run->force_duck ? NULL : job_direct_base(run->query, top, order);
+    j->direct = j->base != NULL;
     if (!j->direct) j->base = base_for_duck(run, top, order);
     if (run->explanation) job_explain_path(j);
     return steps_begin(&j->steps, run, top, j->base);
@@ -178,6 +179,7 @@ calve_status job_drain(job *j, query_sink receive, void *context) {
     drain d = {.job = j, .receive = receive, .context = context};
     if (!j->direct && !j->order.count)
         return duck_drain(run->cx.engine->duck, &j->work.statement, take_from_duck, &d, run->err);
+    j->work.statement.budget.buffer_bytes /= 2; /* as duck_drain does, for the receiver */
     unsigned threads = j->direct ? j->budget.threads : 1;
     return threads_for(threads, threads, pull_all, &d, run->err);
 }

@@ -25,6 +25,9 @@ typedef struct {
     job_lane *lanes;
 } job;
 
+/* The step that the direct path would read as a relation, or NULL if the plan needs DuckDB. */
+const plan *job_direct_base(const bound_query *q, const plan *top, plan_order order);
+
 /* Close the job after this, even if it fails. */
 FALLIBLE job_begin(job *j, query_state *run, const plan *top, plan_order order);
 /* The outputs are expressions over the plan's columns. A `serial` job has one worker, and keeps the rows' order. */

@@ -62,6 +62,8 @@ const bound *query_column_expr(const query *q, size_t index) {
     return plan_meaning(&q->bound, q->bound.rows.columns.items[index]);
 }
 
+bool query_holds_rows(const query *q) { return !job_direct_base(&q->bound, q->bound.rows.plan, q->bound.order); }
+
 static void cursor_end(query_cursor *c) {
     job_close(&c->job);
     arena_free(&c->rows);

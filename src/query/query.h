@@ -56,6 +56,9 @@ FALLIBLE query_run(const query *q, const query_context *cx, query_receiver recei
 typedef calve_status (*query_sink)(void *context, const batch *rows, uint64_t order, arena *a, calve_error *err);
 FALLIBLE query_drain(const query *q, const query_context *cx, query_sink receive, void *context, calve_error *err);
 
+/* Whether the query, when it is drained or loaded, keeps half of the budget's buffer_bytes for itself. */
+bool query_holds_rows(const query *q);
+
 /* What fills one column of a table. */
 enum { QUERY_NO_COLUMN = -1 };
 typedef struct {
@@ -63,7 +66,7 @@ typedef struct {
     const bound *initial; /* for QUERY_NO_COLUMN: the DEFAULT, which reads no column; or NULL for NULL */
 } query_target;
 
-/* Runs in parallel into a load, which must have the budget of `cx`. `columns` is the load's own schema, and `targets`
+/* Runs in parallel into a load, which must have the threads of `cx`. `columns` is the load's own schema, and `targets`
  * has one item for each of its fields, or is NULL to take the result's columns in order. The caller finishes the
  * load. */
 FALLIBLE query_load(const query *q, const query_context *cx, const schema *columns, const query_target *targets,

@@ -1,18 +1,18 @@
 /* Planning the steps. */
 #include "query/steps.h"
 
-static bool can_evaluate_all(const query_state *run, bounds list, bool definitions) {
+static bool can_evaluate_all(const bound_query *q, bounds list, bool definitions) {
     for (size_t i = 0; i < list.count; i++) {
-        const bound *e = definitions ? run->query->columns.items[list.items[i]->index].definition : list.items[i];
+        const bound *e = definitions ? q->columns.items[list.items[i]->index].definition : list.items[i];
         if (!run_can_evaluate(e)) return false;
     }
     return true;
 }
 
-const plan *steps_below(const query_state *run, const plan *p) {
+const plan *steps_below(const bound_query *q, const plan *p) {
     switch (p->kind) {
-    case PLAN_COMPUTE: return can_evaluate_all(run, p->columns, true) ? p->input : NULL;
-    case PLAN_FILTER: return can_evaluate_all(run, p->conditions, false) ? p->input : NULL;
+    case PLAN_COMPUTE: return can_evaluate_all(q, p->columns, true) ? p->input : NULL;
+    case PLAN_FILTER: return can_evaluate_all(q, p->conditions, false) ? p->input : NULL;
     case PLAN_ROWNUM:
     case PLAN_LIMIT: return p->order.count || p->percent ? NULL : p->input;
     case PLAN_WITH: return p->with->step.plan ? NULL : p->with->body.plan;
@@ -75,7 +75,7 @@ static calve_status add_steps(steps *s, const plan *p, const plan *base) {
     if (p->kind == PLAN_WITH)
         TRY(known_add(run, (known){.kind = KNOWN_RENAMED, .outer = p->columns, .inner = p->with->body.columns},
                       &s->facts));
-    TRY(add_steps(s, steps_below(run, p), base));
+    TRY(add_steps(s, steps_below(run->query, p), base));
 
     for (size_t i = 0; i < conditions.count; i++) TRY(add_filter(s, conditions.items[i]));
     for (size_t i = 0; i < p->columns.count; i++) {

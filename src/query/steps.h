@@ -34,7 +34,7 @@ const bound *steps_expression(const steps *s, const bound *column_node);
 FALLIBLE steps_finish(steps *s, bounds outputs);
 
 /* The next step down for a plan that these steps can run, or NULL. */
-const plan *steps_below(const query_state *run, const plan *p);
+const plan *steps_below(const bound_query *q, const plan *p);
 
 /* The most rows that are worth reading, if fewer than `rows`. */
 size_t steps_appetite(const steps *s, size_t rows);

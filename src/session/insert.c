@@ -89,8 +89,8 @@ static calve_status load_query(void *context, load *into, const schema *columns,
 
 calve_status insert_query(run *r, calve_error *err) {
     load_result result;
-    TRY(session_write(r->action->session, r->action->target, &(write_request){.fill = load_query, .context = r},
-                      &result, err));
+    write_request request = {.fill = load_query, .context = r, .shares_memory = query_holds_rows(r->action->query)};
+    TRY(session_write(r->action->session, r->action->target, &request, &result, err));
     r->count = result.rows_loaded;
     return CALVE_OK;
 }

@@ -12,6 +12,7 @@ calve_status session_write(session *s, table *t, const write_request *request, l
                               .progress = s->options.progress,
                               .style = request->style,
                               .reject_limit = request->reject_limit};
+    if (request->shares_memory) options.budget.buffer_bytes /= 2;
     if (!request->keeps_nulls) TRY(defaults_bind(&settings, t, &a, &options.defaults, err));
     return append_run(s->open->tx, t, &options, request->fill, request->context, out ? out : &(load_result){0}, err);
 }
