@@ -546,3 +546,14 @@ def test_ready_made_lists_and_labels(warehouse):
           if same('x ') then say(m || a); end if;
         end;""",
     ) == ["b", "c", "loadend"]
+
+
+def test_static_sql_keeps_the_schema_that_it_was_compiled_in(warehouse):
+    printed(
+        warehouse,
+        """create table t (n int); create table other.t (n int);
+        create procedure go_there is begin execute immediate 'alter session set current_schema = other'; end;
+        begin go_there; insert into t values (1); execute immediate 'insert into t values (2)'; end;
+        insert into t values (3);""",
+    )
+    assert (stored(warehouse), stored(warehouse, "other.t")) == ([(1,)], [(2,), (3,)])

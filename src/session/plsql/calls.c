@@ -179,7 +179,9 @@ calve_status pl_invoke(pl_machine *m, const pl_callee *callee, pl_value *slots, 
     const char *callers = session_schema(m->session);
     if (callee->schema) TRY(session_set_schema(m->session, callee->schema, err));
     calve_status status = run_in_frame(m, callee, slots, given, result, err);
-    return callee->schema ? pl_restore_schema(m, callers, status, err) : status;
+    /* A schema that the routine has chosen with ALTER SESSION stays. */
+    bool restores = callee->schema && strcmp(callee->schema, session_schema(m->session)) == 0;
+    return restores ? pl_restore_schema(m, callers, status, err) : status;
 }
 
 calve_status pl_pass_arguments(pl_machine *m, const pl_call *call, pl_value *slots, bool **given, calve_error *err) {

@@ -65,7 +65,7 @@ calve_status pl_compile_query(const pl_compiler *c, const sql_statement *syntax,
     pl_query *q = *out = ARENA_NEW(c->arena, pl_query, 1);
     TRY_ALLOC(q);
     pl_template_start(c, &q->template);
-    q->syntax = syntax;
+    q->syntax = syntax, q->schema = session_schema(c->machine->session);
     SCOPED(pl_variant_clear) pl_variant first = {.template = &q->template};
     const schema *columns;
     TRY(prepare(c->machine, q, &first, err));
@@ -74,22 +74,38 @@ calve_status pl_compile_query(const pl_compiler *c, const sql_statement *syntax,
     return row ? pl_row_type(columns, c->arena, row, err) : CALVE_OK;
 }
 
-static calve_status start(pl_machine *m, pl_query *q, pl_values *operands, pl_variant **out, calve_error *err) {
-    TRY(pl_values_new(m, q->template.count, operands, err));
-    for (size_t i = 0; i < operands->count; i++) TRY(pl_evaluate_operand(m, &q->template, i, &operands->items[i], err));
-    TRY(pl_choose_variant(&q->template, operands->items, out, err));
-    return (*out)->statement ? CALVE_OK : prepare(m, q, *out, err);
+typedef struct {
+    pl_values operands;
+    pl_variant *variant;
+    const pl_value *outer_operands;
+    const char *outer_schema;
+} use;
+
+static void use_free(use *u) { pl_values_free(&u->operands); }
+
+/* If it succeeds, the variant has one more user, and end_use must follow. */
+static calve_status begin_use(pl_machine *m, pl_query *q, use *u, calve_error *err) {
+    TRY(pl_values_new(m, q->template.count, &u->operands, err));
+    pl_value *operands = u->operands.items;
+    for (size_t i = 0; i < q->template.count; i++) TRY(pl_evaluate_operand(m, &q->template, i, &operands[i], err));
+    TRY(pl_choose_variant(&q->template, operands, &u->variant, err));
+    if (!u->variant->statement) TRY(prepare(m, q, u->variant, err));
+    u->outer_operands = m->operands, u->outer_schema = session_schema(m->session);
+    TRY(session_set_schema(m->session, q->schema, err));
+    m->operands = operands, u->variant->users++;
+    return CALVE_OK;
+}
+
+static calve_status end_use(pl_machine *m, const use *u, calve_status status, calve_error *err) {
+    m->operands = u->outer_operands;
+    return pl_restore_schema(m, u->outer_schema, status, err);
 }
 
 calve_status pl_open_query(pl_machine *m, pl_query *q, pl_variant **variant, session_cursor **out, calve_error *err) {
-    SCOPED(pl_values_free) pl_values operands = {0};
-    pl_variant *v;
-    TRY(start(m, q, &operands, &v, err));
-    const pl_value *outer = m->operands;
-    m->operands = operands.items, v->users++, *variant = v;
-    calve_status status = session_cursor_open(v->statement, out, err);
-    m->operands = outer;
-    return status;
+    SCOPED(use_free) use u = {0};
+    TRY(begin_use(m, q, &u, err));
+    *variant = u.variant;
+    return end_use(m, &u, session_cursor_open(u.variant->statement, out, err), err);
 }
 
 typedef struct {
@@ -99,17 +115,14 @@ typedef struct {
 
 static calve_status execute(pl_machine *m, const pl_sql_step *self, pl_gathering *g, uint64_t *count,
                             calve_error *err) {
-    SCOPED(pl_values_free) pl_values operands = {0};
+    SCOPED(use_free) use u = {0};
     pl_query *q = ((const static_step *)self)->query;
-    pl_variant *v;
-    TRY(start(m, q, &operands, &v, err));
-    const pl_value *outer = m->operands;
     row_sink rows = pl_gathering_sink(g);
-    m->operands = operands.items, v->users++;
-    calve_status status = prepared_run(v->statement, self->into.count ? &rows : NULL, count, err);
-    m->operands = outer, v->users--;
     g->needs_row = q->syntax->kind == STMT_SELECT;
-    return status;
+    TRY(begin_use(m, q, &u, err));
+    calve_status status = prepared_run(u.variant->statement, self->into.count ? &rows : NULL, count, err);
+    u.variant->users--;
+    return end_use(m, &u, status, err);
 }
 
 calve_status pl_run_sql(pl_machine *m, const pl_step *self, calve_error *err) {

@@ -6,6 +6,7 @@
 struct pl_query {
     pl_template template;
     const sql_statement *syntax;
+    const char *schema;    /* the session's when it was compiled, which ALTER SESSION may have changed since */
     const pl_type *record; /* of VALUES rec or SET ROW = rec */
 };
 
