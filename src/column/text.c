@@ -91,6 +91,20 @@ static verdict read_cell(const cell_reader *r, span text, char *slot, value *out
     return v;
 }
 
+static bool read_dated(const text_cells *cells, const datatype *t, const text_style *style, void *slots,
+                       uint8_t *states) {
+    static const char day_alone[] = "YYYY-MM-DD";
+    if (style->mask) return !style->guessed && text_read_masked(cells, style->mask, t, slots, states);
+    if (t->kind == TYPE_DATE) {
+        text_read_dates(cells, slots, states);
+    } else if (!style->guessed && text_cell(cells, 0).size == strlen(day_alone)) {
+        return text_read_masked(cells, day_alone, t, slots, states);
+    } else {
+        text_read_timestamps(cells, t, style->guessed, slots, states);
+    }
+    return true;
+}
+
 static void read_common(text_builder *b, const text_cells *cells, const text_style *style) {
     const datatype *t = b->column.type;
     void *slots = builder_slots(b);
@@ -102,11 +116,7 @@ static void read_common(text_builder *b, const text_cells *cells, const text_sty
         read_booleans(cells, style->guessed, slots, states);
     } else if (t->kind == TYPE_DOUBLE) {
         text_read_doubles(cells, style->guessed, slots, states);
-    } else if (t->kind == TYPE_DATE && !style->mask) {
-        text_read_dates(cells, slots, states);
-    } else if (type_has_date(t) && !style->mask) {
-        text_read_timestamps(cells, t, style->guessed, slots, states);
-    } else {
+    } else if (!type_has_date(t) || !read_dated(cells, t, style, slots, states)) {
         text_leave_pending(cells, b->column.width, slots, states);
     }
 }

@@ -17,6 +17,8 @@ void text_read_exact(const text_cells *cells, const datatype *t, bool guessed, v
 void text_read_doubles(const text_cells *cells, bool guessed, double *slots, uint8_t *states);
 void text_read_dates(const text_cells *cells, int32_t *slots, uint8_t *states);
 void text_read_timestamps(const text_cells *cells, const datatype *t, bool guessed, int64_t *slots, uint8_t *states);
+/* False, with nothing done, if the mask or the type is beyond it. */
+bool text_read_masked(const text_cells *cells, const char *mask, const datatype *t, void *slots, uint8_t *states);
 
 /* The whole of text_append for STRING and BINARY, but for builder_advance. With `hex` unset, a binary is its text. */
 MUST_USE bool text_read_bytes(text_builder *b, const text_cells *cells, bool hex, int32_t column_index,

@@ -1,0 +1,362 @@
+/* cloud.c: DBMS_CLOUD, over local files. */
+#include "base/clock.h"
+#include "base/threads.h"
+#include "bind/types.h"
+#include "column/declare.h"
+#include "column/utf8.h"
+#include "session/defaults.h"
+#include "session/external/operations.h"
+#include "session/external/options.h"
+#include "session/external/reading.h"
+#include "session/external/screen.h"
+#include "session/packages/package.h"
+#include "session/state.h"
+#include "sql/parse.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { CLOUD_ERROR = 20000, CLOUD_REJECT_LIMIT = 20003, VALIDATE_BATCH_ROWS = 8192 };
+
+/* What the routines that name files have in common. */
+typedef struct {
+    package_call *call;
+    const value *table_name, *schema_name, *uris, *column_list, *field_list, *format;
+    external_definition definition;
+    external_files files;
+    access_parameters access;
+    load_operation operation;
+    int64_t operation_id;
+} cloud_job;
+
+static calve_status text_of(const package_call *call, const value *v, const char **out, calve_error *err) {
+    *out = NULL;
+    if (!v || v->null) return CALVE_OK;
+    if (memchr(v->bytes.data, 0, v->bytes.size)) return error_set(err, CALVE_ESQL, "an argument has a NUL character");
+    TRY_ALLOC(*out = arena_copy(call->arena, v->bytes));
+    return CALVE_OK;
+}
+
+/* The tree that is parsed from an argument borrows its source. */
+static calve_status source_of(const package_call *call, const value *v, const char *name, sql_source **out,
+                              calve_error *err) {
+    if (v->null) return error_set(err, CALVE_ESQL, "%s cannot be NULL", name);
+    TRY_ALLOC(*out = ARENA_NEW(call->arena, sql_source, 1));
+    **out = (sql_source){.name = name, .text = v->bytes};
+    return CALVE_OK;
+}
+
+static calve_status object_of(const package_call *call, const value *v, const char *name, sql_object *out,
+                              calve_error *err) {
+    sql_source *source;
+    TRY(source_of(call, v, name, &source, err));
+    return sql_parse_object(source, call->arena, out, err);
+}
+
+static calve_status name_table(const package_call *call, const value *table_name, const value *schema_name,
+                               sql_object *out, qualified_name *name, calve_error *err) {
+    sql_object schema_object = {0};
+    TRY(object_of(call, table_name, "table_name", out, err));
+    if (schema_name && !schema_name->null) TRY(object_of(call, schema_name, "schema_name", &schema_object, err));
+    if (schema_object.schema || (schema_object.name && out->schema))
+        return error_set(err, CALVE_ESQL, "give one schema, in schema_name or in table_name");
+    if (schema_object.name) out->schema = schema_object.name;
+    TRY(session_qualify(call->session, out, NULL, name, err));
+    TRY_ALLOC(name->schema = arena_strdup(call->arena, name->schema));
+    return CALVE_OK;
+}
+
+static calve_status read_arguments(cloud_job *job, format_options *options, calve_error *err) {
+    external_definition *d = &job->definition;
+    *d = (external_definition){0};
+    TRY(text_of(job->call, job->format, &d->format, err));
+    TRY(text_of(job->call, job->field_list, &d->field_list, err));
+    if (!d->format) d->format = "{}";
+    TRY(files_parse_uris(job->uris->null ? span_of("") : job->uris->bytes, job->call->arena, d, err));
+    TRY(text_of(job->call, job->uris, &job->operation.file_uri_list, err));
+    TRY(format_options_parse(d->format, job->call->arena, options, err));
+    d->driver = options->access.parquet ? BIGDATA_DRIVER : LOADER_DRIVER;
+    d->reject_limit = options->reject_limit;
+    return CALVE_OK;
+}
+
+static calve_status numbered(calve_status status, calve_error *err) {
+    if (status != CALVE_OK && !err->number) err->number = CLOUD_ERROR;
+    return status;
+}
+
+static calve_status find_columns(cloud_job *job, const format_options *options, calve_error *err) {
+    external_definition *d = &job->definition;
+    arena *a = job->call->arena;
+    if (job->column_list->null && options->access.parquet) {
+        TRY(files_find(job->call->session, d, a, &job->files, err));
+        return reading_find_columns(&job->files, options->all_schemas, a, &d->columns, err);
+    }
+    if (job->column_list->null) return error_set(err, CALVE_ESQL, "an external table of text needs column_list");
+    sql_source *source;
+    sql_columns declared;
+    TRY(source_of(job->call, job->column_list, "column_list", &source, err));
+    TRY(sql_parse_columns(source, a, &declared, err));
+    return definition_set_columns(d, declared, a, err);
+}
+
+static calve_status define_table(session *s, void *context, calve_error *err) {
+    cloud_job *job = context;
+    sql_object object;
+    qualified_name name;
+    format_options options;
+    TRY(name_table(job->call, job->table_name, NULL, &object, &name, err));
+    TRY(session_claim_name(s, name, NAME_FREE, object.at, err));
+    TRY(read_arguments(job, &options, err));
+    TRY(find_columns(job, &options, err));
+    TRY(external_table_check(s, name, &job->definition, job->call->arena, err));
+    return definition_store(s, name, &job->definition, err);
+}
+
+static calve_status create_external_table(package_call *call, calve_error *err) {
+    const value *args = call->args;
+    cloud_job job = {call,
+                     .table_name = &args[0],
+                     .uris = &args[2],
+                     .column_list = &args[3],
+                     .field_list = &args[4],
+                     .format = &args[5]};
+    return numbered(session_define(call->session, define_table, &job, err), err);
+}
+
+/* COPY_DATA */
+
+typedef struct {
+    cloud_job *job;
+    const column_defaults *defaults;
+} copy;
+
+static calve_status fill(void *context, load *into, const schema *columns, calve_error *err) {
+    const copy *c = context;
+    session *s = c->job->call->session;
+    reading_plan plan = {.columns = columns,
+                         .access = &c->job->access,
+                         .files = &c->job->files,
+                         .defaults = c->defaults,
+                         .takes_all = true,
+                         .budget = session_budget(s)};
+    stream *rows;
+    TRY(reading_open(s, &plan, &rows, err));
+    calve_status status = load_drain(into, rows, err);
+    reading_close(rows);
+    if (status == CALVE_EDATA && load_has_too_many_bad_rows(into)) err->number = CLOUD_REJECT_LIMIT;
+    return status;
+}
+
+/* Columns may be left out of a list of fields, but not while it has a field that could be one of them misspelled. */
+static calve_status check_field_list(const schema *columns, const access_parameters *access, calve_error *err) {
+    for (size_t i = 0; i < access->layout.count; i++)
+        if (schema_find(columns, access->layout.fields[i].name) < 0)
+            return definition_check_fields(columns, access, err);
+    return CALVE_OK;
+}
+
+static calve_status copy_rows(cloud_job *job, const sql_object *name, calve_error *err) {
+    session *s = job->call->session;
+    external_definition *d = &job->definition;
+    arena *a = job->call->arena;
+    table *t;
+    format_options options;
+    TRY(session_find_table(s, name, &t, err));
+    TRY(read_arguments(job, &options, err));
+    d->columns = table_view(t)->schema;
+    TRY(definition_access(d, a, &job->access, err));
+    TRY(check_field_list(&d->columns, &job->access, err));
+    TRY(files_find(s, d, a, &job->files, err));
+    copy c = {job, NULL};
+    load_result result;
+    TRY(defaults_bind(session_settings(s), t, a, &c.defaults, err));
+    TRY(session_write(s, t, &(write_request){.fill = fill, .context = &c, .reject_limit = d->reject_limit}, &result,
+                      err));
+    job->operation.rows_loaded = result.rows_loaded, job->operation.rows_rejected = result.rows_rejected;
+    if (result.rows_rejected)
+        external_note(s, "%s: %" PRIu64 " %s rejected, and added to the table %s_rejects", name->name,
+                      result.rows_rejected, result.rows_rejected == 1 ? "row was" : "rows were", name->name);
+    return CALVE_OK;
+}
+
+static calve_status copy_and_record(session *s, void *context, calve_error *err) {
+    cloud_job *job = context;
+    sql_object name;
+    TRY(name_table(job->call, job->table_name, job->schema_name, &name, &job->operation.table, err));
+    return operation_record(s, &job->operation, copy_rows(job, &name, err), &job->operation_id, err);
+}
+
+/* `rest` is the arguments from schema_name on. */
+static calve_status copy_with(package_call *call, const value *rest, value *id, calve_error *err) {
+    cloud_job job = {call,
+                     .table_name = &call->args[0],
+                     .uris = &call->args[2],
+                     .schema_name = &rest[0],
+                     .field_list = &rest[1],
+                     .format = &rest[2],
+                     .operation = {"COPY", .started_us = clock_epoch_us(), .pending = true}};
+    TRY(session_check_outside_query(call->session, 14551, "change rows", err));
+    TRY(numbered(session_atomically(call->session, copy_and_record, &job, err), err));
+    *id = (value){.integer = job.operation_id};
+    return CALVE_OK;
+}
+
+static calve_status copy_data(package_call *call, calve_error *err) {
+    return copy_with(call, call->args + 3, &(value){0}, err);
+}
+static calve_status copy_data_with_id(package_call *call, calve_error *err) {
+    return copy_with(call, call->args + 4, &call->args[3], err);
+}
+
+/* VALIDATE_EXTERNAL_TABLE */
+
+typedef struct {
+    stream *rows;
+    budget budget;
+    uint64_t most_rows; /* 0 for all */
+    _Atomic uint64_t count;
+    atomic_bool failed;
+} validation;
+
+static calve_status pull_rows(void *context, unsigned thread, size_t worker, calve_error *err) {
+    (void)thread;
+    validation *v = context;
+    SCOPED(arena_free) arena a = {0};
+    while (!v->failed && (!v->most_rows || v->count < v->most_rows)) {
+        arena_reset(&a);
+        stream_batch b = {.max_rows =
+                              v->most_rows ? MIN(v->most_rows - v->count, VALIDATE_BATCH_ROWS) : VALIDATE_BATCH_ROWS,
+                          .max_bytes = budget_batch_bytes(&v->budget),
+                          .faults.arena = &a};
+        if (v->rows->next(v->rows, (unsigned)worker, &b, err) != CALVE_OK) {
+            v->failed = true;
+            return err->code;
+        }
+        if (!b.rows.rows) break;
+        v->count += b.rows.rows;
+    }
+    return CALVE_OK;
+}
+
+static calve_status validate_rows(package_call *call, const sql_object *name, const value *rest,
+                                  load_operation *operation, calve_error *err) {
+    const value *row_count = &rest[1], *stops = &rest[2];
+    named_object found;
+    TRY(session_find(call->session, operation->table, &found, err));
+    if (found.kind != NAME_EXTERNAL_TABLE)
+        return sql_error(name->at, 942, err, "there is no external table %s.%s", NAME_ARGS(operation->table));
+    if (!row_count->null && row_count->integer < 0) return error_set(err, CALVE_ESQL, "rowcount cannot be negative");
+    external_table t;
+    TRY(external_table_open(call->session, &found, call->arena, &t, err));
+    t.definition.reject_limit = stops->null || stops->integer ? 0 : REJECT_UNLIMITED;
+    validation v = {.budget = session_budget(call->session),
+                    .most_rows = row_count->null ? 0 : (uint64_t)row_count->integer};
+    if (v.most_rows) v.budget.threads = 1;
+    TRY(screen_open(&t, &(relation_request){.budget = v.budget}, &v.rows, err));
+    calve_status status = threads_for(v.budget.threads, v.budget.threads, pull_rows, &v, err);
+    operation->rows_rejected = screen_close(v.rows);
+    if (status == CALVE_OK) operation->rows_loaded = v.count;
+    if (status == CALVE_EDATA && operation->rows_rejected > t.definition.reject_limit) err->number = CLOUD_REJECT_LIMIT;
+    return status;
+}
+
+/* `rest` is the arguments from schema_name on. */
+static calve_status validate_with(package_call *call, const value *rest, value *id, calve_error *err) {
+    load_operation operation = {"VALIDATE", .started_us = clock_epoch_us()};
+    sql_object name;
+    TRY(numbered(name_table(call, &call->args[0], &rest[0], &name, &operation.table, err), err));
+    calve_status outcome = validate_rows(call, &name, rest, &operation, err);
+    *id = (value){0};
+    return numbered(operation_record(call->session, &operation, outcome, &id->integer, err), err);
+}
+
+static calve_status validate(package_call *call, calve_error *err) {
+    return validate_with(call, call->args + 1, &(value){0}, err);
+}
+static calve_status validate_with_id(package_call *call, calve_error *err) {
+    return validate_with(call, call->args + 2, &call->args[1], err);
+}
+
+/* LIST_FILES */
+
+static int by_name(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }
+
+static calve_status list_files(package_call *call, relation **out, calve_error *err) {
+    arena *a = call->arena;
+    sql_object directory;
+    const char *folder, **names;
+    size_t count, rows = 0;
+    schema columns;
+    TRY(object_of(call, &call->args[0], "directory_name", &directory, err));
+    TRY(files_directory(call->session, directory.name, a, &folder, err));
+    TRY(storage_stat(folder, &(file_info){0}, err));
+    TRY(storage_list(folder, a, &names, &count, err));
+    if (count) qsort((void *)names, count, sizeof *names, by_name);
+    TRY(schema_parse("object_name VARCHAR2, bytes BIGINT, checksum VARCHAR2, created TIMESTAMP WITH TIME ZONE, "
+                     "last_modified TIMESTAMP WITH TIME ZONE",
+                     a, &columns, err));
+    value *cells = ARENA_NEW(a, value, count * columns.count);
+    TRY_ALLOC(cells);
+    for (size_t i = 0; i < count; i++) {
+        const char *path = arena_printf(a, "%s/%s", folder, names[i]);
+        TRY_ALLOC(path);
+        struct stat about;
+        if (stat(path, &about) || !S_ISREG(about.st_mode)) continue;
+        if (!utf8_valid(span_of(names[i])))
+            return error_set(err, CALVE_EDATA, "the name of the file %s is not UTF-8", error_quote(span_of(path)).text);
+        value row[] = {package_text(names[i]),
+                       {.integer = about.st_size},
+                       {.null = true},
+                       {.null = true},
+                       {.integer = floor_div(storage_info(path, &about).modified_ns, 1000)}};
+        memcpy(cells + rows++ * columns.count, row, sizeof row);
+    }
+    TRY_ALLOC(*out = relation_of_values("dbms_cloud.list_files", &columns, cells, rows, a));
+    return CALVE_OK;
+}
+
+static calve_status refuse_storage(package_call *call, calve_error *err) {
+    (void)call;
+    return numbered(
+        error_set(err, CALVE_ESQL,
+                  "credentials and object storage are not supported; give local paths, which need no credential"),
+        err);
+}
+
+static calve_status refuse_listing(package_call *call, relation **out, calve_error *err) {
+    return (void)out, refuse_storage(call, err);
+}
+
+#define TEXT(name)                                                                                                     \
+    { name, .type = &type_varchar2 }
+#define TEXT_OR_NULL(name)                                                                                             \
+    { name, .type = &type_varchar2, .initial = "NULL" }
+#define OPERATION_ID                                                                                                   \
+    { "operation_id", .type = &type_integer, .mode = PL_OUT }
+#define TABLE_AND_FILES TEXT("table_name"), TEXT_OR_NULL("credential_name"), TEXT("file_uri_list")
+#define COPY_OPTIONS TEXT_OR_NULL("schema_name"), TEXT_OR_NULL("field_list"), TEXT_OR_NULL("format")
+#define VALIDATE_OPTIONS                                                                                               \
+    TEXT_OR_NULL("schema_name"), {"rowcount", .type = &type_integer, .initial = "0"}, {                                \
+        "stop_on_error", .type = &type_boolean, .initial = "TRUE"                                                      \
+    }
+
+const package_routine dbms_cloud[] = {
+    {"dbms_cloud.create_external_table",
+     PACKAGE_PARAMETERS(TABLE_AND_FILES, TEXT_OR_NULL("column_list"), TEXT_OR_NULL("field_list"),
+                        TEXT_OR_NULL("format")),
+     .run = create_external_table},
+    {"dbms_cloud.copy_data", PACKAGE_PARAMETERS(TABLE_AND_FILES, COPY_OPTIONS), .run = copy_data},
+    {"dbms_cloud.copy_data", PACKAGE_PARAMETERS(TABLE_AND_FILES, OPERATION_ID, COPY_OPTIONS), .run = copy_data_with_id},
+    {"dbms_cloud.validate_external_table", PACKAGE_PARAMETERS(TEXT("table_name"), VALIDATE_OPTIONS), .run = validate},
+    {"dbms_cloud.validate_external_table", PACKAGE_PARAMETERS(TEXT("table_name"), OPERATION_ID, VALIDATE_OPTIONS),
+     .run = validate_with_id},
+    {"dbms_cloud.list_files", PACKAGE_PARAMETERS(TEXT("directory_name")), .rows = list_files},
+    {"dbms_cloud.list_objects", PACKAGE_PARAMETERS(TEXT_OR_NULL("credential_name"), TEXT("location_uri")),
+     .rows = refuse_listing},
+    {"dbms_cloud.create_credential",
+     PACKAGE_PARAMETERS(TEXT("credential_name"), TEXT_OR_NULL("username"), TEXT_OR_NULL("password")),
+     .run = refuse_storage},
+    {0},
+};
