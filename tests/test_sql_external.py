@@ -71,7 +71,7 @@ LAYOUTS = [
     ("COLUMN TRANSFORMS (name FROM CONSTANT 'k')", "1\n", "1/k"),
     ("CHARACTERSET WE8MSWIN1252 FIELDS (name CHAR(2), id CHAR(1))", "€é1\n".encode("cp1252"), "1/€é"),
     ("CHARACTERSET 'UTF16'", "1,ж\n".encode("utf-16"), "1/ж"),
-    ("", gzip.compress(b"1,a\n"), "1/a"),
+    ("", gzip.compress(b"1,a\n", mtime=0), "1/a"),
     ("SKIP 5", "1,a\n", ""),
 ]
 
@@ -260,7 +260,7 @@ def copy(uris, options="{}", more=""):
         ('{"conversionerrors": "store_null"}', "x|a\n", (None, "a")),
         ('{"numericcharacters": ",."}', "1,0|a,b\n", (1, "a,b")),
         ('{"detectfieldorder": true, "skipheaders": "1"}', "NAME|ID\na|1\n", (1, "a")),
-        ('{"characterset": "WE8ISO8859P1", "compression": "auto"}', gzip.compress(b"1|\xe9\n"), (1, "é")),
+        ('{"characterset": "WE8ISO8859P1", "compression": "auto"}', gzip.compress(b"1|\xe9\n", mtime=0), (1, "é")),
         ('{"type": "parquet"}', pa.table({"NAME": ["a"], "id": [1]}), (1, "a")),
     ],
 )

@@ -1,13 +1,23 @@
 /* views.c: the list of dictionary views, and the walk over the objects that one is about. */
+#include "session/external/views.h"
 #include "column/declare.h"
 #include "column/terms.h"
 #include "session/dictionary/rows.h"
-#include "session/external/views.h"
 #include "session/parts.h"
 
 static const view_definition *const definitions[] = {
-    &tables_view,  &tab_columns_view, &tab_cols_view, &tab_comments_view, &col_comments_view,
-    &objects_view, &views_view,       &source_view,   &directories_view, &external_tables_view, &external_locations_view, &load_operations_view,
+    &tables_view,
+    &tab_columns_view,
+    &tab_cols_view,
+    &tab_comments_view,
+    &col_comments_view,
+    &objects_view,
+    &views_view,
+    &source_view,
+    &directories_view,
+    &external_tables_view,
+    &external_locations_view,
+    &load_operations_view,
 };
 
 typedef struct {
