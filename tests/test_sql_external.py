@@ -95,6 +95,7 @@ def test_layouts(warehouse, write, parameters, content, expected):
         (QUOTED, '2,"b', "line 2: has a quote that is not closed"),
         (QUOTED, '2,"b"c', "line 2: has text after a closing quote"),
         ("FIELDS TERMINATED BY ',' (id, name CHAR(2))", "2,abc", '"abc" is longer than its field'),
+        ("FIELDS TERMINATED BY ',' (id, name POSITION(3:9))", "2,b,c", "has text after a terminator"),
     ],
 )
 def test_a_bad_row_is_rejected_whichever_columns_are_read(warehouse, write, parameters, line, message):

@@ -99,6 +99,7 @@ static calve_status parse_record_clause(access_parser *a) {
         TRY(parser_integer(p, "a number of records", &count));
         return out->skip = (uint64_t)MAX(count, 0), CALVE_OK;
     }
+    if (take(p, "ESCAPE")) return out->layout.escape = '\\', CALVE_OK;
     if (take(p, "CHARACTERSET")) return parse_charset(p, out);
     if (take(p, "STRING SIZES ARE IN CHARACTERS")) return out->layout.framing.in_characters = true, CALVE_OK;
     if (take(p, "FIELD NAMES")) return parse_names(p, out);

@@ -134,9 +134,10 @@ calve_status access_string(parser *p, const char *what, span *out) {
     p->next++;
     if (!prefix) return CALVE_OK;
     char *bytes = arena_calloc(p->arena, out->size + 1, 1);
-    NEED(p, bytes);
+    if (out->size % 2) *out = (span){arena_printf(p->arena, "0%s", out->data), out->size + 1};
+    NEED(p, bytes && out->data);
     if (text_decode_hex(*out, bytes, out->size, &out->size) != FITS)
-        return syntax_error(p, place_since(p, start), ACCESS_ERROR, "expected pairs of hexadecimal digits");
+        return syntax_error(p, place_since(p, start), ACCESS_ERROR, "expected hexadecimal digits");
     out->data = bytes;
     return CALVE_OK;
 }

@@ -118,6 +118,7 @@ field_outcome field_read(field_reader *r, const record_field *f, field_value *ou
         field_outcome outcome = take_delimited(r, &f->marks, &text, out, &more);
         if (!f->width) r->at = r->record.size - text.size, r->ended = !more;
         if (outcome != FIELD_READ) return outcome;
+        if (f->width && trim_right(text).size) return FIELD_SPLIT;
     }
     trim(f, out);
     return FIELD_READ;

@@ -24,6 +24,7 @@ typedef enum {
     FIELD_NOT_ENCLOSED,
     FIELD_NOT_CLOSED,
     FIELD_STRAY_TEXT, /* after its closing mark */
+    FIELD_SPLIT,      /* it has a width, and text after a terminator within that */
     FIELD_NO_MEMORY,
 } field_outcome;
 

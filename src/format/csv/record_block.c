@@ -94,7 +94,8 @@ static const char *count_problem(const cutting *c, size_t found, size_t expected
 static const char *mark_problem(cutting *c, field_outcome outcome, const char *name) {
     static const char *const problems[] = {[FIELD_NOT_ENCLOSED] = "has no opening quote",
                                            [FIELD_NOT_CLOSED] = "has a quote that is not closed within the record",
-                                           [FIELD_STRAY_TEXT] = "has text after a closing quote"};
+                                           [FIELD_STRAY_TEXT] = "has text after a closing quote",
+                                           [FIELD_SPLIT] = "has text after a terminator"};
     c->misquoted = true;
     if (outcome == FIELD_NO_MEMORY) return NULL;
     return arena_printf(c->faults->arena, "%s in %s%s", problems[outcome], name ? "the field " : "an extra field",

@@ -183,6 +183,11 @@ calve_status records_arrange(input *common, const record_layout *layout, const s
     return sample_shape(in, err);
 }
 
+size_t records_unread_fields(const input *in) {
+    const record_plan *plan = &((const csv_input *)in)->records;
+    return plan->shape.columns - plan->count;
+}
+
 span records_ending(const record_layout *layout, span raw) {
     if (!csv_frames_lines(&layout->framing)) return layout->framing.terminator;
     const char *after = raw.data + raw.size;

@@ -29,5 +29,8 @@ FALLIBLE records_skip(input *in, uint64_t count, calve_error *err);
  * differs from the first only by further fields. A request may have only these fields and computed ones. */
 FALLIBLE records_arrange(input *in, const record_layout *layout, const size_t *order, size_t count, calve_error *err);
 
+/* How many fields the file's usual record has after the arranged ones. */
+size_t records_unread_fields(const input *in);
+
 /* What followed a row's original bytes in its file, given while its batch lives. */
 span records_ending(const record_layout *layout, span raw);
