@@ -3,6 +3,7 @@
 from datetime import date
 
 import pytest
+
 from support.warehouse import Exit, finish
 
 DAILY = {"columns": "id INT, day DATE", "partition_by": "day(day)"}
