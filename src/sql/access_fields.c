@@ -225,7 +225,8 @@ calve_status access_transforms(access_parser *a) {
 /* Conditions and transforms read the record's own fields, even where a transform has the same name. */
 static calve_status resolve_uses(access_parser *a) {
     record_layout read = a->out->layout;
-    for (const field_use *use = a->uses.items; use < a->uses.items + a->uses.count; use++) {
+    for (size_t i = 0; i < a->uses.count; i++) {
+        const field_use *use = &a->uses.items[i];
         size_t found = access_find_field(&read, use->name.text);
         for (record_layout before = read; found != NO_FIELD && read.fields[found].computed;)
             before.count = found, found = access_find_field(&before, use->name.text);
