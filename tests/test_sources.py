@@ -122,3 +122,40 @@ def test_schemas_keep_tables_apart(warehouse, write):
     assert warehouse.catalog().list_tables("stage") == [("stage", "t")]
     assert warehouse.rows("other.t") == [(1,)]
     assert not warehouse.exists("main.t")
+
+
+@pytest.mark.parametrize("first", ["id,at\n", "id,at\n,\n", pa.table({"id": pa.nulls(1), "at": pa.nulls(1)})])
+def test_types_come_from_the_first_file_that_has_values(warehouse, write, first):
+    sources = write("a", ""), write("b", first), write("c", "at,id\n2024-05-06 17:08:09,7\n")
+    assert warehouse.load(*sources, partition_by="day(at)")["columns"] == "id BIGINT, at TIMESTAMP"
+    assert {"id": 7, "at": datetime(2024, 5, 6, 17, 8, 9)} in warehouse.read().to_pylist()
+
+
+@pytest.mark.threads
+def test_a_column_whose_first_value_comes_late_still_gets_its_type(warehouse, write):
+    text = "id,n,code,never\n" + "".join(f"{i},,,\n" for i in range(200_000)) + "-1,5,1,\n-2,6,007,\n"
+    assert (
+        warehouse.load(write("a.csv", text), threads=3)["columns"] == "id BIGINT, n BIGINT, code STRING, never STRING"
+    )
+    assert warehouse.read().sort_by("id").slice(0, 2)["code"].to_pylist() == ["007", "1"]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_parquet_column_of_no_type_takes_that_of_the_other_files(warehouse, write, step):
+    untyped = write("a.parquet", pa.table({"id": [1], "n": [None], "tags": [None], "empty": [[]]}))
+    rows = {"id": [2], "n": [5], "tags": [[6]], "empty": [[7]]}
+    warehouse.load(*[untyped, write("b.parquet", pa.table(rows))][::step])
+    found = warehouse.read().sort_by("id").to_pydict()
+    assert found == {"id": [1, 2], "n": [None, 5], "tags": [None, [6]], "empty": [[], [7]]}
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_text_and_parquet_widen_each_other(warehouse, write, step):
+    typed = write("b.parquet", pa.table({"id": [2], "x": [2.5], "price": [Decimal("0.12")], "code": ["007"]}))
+    warehouse.load(*[write("a.csv", "id,x,price,code\n1,1,11.255,8\n"), typed][::step])
+    assert warehouse.rows() == [(1, 1.0, Decimal("11.255"), "8"), (2, 2.5, Decimal("0.12"), "007")]
+
+
+def test_a_guessed_double_does_not_round_the_decimals_of_a_parquet_file(warehouse, write):
+    typed = write("b.parquet", pa.table({"x": [Decimal("0.12345678901234567891")]}))
+    assert "no type holds both" in warehouse.refuse(write("a.csv", "x\n1e-5\n"), typed)

@@ -25,7 +25,7 @@ static bool children_possible(const datatype *from, const datatype *to) {
 static bool is_numeric(const datatype *t) { return t->kind == TYPE_BOOL || type_is_exact(t) || type_is_real(t); }
 
 bool cast_possible(const datatype *from, const datatype *to) {
-    if (to->kind == TYPE_STRING) return true;
+    if (to->kind == TYPE_STRING || from->untyped) return true;
     if (from->interval != to->interval) return false;
     if (type_is_nested(from) || type_is_nested(to)) return from->kind == to->kind && children_possible(from, to);
     if (from->kind == TYPE_STRING) return true;
@@ -98,6 +98,7 @@ static bool cast_any(const cast_context *cx, const column *from, const datatype 
     *out = *from;
     out->type = to;
     if (type_is_nested(to)) {
+        if (from->type->untyped) return column_nulls(to, from->rows, cx->arena, out);
         out->children = ARENA_NEW(cx->arena, column, to->children.count);
         return out->children && (to->kind == TYPE_STRUCT ? cast_struct : cast_entries)(cx, from, to, out);
     }

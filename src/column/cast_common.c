@@ -64,6 +64,8 @@ static calve_status common_children(const datatype *x, const datatype *y, arena 
 }
 
 calve_status cast_common_type(const datatype *x, const datatype *y, arena *a, datatype *out, calve_error *err) {
+    if (x->untyped) x = y;
+    if (y->untyped) y = x;
     datatype common = {.kind = x->kind};
     if (type_is_nested(x) && x->kind == y->kind)
         TRY(common_children(x, y, a, &common.children, err));

@@ -50,6 +50,7 @@ typedef struct {
     bool geometry;        /* BINARY that holds ISO WKB */
     int32_t srid;         /* of a geometry, or 0 */
     bool nanos;           /* sources only: a time or timestamp whose values are int128 nanoseconds */
+    bool untyped;         /* sources only: a STRING that stands for no type, since its values are all NULL */
     uint8_t interval;     /* an interval_kind */
     bool zoned;           /* SQL expressions only: a TIMESTAMPTZ that is shown `zone_minutes` east of UTC */
     int16_t zone_minutes;

@@ -136,19 +136,13 @@ static bool make_points(const point_rule *rule, const datatype *type, stream_bat
     return true;
 }
 
-/* Offers the refused values to the shape, and tells whether it has widened. */
-static bool widens(shape *s, const stream_batch *b) {
-    for (const fault *f = b->faults.items; f < b->faults.items + b->faults.count; f++)
-        if (f->column != FAULT_WHOLE_ROW && f->value.data) shape_take_value(s, (size_t)f->column, f->value);
-    return s->widened;
-}
-
 static calve_status match_next(stream *s, unsigned worker, stream_batch *b, calve_error *err) {
     const matcher *m = (const matcher *)s;
     for (;;) {
         TRY(m->feed->next(m->feed, worker, b, err));
         if (b->rows.rows == 0) return CALVE_OK;
-        if (!m->plan.shape || !widens(m->plan.shape, b)) break;
+        if (m->plan.shape) TRY(shape_take_batch(m->plan.shape, b, err));
+        if (!m->plan.shape || !m->plan.shape->widened) break;
         arena_reset(b->faults.arena);
         b->faults = (fault_list){.arena = b->faults.arena};
     }

@@ -4,84 +4,158 @@
 #include "column/cast.h"
 #include "column/terms.h"
 
-static void see(void *context, size_t index, span text) { guess_add(&((shape *)context)->findings[index].guess, text); }
+/* While a column is blank, further files are sampled: this many that have values, and any number that have none. */
+enum { MOST_SAMPLED_FILES = 8 };
 
-static calve_status adopt(shape *s, input *in, calve_error *err) {
+/* The type that holds all that the column's text and typed files have shown. */
+static calve_status resolve(const shape_column *c, arena *a, datatype *out, calve_error *err) {
+    text_style style;
+    datatype guessed;
+    guess_result(&c->guess, &guessed, &style);
+    *out = c->typed_first ? c->type : guessed;
+    if (!c->typed || !c->guess.seen || out->kind == TYPE_STRING) return CALVE_OK;
+    if (c->type.kind == TYPE_STRING) return *out = c->type, CALVE_OK;
+    calve_status status = cast_common_type(&guessed, &c->type, a, out, err);
+    return status == CALVE_EDATA && c->typed_first ? CALVE_OK : status;
+}
+
+calve_status shape_settle(shape *s, calve_error *err) {
+    for (size_t i = 0; i < s->columns.count; i++) {
+        shape_column *c = &s->findings[i];
+        datatype type;
+        guess_result(&c->guess, &type, &s->styles[i]);
+        if (c->typed_first) s->styles[i] = (text_style){0};
+        TRY(resolve(c, s->arena, &type, err));
+        TRY_ALLOC(type_copy(&type, s->arena, &s->columns.fields[i].type));
+        c->blank = !c->typed && !c->guess.seen;
+    }
+    s->widened = false;
+    return CALVE_OK;
+}
+
+/* With the lock held. Keeps the column's wider guess, unless no usable type follows from it. */
+static calve_status take_guess(shape *s, size_t index, type_guess wider, calve_error *err) {
+    shape_column *c = &s->findings[index];
+    SCOPED(arena_free) arena scratch = {0};
+    type_guess before = c->guess;
+    datatype type;
+    c->guess = wider;
+    calve_status status = resolve(c, &scratch, &type, err);
+    bool usable = status == CALVE_OK && !(c->never_text && type.kind == TYPE_STRING);
+    bool widens = usable && !type_equal(&type, &s->columns.fields[index].type);
+    if (widens) s->widened = true;
+    if (!widens && !(usable && c->blank)) c->guess = before;
+    return status == CALVE_EDATA ? CALVE_OK : status;
+}
+
+static calve_status take_refused(shape *s, size_t index, span text, calve_error *err) {
+    LOCKED(&s->lock);
+    type_guess wider = s->findings[index].guess;
+    guess_add(&wider, text);
+    return take_guess(s, index, wider, err);
+}
+
+static calve_status take_first_values(shape *s, size_t index, const column *strings, calve_error *err) {
+    type_guess found = {0};
+    for (size_t row = 0; row < strings->rows; row++)
+        if (!column_is_null(strings, row)) guess_add(&found, column_bytes(strings, row));
+    if (!found.seen) return CALVE_OK;
+    LOCKED(&s->lock);
+    guess_merge(&found, &s->findings[index].guess);
+    TRY(take_guess(s, index, found, err));
+    s->findings[index].blank = false;
+    return CALVE_OK;
+}
+
+calve_status shape_take_batch(shape *s, const stream_batch *b, calve_error *err) {
+    for (const fault *f = b->faults.items; f < b->faults.items + b->faults.count; f++)
+        if (f->column != FAULT_WHOLE_ROW && f->value.data) TRY(take_refused(s, (size_t)f->column, f->value, err));
+    for (size_t i = 0; i < s->columns.count; i++)
+        if (s->findings[i].blank) TRY(take_first_values(s, i, &b->rows.columns[i], err));
+    return CALVE_OK;
+}
+
+calve_status shape_take_type(shape *s, size_t index, const datatype *t, calve_error *err) {
+    if (t->untyped) return CALVE_OK;
+    LOCKED(&s->lock);
+    shape_column *c = &s->findings[index];
+    SCOPED(arena_free) arena scratch = {0};
+    datatype common, type;
+    TRY(cast_common_type(c->typed ? &c->type : t, t, &scratch, &common, err));
+    if (c->typed && type_equal(&common, &c->type)) return CALVE_OK;
+    TRY_ALLOC(type_copy(&common, s->arena, &c->type));
+    if (!c->typed) c->typed_first = !c->guess.seen;
+    c->typed = true;
+    c->blank = false;
+    TRY(resolve(c, &scratch, &type, err));
+    if (!type_equal(&type, &s->columns.fields[index].type)) s->widened = true;
+    return CALVE_OK;
+}
+
+static calve_status adopt_names(shape *s, const input *in, calve_error *err) {
     size_t count = in->columns.count;
     s->columns = (schema){ARENA_NEW(s->arena, field, count), count};
     s->styles = ARENA_NEW(s->arena, text_style, count);
     s->findings = ARENA_NEW(s->arena, shape_column, count);
     TRY_ALLOC(s->columns.fields && s->styles && s->findings);
     for (size_t i = 0; i < count; i++) {
-        const field *theirs = &in->columns.fields[i];
-        int twin = schema_find(&(schema){s->columns.fields, i}, theirs->name);
+        const char *name = in->columns.fields[i].name;
+        int twin = schema_find(&(schema){s->columns.fields, i}, name);
         if (twin >= 0)
-            return error_set(err, CALVE_EDATA,
-                             "%s has the columns %s and %s, and a table's names must differ in more than case",
-                             in->name, error_quote(span_of(in->columns.fields[twin].name)).text,
-                             error_quote(span_of(theirs->name)).text);
-        TRY_ALLOC(s->columns.fields[i].name = name_stored(span_of(theirs->name), true, s->arena));
-        s->findings[i].typed = in->format->typed;
-        if (in->format->typed &&
-            cast_common_type(&theirs->type, &theirs->type, s->arena, &s->findings[i].type, err) != CALVE_OK)
+            return error_set(
+                err, CALVE_EDATA, "%s has the columns %s and %s, and a table's names must differ in more than case",
+                in->name, error_quote(span_of(in->columns.fields[twin].name)).text, error_quote(span_of(name)).text);
+        TRY_ALLOC(s->columns.fields[i].name = name_stored(span_of(name), true, s->arena));
+    }
+    return CALVE_OK;
+}
+
+typedef struct {
+    type_guess *guesses; /* one for each of the input's columns */
+    bool has_values;
+} sample;
+
+static void see(void *context, size_t index, span text) {
+    sample *found = context;
+    guess_add(&found->guesses[index], text);
+    found->has_values = true;
+}
+
+/* The first file's columns are the shape's, in order. Matching refuses those of a later one that the shape lacks. */
+static calve_status take_sample(shape *s, input *in, bool first, size_t *sampled, calve_error *err) {
+    SCOPED(arena_free) arena scratch = {0};
+    sample found = {ARENA_NEW(&scratch, type_guess, in->columns.count), in->format->typed};
+    TRY_ALLOC(found.guesses);
+    if (!in->format->typed) TRY(in->format->sample(in, see, &found, err));
+    *sampled += found.has_values;
+    for (size_t i = 0; found.has_values && i < in->columns.count; i++) {
+        const field *theirs = &in->columns.fields[i];
+        size_t place = first || !in->named ? i : (size_t)schema_find(&s->columns, theirs->name);
+        if (place >= s->columns.count || !(first || s->findings[place].blank)) continue;
+        s->findings[place].guess = found.guesses[i];
+        if (in->format->typed && shape_take_type(s, place, &theirs->type, err) != CALVE_OK)
             return error_wrap(err, "%s, column %s", in->name, theirs->name);
     }
-    return in->format->typed ? CALVE_OK : in->format->sample(in, see, s, err);
+    return shape_settle(s, err);
+}
+
+static bool is_incomplete(const shape *s) {
+    for (size_t i = 0; i < s->columns.count; i++)
+        if (s->findings[i].blank) return true;
+    return s->columns.count == 0;
 }
 
 calve_status shape_from_files(const feed_plan *files, arena *a, shape *out, calve_error *err) {
     *out = (shape){.lock = PTHREAD_MUTEX_INITIALIZER, .arena = a};
-    for (size_t i = 0; i < files->count && out->columns.count == 0; i++) {
+    feed_plan plan = *files;
+    for (size_t i = 0, sampled = 0; i < plan.count && sampled < MOST_SAMPLED_FILES && is_incomplete(out); i++) {
         SCOPED(input_close) opened_input opened;
-        TRY(input_open(files, &files->files[i], &opened, err));
-        if (opened.input->columns.count) TRY(adopt(out, opened.input, err));
+        TRY(input_open(&plan, &plan.files[i], &opened, err));
+        if (opened.input->columns.count == 0) continue;
+        bool first = out->columns.count == 0;
+        if (first) TRY(adopt_names(out, opened.input, err));
+        TRY(take_sample(out, opened.input, first, &sampled, err));
+        plan.options.expected = &out->columns;
     }
-    return shape_settle(out, err);
-}
-
-calve_status shape_settle(shape *s, calve_error *err) {
-    for (size_t i = 0; i < s->columns.count; i++) {
-        datatype *type = &s->columns.fields[i].type;
-        if (s->findings[i].typed) {
-            TRY_ALLOC(type_copy(&s->findings[i].type, s->arena, type));
-        } else {
-            guess_result(&s->findings[i].guess, type, &s->styles[i]);
-        }
-    }
-    s->widened = false;
-    return CALVE_OK;
-}
-
-/* The type that a guess gives once it has seen one more value. */
-static datatype type_with(type_guess *g, span text) {
-    datatype type;
-    text_style style;
-    guess_add(g, text);
-    guess_result(g, &type, &style);
-    return type;
-}
-
-bool shape_take_value(shape *s, size_t index, span text) {
-    LOCKED(&s->lock);
-    shape_column *c = &s->findings[index];
-    if (c->typed) return false;
-    type_guess wider = c->guess;
-    datatype type = type_with(&wider, text);
-    if (type_equal(&type, &s->columns.fields[index].type) || (c->never_text && type.kind == TYPE_STRING)) return false;
-    c->guess = wider;
-    s->widened = true;
-    return true;
-}
-
-calve_status shape_take_type(shape *s, size_t index, const datatype *t, calve_error *err) {
-    LOCKED(&s->lock);
-    shape_column *c = &s->findings[index];
-    if (!c->typed || type_equal(&c->type, t)) return CALVE_OK;
-    SCOPED(arena_free) arena scratch = {0};
-    datatype common;
-    TRY(cast_common_type(&c->type, t, &scratch, &common, err));
-    if (type_equal(&common, &c->type)) return CALVE_OK;
-    TRY_ALLOC(type_copy(&common, s->arena, &c->type));
-    s->widened = true;
     return CALVE_OK;
 }

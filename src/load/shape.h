@@ -1,5 +1,5 @@
 /* shape.h: the columns of a new table, found from its files.
- * The first file gives the names, and a sample of it the types. A later value or file that does not fit widens the
+ * The first file gives the names, and a sample the types. A later value or file that does not fit widens the
  * shape instead of failing; the load then looks through the rest of its input, and starts again. */
 #pragma once
 
@@ -9,10 +9,12 @@
 #include <pthread.h>
 
 typedef struct {
-    type_guess guess; /* of a column of text */
-    datatype type;    /* of a typed one */
+    type_guess guess; /* from text */
+    datatype type;    /* from typed files, if `typed` */
     bool typed;
-    bool never_text; /* something needs its type, so a value that only text could hold is a bad row */
+    bool typed_first;  /* before any text had a value, so text is read as for a table that exists */
+    atomic_bool blank; /* nothing has shown its type yet, so it is a string for now */
+    bool never_text;   /* something needs its type, so a value that only text could hold is a bad row */
 } shape_column;
 
 typedef struct {
@@ -31,7 +33,7 @@ FALLIBLE shape_settle(shape *s, calve_error *err);
 
 /* These may be called from any thread. */
 
-/* Whether a value that the column's type refused is one that a wider type takes. */
-bool shape_take_value(shape *s, size_t index, span text);
+/* Widens the columns for the values that their types refused, and for the first values of those that were blank. */
+FALLIBLE shape_take_batch(shape *s, const stream_batch *b, calve_error *err);
 /* Widens the column, if need be, for a typed file's. */
 FALLIBLE shape_take_type(shape *s, size_t index, const datatype *t, calve_error *err);

@@ -156,7 +156,7 @@ static bool annotate(const schema_element *e, datatype *type, stored_form *form)
     case LOGICAL_TIME:
     case LOGICAL_TIMESTAMP: return e->physical == PARQUET_INT96 || annotate_time(e, type, form);
     case LOGICAL_INTEGER: return annotate_integer(e, type, form);
-    case LOGICAL_UNKNOWN: *type = (datatype){.kind = TYPE_STRING}, *form = FORM_NULL; return true;
+    case LOGICAL_UNKNOWN: *type = (datatype){.kind = TYPE_STRING, .untyped = true}, *form = FORM_NULL; return true;
     case LOGICAL_UUID: *type = (datatype){.kind = TYPE_UUID}; return is_fixed(e, 16);
     case LOGICAL_FLOAT16: *type = (datatype){.kind = TYPE_FLOAT}, *form = FORM_FLOAT16; return is_fixed(e, 2);
     default: return false;
