@@ -68,9 +68,13 @@ static bool matches(span text, span pattern, span escape) {
             return false;
         } else {
             char next = pattern.data[retry_p];
-            bool literal = !escape.size && next != '_' && next != '%';
-            for (retry_t++; retry_t < text.size; retry_t++)
-                if (literal ? text.data[retry_t] == next : !utf8_continues(text.data[retry_t])) break;
+            if (!escape.size && next != '_' && next != '%') {
+                const char *found = memchr(text.data + retry_t + 1, next, text.size - retry_t - 1);
+                if (!found) return false;
+                retry_t = (size_t)(found - text.data);
+            } else {
+                for (retry_t++; retry_t < text.size && utf8_continues(text.data[retry_t]);) retry_t++;
+            }
             p = retry_p, t = retry_t;
         }
     }
