@@ -43,6 +43,8 @@ FALLIBLE metadata_take_document(json_t *document, const char *file, table_metada
 /* Each brings one part of the view up to date with the document. */
 FALLIBLE metadata_view_properties(table_metadata *m, calve_error *err);
 FALLIBLE metadata_view_schemas(table_metadata *m, calve_error *err);
+FALLIBLE metadata_view_specs(table_metadata *m, calve_error *err);
+FALLIBLE metadata_view_orders(table_metadata *m, calve_error *err);
 FALLIBLE metadata_view_snapshots(table_metadata *m, calve_error *err);
 FALLIBLE metadata_view_refs(table_metadata *m, calve_error *err);
 FALLIBLE metadata_view_logs(table_metadata *m, calve_error *err);

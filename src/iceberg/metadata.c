@@ -65,7 +65,7 @@ const partition_spec *metadata_spec(const table_metadata *m, int32_t id) {
 }
 
 /* Version 1 may have only the fields of its one spec. */
-static calve_status view_specs(table_metadata *m, calve_error *err) {
+calve_status metadata_view_specs(table_metadata *m, calve_error *err) {
     const json_t *specs = member(m, "partition-specs");
     m->nspecs = specs ? json_array_size(specs) : 1;
     TRY_ALLOC(m->specs = ARENA_NEW(&m->state->arena, partition_spec, m->nspecs));
@@ -79,7 +79,7 @@ static calve_status view_specs(table_metadata *m, calve_error *err) {
     return m->spec ? CALVE_OK : error_set(err, CALVE_EDATA, "the default partition spec is missing");
 }
 
-static calve_status view_orders(table_metadata *m, calve_error *err) {
+calve_status metadata_view_orders(table_metadata *m, calve_error *err) {
     static const sort_order unsorted = {0};
     const json_t *orders = member(m, "sort-orders");
     m->order = &unsorted;
@@ -211,8 +211,8 @@ static calve_status view_all(table_metadata *m, const char *file_location, calve
     TRY(check_shapes(m, err));
     TRY(metadata_view_properties(m, err));
     TRY(metadata_view_schemas(m, err));
-    TRY(view_specs(m, err));
-    TRY(view_orders(m, err));
+    TRY(metadata_view_specs(m, err));
+    TRY(metadata_view_orders(m, err));
     TRY(metadata_view_snapshots(m, err));
     TRY(metadata_view_refs(m, err));
     return metadata_view_logs(m, err);

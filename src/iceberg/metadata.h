@@ -134,6 +134,7 @@ typedef struct {
     const partition_spec *spec; /* NULL for none */
     const sort_order *order;    /* NULL for none; gets id 1 */
     property_list properties;
+    int32_t last_column_id; /* where ids above the schema's own are to stay unused */
 } table_definition;
 FALLIBLE metadata_new(const table_definition *definition, table_metadata **out, calve_error *err);
 
@@ -143,6 +144,9 @@ FALLIBLE metadata_check_writable(const table_metadata *m, calve_error *err);
 /* Makes this the current schema and records its declared rules. New fields take ids above last_column_id. The caller
  * has checked that the evolution is legal. */
 FALLIBLE metadata_set_schema(table_metadata *m, const schema *columns, calve_error *err);
+/* Each makes this the default, and chooses the ids: those of an earlier one that is alike, or new ones. */
+FALLIBLE metadata_set_spec(table_metadata *m, const partition_spec *spec, calve_error *err);
+FALLIBLE metadata_set_order(table_metadata *m, const sort_order *order, calve_error *err);
 /* A NULL value removes the property. */
 FALLIBLE metadata_set_property(table_metadata *m, const char *key, const char *text, calve_error *err);
 /* Adds a snapshot and moves main to it. Its timestamp is set here. Most callers want snapshot_apply. */

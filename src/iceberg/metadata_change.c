@@ -96,7 +96,7 @@ calve_status metadata_new(const table_definition *d, table_metadata **out, calve
         "location", d->location,
         "last-sequence-number", 0,
         "last-updated-ms", (json_int_t)(clock_epoch_us() / 1000),
-        "last-column-id", highest_id(d->schema, 0),
+        "last-column-id", highest_id(d->schema, d->last_column_id),
         "current-schema-id", 0,
         "schemas", columns,
         "default-spec-id", 0,
@@ -155,6 +155,57 @@ calve_status metadata_set_schema(table_metadata *m, const schema *columns, calve
     TRY_ALLOC(properties && schema_record_rules(columns, properties));
     TRY(metadata_view_properties(m, err));
     return metadata_view_schemas(m, err);
+}
+
+/* A field keeps its id and name through all specs, and no two fields share either (table spec: Partition Evolution). */
+static bool number_partition_field(table_metadata *m, partition_field *f, int32_t *last_id) {
+    bool name_taken = false;
+    for (const partition_spec *spec = m->specs; spec < m->specs + m->nspecs; spec++) {
+        for (size_t i = 0; i < spec->count; i++) {
+            if (partition_field_alike(&spec->fields[i], f)) return *f = spec->fields[i], true;
+            name_taken |= strcmp(spec->fields[i].name, f->name) == 0;
+        }
+    }
+    f->field_id = ++*last_id;
+    return !name_taken || (f->name = arena_printf(&m->state->arena, "%s_%d", f->name, f->field_id));
+}
+
+static bool add_spec(table_metadata *m, const partition_spec *wanted, int32_t id) {
+    partition_spec spec = {id, ARENA_NEW(&m->state->arena, partition_field, wanted->count), wanted->count};
+    int32_t last_id = (int32_t)json_integer_at(m->state->document, "last-partition-id", NO_PARTITION_FIELD_ID);
+    if (!spec.fields) return false;
+    for (size_t i = 0; i < spec.count; i++) {
+        spec.fields[i] = wanted->fields[i];
+        if (!number_partition_field(m, &spec.fields[i], &last_id)) return false;
+    }
+    return append(m, "partition-specs", json_pack("{si so}", "spec-id", id, "fields", spec_fields_to_json(&spec))) &&
+           replace(m, "last-partition-id", json_integer(last_id));
+}
+
+calve_status metadata_set_spec(table_metadata *m, const partition_spec *spec, calve_error *err) {
+    TRY(begin_change(m, err));
+    int32_t id = -1, next = 0;
+    for (const partition_spec *old = m->specs; old < m->specs + m->nspecs; old++) {
+        if (partition_spec_alike(old, spec)) id = old->id;
+        next = MAX(next, old->id + 1);
+    }
+    if (id < 0) TRY_ALLOC(add_spec(m, spec, id = next));
+    TRY_ALLOC(replace(m, "default-spec-id", json_integer(id)));
+    return metadata_view_specs(m, err);
+}
+
+calve_status metadata_set_order(table_metadata *m, const sort_order *order, calve_error *err) {
+    TRY(begin_change(m, err));
+    const json_t *orders = json_object_get(m->state->document, "sort-orders");
+    int32_t id = -1, next = 1;
+    for (size_t i = 0; i < m->norders; i++) {
+        json_auto_t *json = order_to_json(order, m->orders[i].id);
+        if (json_equal(json, json_array_get(orders, i))) id = m->orders[i].id;
+        next = MAX(next, m->orders[i].id + 1);
+    }
+    if (id < 0) TRY_ALLOC(append(m, "sort-orders", order_to_json(order, id = order->count ? next : 0)));
+    TRY_ALLOC(replace(m, "default-sort-order-id", json_integer(id)));
+    return metadata_view_orders(m, err);
 }
 
 calve_status metadata_set_property(table_metadata *m, const char *key, const char *text, calve_error *err) {

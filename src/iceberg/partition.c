@@ -102,3 +102,9 @@ void partition_spec_print(const partition_spec *spec, const schema *columns, buf
         if (!bare) buffer_byte(out, ')');
     }
 }
+
+bool partition_spec_alike(const partition_spec *a, const partition_spec *b) {
+    for (size_t i = 0; a->count == b->count && i < a->count; i++)
+        if (!partition_field_alike(&a->fields[i], &b->fields[i])) return false;
+    return a->count == b->count;
+}

@@ -39,6 +39,12 @@ typedef struct {
 FALLIBLE partition_spec_parse(const char *text, const schema *columns, arena *a, partition_spec *out, calve_error *err);
 /* Appends the spec in that same form. */
 void partition_spec_print(const partition_spec *spec, const schema *columns, buffer *out);
+/* The same transforms of the same columns, whatever the ids and names. */
+bool partition_spec_alike(const partition_spec *a, const partition_spec *b);
+static inline bool partition_field_alike(const partition_field *a, const partition_field *b) {
+    return a->source_id == b->source_id && a->transform.kind == b->transform.kind &&
+           a->transform.parameter == b->transform.parameter;
+}
 
 /* The type of a transform's results. DAY gives a date. */
 const datatype *transform_result_type(transform t, const datatype *source);

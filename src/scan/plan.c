@@ -153,6 +153,12 @@ calve_status scan_plan_of_parts(scan_table *t, const scan_part *parts, size_t co
     return CALVE_OK;
 }
 
+void scan_plan_keep(scan_plan *p, const scan_part *parts, size_t count) {
+    scan_part *own = (scan_part *)p->parts;
+    for (size_t i = 0; i < count; i++) own[i] = parts[i];
+    sum_up((plan *)p, own, count);
+}
+
 void scan_plan_free(scan_plan *p) {
     if (!p) return;
     arena_free(&((plan *)p)->arena);

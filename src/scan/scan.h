@@ -63,6 +63,8 @@ FALLIBLE scan_plan_new(scan_table *t, const scan_condition *conditions, size_t c
                        calve_error *err);
 /* A plan of just these files, in this order, for a rewrite. Copies the parts. */
 FALLIBLE scan_plan_of_parts(scan_table *t, const scan_part *parts, size_t count, scan_plan **out, calve_error *err);
+/* Leaves it only these of its parts, which are copied. */
+void scan_plan_keep(scan_plan *p, const scan_part *parts, size_t count);
 void scan_plan_free(scan_plan *p); /* takes NULL */
 
 /* Appends "2 of 10 files, 3 of 40 row groups" and so on. Reads the footers of the plan's files. */

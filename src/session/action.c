@@ -2,6 +2,7 @@
 #include "session/action.h"
 
 #include "bind/eval.h"
+#include "session/partitions/choice.h"
 #include "session/target.h"
 
 calve_status sink_begin(const row_sink *to, const schema *columns, calve_error *err) {
@@ -181,11 +182,18 @@ calve_status session_find_snapshot(session *s, table *t, const sql_as_of *as_of,
     return find_snapshot(p, t, as_of, snapshot_id, err);
 }
 
+calve_status action_choose_partition(action *p, const table *t, const sql_partition_ref *ref, partition_choice *out,
+                                     calve_error *err) {
+    const placer *all;
+    TRY(partitions_required(t, ref->at, &p->arena, &all, err));
+    return partition_choose(t, all, ref, &(key_reader){&p->values, evaluate_now, p}, out, err);
+}
+
 static calve_status resolve_table(action *p, const sql_from *from, table *t, arena *a, relation **out,
                                   calve_error *err) {
-    if (from->partition) return unsupported(from->partition->at, "naming a partition is", err);
     if (from->metadata != METADATA_NONE) {
-        if (from->as_of.kind != AS_OF_NOW) return unsupported(from->at, "AS OF on a metadata view is", err);
+        if (from->as_of.kind != AS_OF_NOW || from->partition)
+            return unsupported(from->at, "AS OF or PARTITION on a metadata view is", err);
         p->for_one_run = true;
         if (!p->describing && !p->session->queries_running) TRY(session_flush(p->session, t, err));
         return dictionary_metadata_view(p->session, t, from->metadata, a, out, err);
@@ -198,7 +206,11 @@ static calve_status resolve_table(action *p, const sql_from *from, table *t, are
         TRY_ALLOC(slot);
         *slot = t;
     }
-    return table_relation_new(p->session, t, snapshot_id, from == p->target_from ? &p->watcher : NULL, a, out, err);
+    TRY(table_relation_new(p->session, t, snapshot_id, from == p->target_from ? &p->watcher : NULL, a, out, err));
+    if (!from->partition) return CALVE_OK;
+    partition_choice choice;
+    TRY(action_choose_partition(p, t, from->partition, &choice, err));
+    return table_relation_narrow(*out, &choice, err);
 }
 
 static calve_status resolve_view(const named_object *object, arena *a, resolved_from *out, calve_error *err) {

@@ -42,6 +42,7 @@ struct action {
     /* Of DML. */
     table *target;
     const sql_from *target_from;
+    partition_choice partition; /* those that the statement names, or all; no placer if the target has none */
     scan_watcher watcher;
 };
 
@@ -52,6 +53,8 @@ bool action_is_current(const action *p);
 
 /* The query belongs to the action. */
 FALLIBLE action_query(action *p, const sql_query *syntax, query **out, calve_error *err);
+FALLIBLE action_choose_partition(action *p, const table *t, const sql_partition_ref *ref, partition_choice *out,
+                                 calve_error *err);
 bool action_reads(const action *p, const table *t);
 
 /* A run must not move. It counts as a running query, for statements that functions start, between enter and leave. */

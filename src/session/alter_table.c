@@ -3,6 +3,7 @@
 #include "column/declare.h"
 #include "session/ddl.h"
 #include "session/defaults.h"
+#include "session/partitions/partitions.h"
 #include "session/rewrite.h"
 #include "table/arrangement.h"
 
@@ -39,6 +40,7 @@ static calve_status check_unused(editor *e, const field *f, sql_place at, int nu
     const table_metadata *m = table_view(e->table);
     const char *use = NULL;
     arrangement own;
+    TRY(layout_check_not_key(e->table, f, at, number, err));
     TRY(arrangement_read(m, &e->arena, &own, err));
     for (const point_rule *p = own.points; p < own.points + own.npoints; p++)
         if (m->schema.fields[p->longitude].id == f->id || m->schema.fields[p->latitude].id == f->id)
@@ -170,6 +172,7 @@ static calve_status change_type(editor *e, const sql_column *c, size_t index, bo
                          type_name(&from).text, type_name(&f->type).text);
     if (only_widens(&from, &f->type)) return CALVE_OK;
     bool stay = files_stay(&from, &f->type);
+    if (f->type.padded || from.padded) TRY(layout_check_not_key(e->table, f, c->at, 14060, err));
     if (!stay) TRY(check_unused(e, f, c->at, 14060, err));
     column_check check = cast_possible(&f->type, &from) ? check_survival : refuse_filled;
     TRY(check_stored_values(e->session, e->table, index, check, &(retyping){c, &f->type}, err));
@@ -225,8 +228,8 @@ static calve_status alter(session *s, table *t, const sql_alteration *change, ca
     case ALTER_RENAME_COLUMN: return rename_column(&e, &change->names.items[0], &change->names.items[1], err);
     case ALTER_MOVE: return rewrite_table(s, t, &e.before, err);
     case ALTER_EXTERNAL: return sql_error(change->at, 30657, err, "this applies only to an external table");
-    case ALTER_PARTITIONS: return unsupported(change->at, "operations on partitions are", err);
-    case ALTER_CLUSTERING: return unsupported(change->at, "CLUSTERING is", err);
+    case ALTER_PARTITIONS: return partitions_alter(s, t, change, err);
+    case ALTER_CLUSTERING: return layout_set_clustering(t, &change->clustering, err);
     default: return unsupported(change->at, "named constraints are", err);
     }
 }
@@ -240,6 +243,8 @@ calve_status run_alter_table(session *s, const sql_alter_table *statement, calve
         return refuse_as_table(&found, statement->name.at, err);
     for (size_t i = 0; i < statement->alterations.count; i++) {
         const sql_alteration *change = &statement->alterations.items[i];
+        if (change->kind == ALTER_PARTITIONS && statement->alterations.count > 1)
+            return sql_error(change->at, 14048, err, "an operation on partitions must be a statement of its own");
         if (change->kind == ALTER_RENAME_TABLE) {
             TRY(object_rename(s, &found, &change->names.items[0], err));
         } else if (found.kind == NAME_VIEW) {
@@ -247,7 +252,7 @@ calve_status run_alter_table(session *s, const sql_alter_table *statement, calve
         } else {
             TRY(found.table ? alter(s, found.table, change, err) : external_alter(s, &found, change, err));
         }
-        TRY(session_find(s, found.name, &found, err));
+        if (i + 1 < statement->alterations.count) TRY(session_find(s, found.name, &found, err));
     }
     return CALVE_OK;
 }

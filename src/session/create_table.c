@@ -3,6 +3,7 @@
 #include "column/terms.h"
 #include "session/ddl.h"
 #include "session/defaults.h"
+#include "session/partitions/partitions.h"
 #include "session/target.h"
 
 #include <inttypes.h>
@@ -29,16 +30,6 @@ calve_status check_new_column(const schema *columns, const sql_name *name, calve
     int found = schema_find(columns, name->text);
     if (found < 0) return CALVE_OK;
     return sql_error(name->at, 957, err, "there is already a column %s", columns->fields[found].name);
-}
-
-static calve_status refuse_unsupported(const sql_create_table *create, calve_error *err) {
-    const sql_layout *layout = &create->layout;
-    if (layout->partitioning.method != BY_NOTHING)
-        return unsupported(layout->partitioning.at, "partitioning by RANGE, LIST or HASH is", err);
-    if (layout->clustering.columns.count) return unsupported(layout->clustering.at, "CLUSTERING is", err);
-    if (create->for_staging) return unsupported(create->name.at, "FOR STAGING is", err);
-    if (create->for_exchange_with.name) return unsupported(create->for_exchange_with.at, "FOR EXCHANGE is", err);
-    return refuse_constraints(create->constraints, err);
 }
 
 static calve_status column_from_query(const query *q, size_t index, bool renamed, sql_place at, field *out,
@@ -119,11 +110,19 @@ static calve_status define_spec(const sql_layout *layout, const schema *columns,
 static calve_status create_target(action *p, qualified_name name, const sql_create_table *create, calve_error *err) {
     schema columns;
     partition_spec spec = {0};
-    TRY(define_columns(p, create, &columns, err));
+    table *model = NULL;
+    if (create->for_exchange_with.name) {
+        TRY(session_find_table(p->session, &create->for_exchange_with, &model, err));
+        columns = table_view(model)->schema;
+    } else {
+        TRY(define_columns(p, create, &columns, err));
+    }
     TRY(define_spec(&create->layout, &columns, &p->arena, &spec, err));
     table_definition definition = {.location = create->storage_location, .schema = &columns, .spec = &spec};
+    TRY(layout_define(p->session, create, model, &p->arena, &definition, err));
     TRY(transaction_create_table(p->session->open->tx, name, &definition, &p->target, err));
-    if (create->iceberg) TRY(table_set_property(p->target, DIALECT_KEY, "iceberg", err));
+    if (create->iceberg || (model && table_is_iceberg_dialect(model)))
+        TRY(table_set_property(p->target, DIALECT_KEY, "iceberg", err));
     for (size_t i = 0; i < create->columns.count; i++)
         TRY(column_set_default(p->session, p->target, &columns.fields[i], &create->columns.items[i], err));
     return CALVE_OK;
@@ -136,7 +135,7 @@ calve_status run_create_table(session *s, const sql_create_table *create, uint64
     if (create->if_not_exists && (found.kind == NAME_TABLE || found.kind == NAME_EXTERNAL_TABLE)) return CALVE_OK;
     TRY(session_claim_name(s, found.name, NAME_FREE, create->name.at, err));
     if (create->external) return external_create(s, found.name, create, err);
-    TRY(refuse_unsupported(create, err));
+    TRY(refuse_constraints(create->constraints, err));
     SCOPED(action_release) action *p = NULL;
     TRY(action_new(s, NULL, &p, err));
     if (create->query) TRY(action_query(p, create->query, &p->query, err));

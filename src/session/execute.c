@@ -1,5 +1,6 @@
 /* execute.c: from a statement to the code for its kind; prepared statements and cursors. */
 #include "session/ddl.h"
+#include "session/partitions/partitions.h"
 #include "session/target.h"
 
 struct prepared {
@@ -103,7 +104,11 @@ static calve_status run_bound(session *s, void *context, calve_error *err) {
 
 static calve_status run_block(session *s, void *context, calve_error *err) {
     const prepared *p = ((call *)context)->prepared;
-    return plsql_run_block(s, p->statement, &p->scope, err);
+    s->blocks_running++;
+    calve_status status = plsql_run_block(s, p->statement, &p->scope, err);
+    s->blocks_running--;
+    calve_error earlier;
+    return gathering_settle(s, &earlier) == CALVE_OK ? status : (*err = earlier).code;
 }
 
 static calve_status run_definition(session *s, void *context, calve_error *err) {
@@ -135,6 +140,8 @@ static calve_status run_control(session *s, const sql_statement *statement, calv
 
 static calve_status run_any(session *s, void *context, calve_error *err) {
     const sql_statement *statement = ((call *)context)->prepared->statement;
+    if (s->blocks_running && gathering_takes(statement)) return gathering_add(s, statement->alter_table, err);
+    TRY(gathering_settle(s, err));
     if (sql_is_ddl(statement->kind)) return session_define(s, run_definition, context, err);
     if (statement->kind == STMT_BLOCK) return session_atomically(s, run_block, context, err);
     if (statement->kind <= STMT_EXPLAIN) return session_atomically(s, run_bound, context, err);
@@ -229,6 +236,7 @@ calve_status session_cursor_open(prepared *p, session_cursor **out, calve_error 
 const schema *session_cursor_columns(const session_cursor *c) { return query_columns(c->run.action->query); }
 
 calve_status session_cursor_next(session_cursor *c, batch *out, calve_error *err) {
+    TRY(gathering_settle(c->run.action->session, err));
     const run *outer = run_enter(&c->run);
     calve_status status = query_next(c->rows, out, err);
     run_leave(&c->run, outer);

@@ -1,5 +1,6 @@
 /* insert.c: INSERT ... VALUES, whose rows are checked and then held, and INSERT ... SELECT, which is a load. */
 #include "bind/eval.h"
+#include "session/partitions/choice.h"
 #include "session/target.h"
 
 #define MOST_HELD_BYTES (32 * MIB)
@@ -24,7 +25,8 @@ static calve_status evaluate_row(const run *r, const bound **cells, arena *a, va
         err->number = 1400;
         return cells[i] && cells[i]->at.source ? sql_error_locate(cells[i]->at, err) : err->code;
     }
-    return CALVE_OK;
+    return r->action->partition.placer ? partition_check_row(r->action->target, &r->action->partition, row, err)
+                                       : CALVE_OK;
 }
 
 static calve_status return_last_row(const run *r, const returning *clause, arena *a, calve_error *err) {
@@ -90,6 +92,7 @@ static calve_status load_query(void *context, load *into, const schema *columns,
 calve_status insert_query(run *r, calve_error *err) {
     load_result result;
     write_request request = {.fill = load_query, .context = r, .shares_memory = query_holds_rows(r->action->query)};
+    if (r->action->target_from && r->action->target_from->partition) request.only = &r->action->partition;
     TRY(session_write(r->action->session, r->action->target, &request, &result, err));
     r->count = result.rows_loaded;
     return CALVE_OK;

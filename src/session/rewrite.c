@@ -93,6 +93,17 @@ static bool leave_out_deleted(const column *deleted, arena *a, batch *values) {
     return count == all.rows || batch_take(&all, kept, count, a, values);
 }
 
+/* An update may move a row out of the partition that the statement names, but a new row must be in it. */
+static calve_status check_new_rows(const action *p, const batch *rows, const batch *values, arena *a,
+                                   calve_error *err) {
+    const bool *chosen = choice_rows(&p->partition, values, a);
+    TRY_ALLOC(chosen);
+    for (size_t row = 0; row < rows->rows; row++)
+        if (!chosen[row] && column_is_null(&rows->columns[CHANGE_FILE], row))
+            return sql_error(p->target_from->partition->at, 14401, err, "a new row is outside the named partition");
+    return CALVE_OK;
+}
+
 static calve_status take_changes(void *context, const batch *rows, uint64_t order, arena *a, calve_error *err) {
     rewriter *w = context;
     const row_change *change = w->change;
@@ -100,6 +111,8 @@ static calve_status take_changes(void *context, const batch *rows, uint64_t orde
     w->count += rows->rows;
     batch values = {rows->rows, rows->count - CHANGE_OWN_COLUMNS - change->has_delete_column,
                     rows->columns + CHANGE_OWN_COLUMNS};
+    if (change->kind == CHANGE_MERGE && w->run->action->target_from->partition)
+        TRY(check_new_rows(w->run->action, rows, &values, a, err));
     if (change->has_delete_column) TRY_ALLOC(leave_out_deleted(&rows->columns[rows->count - 1], a, &values));
     if (change->kind != CHANGE_DELETE && values.rows) TRY(load_push(w->into, &values, order, a, err));
     return change->returning.columns.count ? returning_give(&change->returning, w->run, &values, a, err) : CALVE_OK;
@@ -245,7 +258,9 @@ calve_status rewrite_table(session *s, table *t, const schema *before, calve_err
     if (!files->count) return CALVE_OK;
     table_copy copy = {s, files, before->count, NULL};
     TRY(defaults_bind(&s->settings, t, &a, &copy.defaults, err));
-    TRY(session_write(s, t, &(write_request){.fill = write_copy, .context = &copy, .keeps_nulls = true}, NULL, err));
+    TRY(session_write(s, t,
+                      &(write_request){.fill = write_copy, .context = &copy, .moves_rows = true, .keeps_nulls = true},
+                      NULL, err));
     text_list old = {0};
     for (size_t i = 0; i < files->count; i++) TRY_ALLOC(text_list_add(&old, &a, files->parts[i].file->location));
     return table_remove(t, old.items, old.count, err);

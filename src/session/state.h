@@ -30,6 +30,9 @@ struct session {
     buffer last_plan;
     session_part parts[PART_COUNT];
 
+    struct gathering *gathering; /* or NULL; only while a block is running */
+    unsigned blocks_running;
+
     lease *open; /* or NULL */
     held_set held;
     mark *latest;

@@ -1,5 +1,6 @@
 #include "session/table_relation.h"
 
+#include "session/partitions/narrow.h"
 #include "session/state.h"
 
 typedef struct {
@@ -9,6 +10,7 @@ typedef struct {
     const snapshot *past; /* or NULL */
     schema visible;
     const scan_watcher *watcher;
+    partition_choice choice; /* no placer for all rows */
 } table_relation;
 
 typedef struct {
@@ -20,6 +22,7 @@ typedef struct {
     arena arena;
     relation *held;
     stream *held_rows;
+    row_narrower narrower;
     bool *past_stored; /* for each worker */
 } table_stream;
 
@@ -60,6 +63,26 @@ static calve_status next_rows(stream *base, unsigned worker, stream_batch *b, ca
     return CALVE_OK;
 }
 
+static calve_status next_chosen_rows(stream *base, unsigned worker, stream_batch *b, calve_error *err) {
+    for (;; arena_reset(b->faults.arena)) {
+        TRY(next_rows(base, worker, b, err));
+        if (!b->rows.rows) return CALVE_OK;
+        TRY_ALLOC(narrower_apply(&((table_stream *)base)->narrower, &b->rows, b->faults.arena));
+        if (b->rows.rows) return CALVE_OK;
+    }
+}
+
+/* *mixed tells whether the relation's files or held rows include some of other partitions. */
+static calve_status plan_files(const table_relation *r, scan_table *files, const relation_request *request,
+                               scan_plan **out, bool *mixed, calve_error *err) {
+    *mixed = r->choice.placer && r->past;
+    TRY(scan_plan_new(files, request->conditions, request->nconditions, out, err));
+    if (!r->choice.placer || r->past) return CALVE_OK;
+    TRY(narrow_plan(r->session, r->table, &r->choice, *out, mixed, err));
+    *mixed |= held_count(r) > 0;
+    return CALVE_OK;
+}
+
 /* The stream gets a copy, since statements may add or undo rows while it is open. */
 static calve_status open_held(const table_relation *r, relation_request request, table_stream *s, calve_error *err) {
     const held_part *part = held_find(&r->session->held, r->table);
@@ -80,11 +103,17 @@ static calve_status start(const table_relation *r, const relation_request *reque
     const scan_watcher *watcher = r->watcher && r->watcher->files ? r->watcher : NULL;
     TRY_ALLOC(s->past_stored = ARENA_NEW(&s->arena, bool, request->budget.threads));
     if (!watcher) TRY(new_scan(r->session, r->table, &r->visible, r->past, &s->own_files, err));
-    TRY(scan_plan_new(watcher ? watcher->files : s->own_files, request->conditions, request->nconditions, &s->plan,
-                      err));
+    bool mixed;
+    TRY(plan_files(r, watcher ? watcher->files : s->own_files, request, &s->plan, &mixed, err));
     if (watcher) TRY(watcher->review(watcher->self, &s->plan, request->complete, err));
-    TRY(scan_open(s->plan, request->columns, request->count, &request->budget, &s->stored, err));
-    return held_count(r) ? open_held(r, *request, s, err) : CALVE_OK;
+    relation_request read = *request;
+    if (mixed) {
+        TRY_ALLOC(narrower_start(&s->narrower, &r->choice, r->visible.count, read.columns, read.count, &s->arena));
+        read.columns = s->narrower.columns, read.count = s->narrower.count;
+        s->base.next = next_chosen_rows;
+    }
+    TRY(scan_open(s->plan, read.columns, read.count, &read.budget, &s->stored, err));
+    return held_count(r) ? open_held(r, read, s, err) : CALVE_OK;
 }
 
 static void close_table(relation *r, stream *base) {
@@ -115,8 +144,9 @@ static calve_status count_rows(relation *base, uint64_t *rows, calve_error *err)
     SCOPED(scan_table_release) scan_table *files = NULL;
     SCOPED(scan_plan_release) scan_plan *all = NULL;
     TRY(new_scan(r->session, r->table, &r->visible, r->past, &files, err));
-    TRY(scan_plan_new(files, NULL, 0, &all, err));
-    *rows = all->exact ? all->rows + held_count(r) : RELATION_UNKNOWN_ROWS;
+    bool mixed;
+    TRY(plan_files(r, files, &(relation_request){0}, &all, &mixed, err));
+    *rows = all->exact && !mixed ? all->rows + held_count(r) : RELATION_UNKNOWN_ROWS;
     return CALVE_OK;
 }
 
@@ -125,7 +155,7 @@ static calve_status explain_table(relation *base, const relation_request *reques
     SCOPED(scan_table_release) scan_table *files = NULL;
     SCOPED(scan_plan_release) scan_plan *chosen = NULL;
     TRY(new_scan(r->session, r->table, &r->visible, r->past, &files, err));
-    TRY(scan_plan_new(files, request->conditions, request->nconditions, &chosen, err));
+    TRY(plan_files(r, files, request, &chosen, &(bool){false}, err));
     TRY(scan_plan_explain(chosen, out, err));
     if (held_count(r)) buffer_printf(out, ", %zu rows in memory", held_count(r));
     return CALVE_OK;
@@ -182,4 +212,11 @@ calve_status table_relation_new(session *s, table *t, int64_t snapshot_id, const
     TRY_ALLOC(r->base.name && add_hidden_columns(&r->visible, a, &r->base.columns));
     *out = &r->base;
     return estimate(r, err);
+}
+
+calve_status table_relation_narrow(relation *base, const partition_choice *choice, calve_error *err) {
+    table_relation *r = (table_relation *)base;
+    r->choice = *choice;
+    if (!r->past || r->past->schema_id < 0 || r->past->schema_id == table_view(r->table)->schema_id) return CALVE_OK;
+    return error_set(err, CALVE_ESQL, "%s had other columns then, so PARTITION cannot be used; use WHERE", base->name);
 }

@@ -16,6 +16,8 @@ typedef struct {
  * present. A `watcher` is borrowed, and counts while its `files` is set. The hidden columns need held rows flushed. */
 FALLIBLE table_relation_new(session *s, table *t, int64_t snapshot_id, const scan_watcher *watcher, arena *a,
                             relation **out, calve_error *err);
+/* Leaves such a relation only the rows of some partitions. It borrows the choice's placer. */
+FALLIBLE table_relation_narrow(relation *r, const partition_choice *choice, calve_error *err);
 
 /* The table's files as they are now, read as these columns, which are borrowed. */
 FALLIBLE table_scan_new(session *s, table *t, const schema *columns, scan_table **out, calve_error *err);

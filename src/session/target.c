@@ -2,12 +2,15 @@
 
 #include "bind/eval.h"
 #include "session/defaults.h"
+#include "session/partitions/choice.h"
 
 calve_status target_open(action *p, const sql_from *from, const sql_log_errors *log_errors, calve_error *err) {
     if (log_errors) return unsupported(log_errors->at, "LOG ERRORS is", err);
-    if (from->partition) return unsupported(from->partition->at, "naming a partition is", err);
     TRY(session_find_table(p->session, &from->table, &p->target, err));
     p->target_from = from;
+    p->partition = (partition_choice){NULL, 0, SCHEME_MOST_PARTITIONS, EVERY_SUBPARTITION};
+    TRY(from->partition ? action_choose_partition(p, p->target, from->partition, &p->partition, err)
+                        : partitions_of_table(p->target, &p->arena, &p->partition.placer, err));
     return table_check_writable(p->target, err);
 }
 

@@ -1,4 +1,5 @@
 /* transaction.c: the open transaction, and the marks that a session can go back to. */
+#include "session/partitions/partitions.h"
 #include "session/state.h"
 
 enum { MOST_CONFLICTS = 32 };
@@ -106,6 +107,7 @@ static calve_status commit_pending(session *s, calve_error *err) {
 
 calve_status session_commit(session *s, calve_error *err) {
     TRY(session_check_outside_query(s, 14552, "commit or run DDL", err));
+    TRY(gathering_settle(s, err));
     calve_status status = commit_pending(s, err);
     session_rollback(s);
     if (status != CALVE_ECONFLICT) return status;
@@ -140,6 +142,7 @@ calve_status session_go_to_savepoint(session *s, const sql_name *name, calve_err
 
 calve_status session_atomically(session *s, session_task task, void *context, calve_error *err) {
     TRY(progress_check(s->options.progress, err));
+    TRY(gathering_settle(s, err));
     mark start = {0};
     TRY(push_mark(s, &start, err));
     calve_status status = task(s, context, err);

@@ -58,10 +58,12 @@ FALLIBLE session_find_directory(session *s, const char *name, const char **path,
 typedef struct {
     row_filler fill;
     void *context;
-    const text_style *style; /* may be NULL */
-    uint64_t reject_limit;   /* as in append_options */
-    bool keeps_nulls;        /* DEFAULT ON NULL does not apply, as in an UPDATE */
-    bool shares_memory;      /* the source of the rows takes half of the budget's buffer_bytes */
+    const text_style *style;      /* may be NULL */
+    uint64_t reject_limit;        /* as in append_options */
+    const partition_choice *only; /* likewise */
+    bool moves_rows;              /* likewise */
+    bool keeps_nulls;             /* DEFAULT ON NULL does not apply, as in an UPDATE */
+    bool shares_memory;           /* the source of the rows takes half of the budget's buffer_bytes */
 } write_request;
 
 /* Every row that a session adds to a table goes through here. The load has the session's budget. `out` may be NULL,

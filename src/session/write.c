@@ -11,7 +11,9 @@ calve_status session_write(session *s, table *t, const write_request *request, l
                               .spill_folder = warehouse_spill_folder(s->options.warehouse),
                               .progress = s->options.progress,
                               .style = request->style,
-                              .reject_limit = request->reject_limit};
+                              .reject_limit = request->reject_limit,
+                              .only = request->only,
+                              .moves_rows = request->moves_rows};
     if (request->shares_memory) options.budget.buffer_bytes /= 2;
     if (!request->keeps_nulls) TRY(defaults_bind(&settings, t, &a, &options.defaults, err));
     return append_run(s->open->tx, t, &options, request->fill, request->context, out ? out : &(load_result){0}, err);

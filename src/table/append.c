@@ -58,6 +58,7 @@ static calve_status reject(void *context, const bad_row *rows, size_t count, uin
 static calve_status check(void *context, sink_batch *b, fault_list *faults, calve_error *err) {
     const append *a = context;
     if (a->placer) TRY_ALLOC(place_or_refuse(a->placer, &b->rows, faults, &b->cuts));
+    if (a->options.only) TRY_ALLOC(choice_refuse_others(a->options.only, &b->rows, faults));
     if (a->keys) TRY(enforcer_watch(a->keys, &b->rows, faults, err));
     return a->options.observe ? a->options.observe(a->options.context, b, faults, err) : CALVE_OK;
 }
@@ -68,6 +69,7 @@ static calve_status start(append *a, calve_error *err) {
     const append_options *o = &a->options;
     arrangement own;
     TRY(arrangement_read(m, &a->arena, &own, err));
+    if (o->moves_rows ? own.not_on_movement : own.not_on_load) own.clustering = (clustering){0};
     a->schema = m->schema;
     TRY(scheme_read(m, &a->arena, &a->scheme, err));
     if (a->scheme.level.method) TRY_ALLOC(a->placer = placer_new(&a->scheme, &a->arena));

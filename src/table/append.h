@@ -4,7 +4,7 @@
 #pragma once
 
 #include "load/load.h"
-#include "table/table.h"
+#include "table/holdings.h"
 
 typedef struct {
     budget budget;
@@ -18,6 +18,8 @@ typedef struct {
     /* Sees each batch once it has been checked, from any thread. May be NULL. */
     calve_status (*observe)(void *context, const sink_batch *b, const fault_list *faults, calve_error *err);
     void *context;
+    const partition_choice *only; /* a row outside it is a bad row; may be NULL */
+    bool moves_rows;              /* they are stored already, so the clustering is that for data movement */
     bool dry_run;
     bool keys_later; /* the statement will also remove rows, so the caller checks the keys at its end */
 } append_options;

@@ -3,11 +3,13 @@
 #include "column/declare.h"
 #include "column/terms.h"
 #include "load/curve.h"
+#include "table/text_list.h"
 
 #include <stdlib.h>
 
 static const char INTERLEAVED[] = "calve.interleaved", POINT[] = "calve.point.",
-                  TARGET[] = "write.target-file-size-bytes";
+                  TARGET[] = "write.target-file-size-bytes", ON_LOAD[] = "calve.cluster-on-load",
+                  ON_MOVEMENT[] = "calve.cluster-on-movement";
 
 static bool can_cluster(const datatype *t) { return !type_is_nested(t) && !t->geometry; }
 
@@ -38,7 +40,9 @@ static calve_status read_clustering(const table_metadata *m, arena *a, clusterin
 
 calve_status arrangement_read(const table_metadata *m, arena *a, arrangement *out, calve_error *err) {
     int64_t target = property_integer(m->properties, TARGET, 0);
-    *out = (arrangement){.target_file_bytes = (size_t)MAX(target, 0)};
+    *out = (arrangement){.target_file_bytes = (size_t)MAX(target, 0),
+                         .not_on_load = text_equal(property_find(m->properties, ON_LOAD), "false"),
+                         .not_on_movement = text_equal(property_find(m->properties, ON_MOVEMENT), "false")};
     for (const property *p = m->properties.items; p < m->properties.items + m->properties.count; p++) {
         if (strncmp(p->key, POINT, strlen(POINT)) != 0) continue;
         int geometry = schema_find_id(&m->schema, (int32_t)strtol(p->key + strlen(POINT), NULL, 10));
@@ -71,6 +75,8 @@ calve_status arrangement_define(const arrangement *l, arena *a, table_definition
     for (const point_rule *rule = l->points; rule < l->points + l->npoints; rule++)
         TRY_ALLOC(add_property(d, arena_printf(a, "%s%d", POINT, d->schema->fields[rule->geometry].id),
                                write_ids(d->schema, (size_t[]){rule->longitude, rule->latitude}, 2, a), a));
+    if (l->not_on_load) TRY_ALLOC(add_property(d, ON_LOAD, "false", a));
+    if (l->not_on_movement) TRY_ALLOC(add_property(d, ON_MOVEMENT, "false", a));
     if (by->interleaved) TRY_ALLOC(add_property(d, INTERLEAVED, write_ids(d->schema, by->columns, by->count, a), a));
     if (by->interleaved || by->count == 0) return CALVE_OK;
     sort_order *order = ARENA_NEW(a, sort_order, 1);
@@ -79,6 +85,16 @@ calve_status arrangement_define(const arrangement *l, arena *a, table_definition
         order->fields[order->count].source_id = d->schema->fields[by->columns[order->count]].id;
     d->order = order;
     return CALVE_OK;
+}
+
+calve_status arrangement_set_clustering(table *t, const arrangement *l, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    table_definition d = {.schema = &table_view(t)->schema, .order = &(sort_order){0}};
+    TRY(arrangement_define(l, &a, &d, err));
+    const char *const keys[] = {INTERLEAVED, ON_LOAD, ON_MOVEMENT};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        TRY(table_set_property(t, keys[i], property_find(d.properties, keys[i]), err));
+    return table_set_order(t, d.order, err);
 }
 
 calve_status arrangement_check_clustering(const clustering *by, const schema *columns, calve_error *err) {

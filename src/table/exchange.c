@@ -126,13 +126,15 @@ static calve_status carry_out(const transfer *t, calve_error *err) {
         TRY(check_strays(t, t->files, err));
     }
     /* Files that are read through a name mapping have no ids to move with. */
-    bool all_anew = t->retyped || property_find(table_view(t->giver)->properties, "schema.name-mapping.default");
-    holdings anew = {ARENA_NEW(t->arena, holding, t->files.count), 0};
+    bool mapped = property_find(table_view(t->giver)->properties, "schema.name-mapping.default");
+    holdings anew = {.items = ARENA_NEW(t->arena, holding, t->files.count)};
     data_file *moved = ARENA_NEW(t->arena, data_file, t->files.count);
     TRY_ALLOC(anew.items && moved);
     size_t nmoved = 0;
     for (const holding *h = t->files.items; h < t->files.items + t->files.count; h++) {
-        if (all_anew || h->has_deletes || !h->tuple || h->file.format || h->file.key_metadata.size) {
+        bool foreign = mapped || h->has_deletes || h->file.format || h->file.key_metadata.size;
+        t->gain->foreign |= foreign;
+        if (t->retyped || foreign || !h->tuple) {
             anew.items[anew.count++] = *h;
             continue;
         }
@@ -172,6 +174,7 @@ calve_status exchange_run(const workspace *space, transaction *tx, table *target
 
     TRY(holdings_find(space, staging, &(partition_choice){0}, a, &in.files, err));
     TRY(holdings_isolate(space, tx, target, choice, a, &back.files, err));
+    out->files_split = back.files.split;
     TRY(carry_out(&in, err));
     TRY(carry_out(&back, err));
     TRY(holdings_remove(staging, in.files, err));

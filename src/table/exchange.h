@@ -11,11 +11,13 @@
 typedef struct {
     text_list files; /* sorted */
     size_t files_rewritten;
+    bool foreign; /* some were, for their deletes, their format or their lack of field ids */
 } exchange_gain;
 
 typedef struct {
     exchange_gain target, staging;
     const char *retyped; /* the first column whose types differ, or NULL */
+    size_t files_split;  /* of the target, which had rows of other partitions too */
 } exchange_report;
 
 /* The target's own keys, and the staging table's, are checked. CHECK constraints, and other tables' foreign keys to

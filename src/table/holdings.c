@@ -65,6 +65,20 @@ static const char *key_text(const scheme *s, const batch *rows, size_t row, aren
     return text.failed ? NULL : arena_copy(a, buffer_span(&text));
 }
 
+bool choice_refuse_others(const partition_choice *choice, const batch *rows, fault_list *faults) {
+    enum { ORA_OUTSIDE_PARTITION = 14401 };
+    const bool *chosen = choice_rows(choice, rows, faults->arena), *known = fault_rows(faults, rows->rows);
+    const scheme *s = placer_scheme(choice->placer);
+    for (size_t i = 0; chosen && known && i < rows->rows; i++) {
+        if (chosen[i] || known[i]) continue;
+        const char *key = key_text(s, rows, i, faults->arena);
+        if (!key) return false;
+        fault_add(faults, (fault){(uint32_t)i, (int32_t)s->level.columns[0], span_of(key),
+                                  "is outside the named partition", ORA_OUTSIDE_PARTITION});
+    }
+    return chosen && known;
+}
+
 /* The tuple of all the rows under the other table's spec. *tuple is NULL if they differ. */
 static bool common_tuple(const reading *r, const batch *rows, arena *a, value **tuple) {
     const partition_spec *spec = r->other->spec;
@@ -140,8 +154,7 @@ static calve_status read_keys(reading *r, table *t, calve_error *err) {
     TRY_ALLOC((r->columns = ARENA_NEW(r->arena, size_t, r->owner->schema.count + 1)) &&
               (r->seen = ARENA_NEW(r->arena, bool, r->count)));
     const scheme *s = r->choice->placer ? placer_scheme(r->choice->placer) : &(scheme){0};
-    for (size_t i = 0; i < s->level.count; i++) want_column(r, (int)s->level.columns[i]);
-    for (size_t i = 0; i < s->sublevel.count; i++) want_column(r, (int)s->sublevel.columns[i]);
+    r->ncolumns = scheme_key_columns(s, r->columns);
     for (size_t i = 0; r->other && i < r->other->spec->count; i++)
         want_column(r, schema_find_id(&r->other->schema, r->other->spec->fields[i].source_id));
     r->columns[r->ncolumns] = r->owner->schema.count + SCAN_FILE_COLUMN;
@@ -227,7 +240,7 @@ calve_status holdings_assess(const workspace *space, table *t, holdings files, c
 }
 
 static bool only_mixed(holdings all, arena *a, holdings *mixed) {
-    *mixed = (holdings){ARENA_NEW(a, holding, all.count), 0};
+    *mixed = (holdings){.items = ARENA_NEW(a, holding, all.count)};
     for (size_t i = 0; mixed->items && i < all.count; i++)
         if (all.items[i].outside) mixed->items[mixed->count++] = all.items[i];
     return mixed->items != NULL;
@@ -241,7 +254,9 @@ calve_status holdings_isolate(const workspace *space, transaction *tx, table *t,
     if (mixed.count == 0) return CALVE_OK;
     TRY(holdings_copy(space, tx, t, mixed, t, a, NULL, err));
     TRY(holdings_remove(t, mixed, err));
+    size_t split = mixed.count;
     TRY(holdings_find(space, t, choice, a, out, err));
+    out->split = split;
     TRY_ALLOC(only_mixed(*out, a, &mixed));
     if (mixed.count == 0) return CALVE_OK;
     return error_set(err, CALVE_EUSAGE,

@@ -19,6 +19,8 @@ static inline partition_choice choice_of_partition(const placer *p, int32_t numb
 
 /* Marks the rows that are in the choice. NULL when memory runs out. */
 MUST_USE bool *choice_rows(const partition_choice *choice, const batch *rows, arena *a);
+/* Gives each of the other rows a fault, unless it has one. False when memory runs out. */
+MUST_USE bool choice_refuse_others(const partition_choice *choice, const batch *rows, fault_list *faults);
 
 typedef struct {
     data_file file;       /* with its statistics */
@@ -31,6 +33,7 @@ typedef struct {
 typedef struct {
     holding *items;
     size_t count;
+    size_t split; /* the files that holdings_isolate wrote anew */
 } holdings;
 
 /* The files that have rows in the choice. */

@@ -45,3 +45,10 @@ int128 interval_ordinal(const scheme *s, const value *key) {
         months = months_of(s, key->integer, &within) - months_of(s, (int64_t)start_of(s), &start_within);
     return (months - (within < start_within)) / s->interval;
 }
+
+bool interval_starts_in_every_month(const scheme *s) {
+    enum { SHORTEST_MONTH_DAYS = 28 };
+    int64_t within;
+    months_of(s, (int64_t)start_of(s), &within);
+    return within < SHORTEST_MONTH_DAYS * units_per_day(s);
+}

@@ -9,3 +9,6 @@ value interval_bound(const scheme *s, int64_t intervals);
 
 /* How many whole intervals lie between the start and a key that is not below it. */
 int128 interval_ordinal(const scheme *s, const value *key);
+
+/* Whether the start, a date or a timestamp, is on a day that every month has. */
+bool interval_starts_in_every_month(const scheme *s);

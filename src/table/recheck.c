@@ -33,6 +33,8 @@ static calve_status recheck_definition(const table *t, const table_metadata *lat
         /* New field ids were counted from the pinned one. */
         if (c->kind == CHANGE_SCHEMA && latest->last_column_id != pinned->last_column_id)
             return changed(t, "columns", err);
+        if (c->kind == CHANGE_SPEC && latest->nspecs != pinned->nspecs) return changed(t, "partitioning", err);
+        if (c->kind == CHANGE_ORDER && latest->norders != pinned->norders) return changed(t, "clustering", err);
         if (c->kind == CHANGE_PROPERTY && !text_equal(property_find(latest->properties, c->property.key),
                                                       property_find(pinned->properties, c->property.key)))
             return changed(t, "properties", err);

@@ -30,6 +30,16 @@ bool retention_add_defaults(property_list *properties, arena *a) {
     return true;
 }
 
+bool retention_add_brief(property_list *properties, arena *a) {
+    static const property brief[] = {{MAX_SNAPSHOTS_KEY, "2"}, {MIN_SNAPSHOTS_KEY, "1"}};
+    for (size_t i = 0; i < COUNT_OF(brief); i++) {
+        property *slot = ARENA_PUSH(a, properties->items, properties->count);
+        if (!slot) return false;
+        *slot = brief[i];
+    }
+    return true;
+}
+
 static bool is_enabled(const table_metadata *m, const char *key, bool fallback) {
     const char *text = property_find(m->properties, key);
     return text ? strcasecmp(text, "true") == 0 : fallback;

@@ -6,6 +6,8 @@
 
 /* Adds the properties of a table that we create, where the list does not have them. False when memory runs out. */
 MUST_USE bool retention_add_defaults(property_list *properties, arena *a);
+/* Adds, to an ARENA_PUSH array, those of a table whose history nobody wants: it keeps just two snapshots. */
+MUST_USE bool retention_add_brief(property_list *properties, arena *a);
 
 /* Takes old snapshots and old metadata files out of the metadata that is about to be committed, and adds the locations
  * of the files to remove after that commit. `previous_id` is the snapshot that readers are being given until then. */

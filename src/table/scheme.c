@@ -40,6 +40,41 @@ int32_t scheme_find(const scheme *s, const char *name) {
     return !*end && number >= (int128)s->parts.count && number < SCHEME_MOST_PARTITIONS ? (int32_t)number : -1;
 }
 
+int32_t scheme_find_subpart(const scheme *s, const char *name, int32_t *subpart) {
+    enum { MOST_NAME_BYTES = 1024 };
+    for (size_t i = 0; s->sublevel.method && i < s->parts.count; i++) {
+        const scheme_parts *own = &s->parts.items[i].subparts;
+        for (size_t k = 0; k < own->count; k++)
+            if (strcasecmp(own->items[k].name, name) == 0) return *subpart = (int32_t)k, (int32_t)i;
+    }
+    for (size_t k = 0, size = strlen(name); k < s->template.count && size < MOST_NAME_BYTES; k++) {
+        size_t tail = strlen(s->template.items[k].name) + 1;
+        if (tail >= size || name[size - tail] != '_' || strcasecmp(name + size - tail + 1, s->template.items[k].name))
+            continue;
+        char head[MOST_NAME_BYTES];
+        *(char *)mempcpy(head, name, size - tail) = '\0';
+        int32_t number = scheme_find(s, head);
+        if (number >= 0 && scheme_subparts(s, number) == &s->template) return *subpart = (int32_t)k, number;
+    }
+    return -1;
+}
+
+const char *scheme_subpart_name(const scheme *s, const scheme_part *part, size_t index, arena *a) {
+    if (part->subparts.count) return part->subparts.items[index].name;
+    return arena_printf(a, "%s_%s", part->name, s->template.items[index].name);
+}
+
+size_t scheme_key_columns(const scheme *s, size_t *indexes) {
+    size_t count = s->level.count;
+    memcpy(indexes, s->level.columns, count * sizeof *indexes);
+    for (size_t k = 0; k < s->sublevel.count; k++) {
+        size_t i = 0;
+        while (i < count && indexes[i] != s->sublevel.columns[k]) i++;
+        if (i == count) indexes[count++] = s->sublevel.columns[k];
+    }
+    return count;
+}
+
 bool scheme_part_at(const scheme *s, int32_t number, arena *a, scheme_part *out) {
     if ((size_t)number < s->parts.count) return *out = s->parts.items[number], true;
     int64_t ordinal = number - (int64_t)s->parts.count;
@@ -73,7 +108,8 @@ static void print_range_transform(const scheme *s, const field *key, arena *a, b
     static const char *const units[] = {"year", "month", "day", "hour"};
     for (int i = 0; i < (instants ? 4 : type->kind == TYPE_DATE ? 3 : 0) && !out->size; i++)
         if (matches_range(s, (transform){TRANSFORM_YEAR + i, 0}, type, a)) buffer_printf(out, "%s(", units[i]);
-    if (type->kind == TYPE_LONG) {
+    /* Above the last edge, numbers would make a file for every few of them. */
+    if (type->kind == TYPE_LONG && !s->parts.items[s->parts.count - 1].values->null) {
         const scheme_part *p = s->parts.items;
         int128 width =
             s->parts.count > 1 && !p[1].values->null ? (int128)p[1].values->integer - p->values->integer : s->interval;

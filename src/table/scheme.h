@@ -56,6 +56,13 @@ FALLIBLE scheme_read_value(span text, const datatype *type, arena *a, value *out
 /* The number of the partition of exactly this name or else of it in another case, an interval's included; or -1. */
 int32_t scheme_find(const scheme *s, const char *name);
 
+/* Likewise the partition that has this subpartition, and the subpartition's number in it. */
+int32_t scheme_find_subpart(const scheme *s, const char *name, int32_t *subpart);
+/* One from the template is called <partition>_<its name there>. NULL when memory runs out. */
+const char *scheme_subpart_name(const scheme *s, const scheme_part *part, size_t index, arena *a);
+
+/* The distinct columns of both levels, which may be 2 * SCHEME_MOST_COLUMNS, and their number. */
+size_t scheme_key_columns(const scheme *s, size_t *indexes);
 void scheme_add_column(scheme_level *level, const schema *columns, size_t index);
 /* The order of keys: null is above every value, and the two zeros are equal. */
 int scheme_compare_values(const datatype *t, const value *a, const value *b);

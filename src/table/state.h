@@ -24,6 +24,8 @@ typedef enum {
     CHANGE_TRUNCATE,
     CHANGE_GO_BACK,
     CHANGE_SCHEMA,
+    CHANGE_SPEC,
+    CHANGE_ORDER,
     CHANGE_PROPERTY,
     CHANGE_RENAME,
     CHANGE_DROP,
@@ -41,6 +43,8 @@ typedef struct {
         const loaded_file *records;
         int64_t snapshot_id;
         schema columns;
+        partition_spec spec;
+        sort_order order;
         property property;
         qualified_name name;
         bool purge;

@@ -10,6 +10,8 @@ int64_t table_new_snapshot_id(const table *t) { return t->new_snapshot_id; }
 calve_status table_edit(table_metadata *m, const table_change *c, calve_error *err) {
     switch (c->kind) {
     case CHANGE_SCHEMA: return metadata_set_schema(m, &c->columns, err);
+    case CHANGE_SPEC: return metadata_set_spec(m, &c->spec, err);
+    case CHANGE_ORDER: return metadata_set_order(m, &c->order, err);
     case CHANGE_PROPERTY: return metadata_set_property(m, c->property.key, c->property.value, err);
     case CHANGE_GO_BACK: return history_go_back(m, c->snapshot_id, err);
     default: return CALVE_OK;
@@ -60,6 +62,8 @@ static calve_status apply(table *t, const table_change *c, calve_error *err) {
     case CHANGE_TRUNCATE: break;
     case CHANGE_GO_BACK: p->went_back = p->relies_on_rows = true; return edit_view(t, c, err);
     case CHANGE_SCHEMA:
+    case CHANGE_SPEC:
+    case CHANGE_ORDER:
     case CHANGE_PROPERTY: return edit_view(t, c, err);
     case CHANGE_RENAME: p->name = c->name; break;
     case CHANGE_DROP: p->exists = false, p->purge = c->purge; break;
@@ -167,6 +171,23 @@ calve_status table_set_schema(table *t, const schema *columns, calve_error *err)
     table_change change = {.kind = CHANGE_SCHEMA};
     TRY_ALLOC(schema_copy(columns, &t->tx->memory, &change.columns));
     return table_log(t, change, err);
+}
+
+calve_status table_set_spec(table *t, const partition_spec *spec, calve_error *err) {
+    partition_spec copy = {.fields = ARENA_NEW(&t->tx->memory, partition_field, spec->count), .count = spec->count};
+    TRY_ALLOC(copy.fields);
+    for (size_t i = 0; i < spec->count; i++) {
+        copy.fields[i] = spec->fields[i];
+        TRY_ALLOC(copy.fields[i].name = arena_strdup(&t->tx->memory, spec->fields[i].name));
+    }
+    return table_log(t, (table_change){.kind = CHANGE_SPEC, .spec = copy}, err);
+}
+
+calve_status table_set_order(table *t, const sort_order *order, calve_error *err) {
+    sort_order copy = {.fields = ARENA_NEW(&t->tx->memory, sort_field, order->count), .count = order->count};
+    TRY_ALLOC(copy.fields);
+    for (size_t i = 0; i < order->count; i++) copy.fields[i] = order->fields[i];
+    return table_log(t, (table_change){.kind = CHANGE_ORDER, .order = copy}, err);
 }
 
 calve_status table_set_property(table *t, const char *key, const char *text, calve_error *err) {

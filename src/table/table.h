@@ -44,8 +44,10 @@ FALLIBLE table_truncate(table *t, calve_error *err);
 /* Makes an earlier snapshot current, with the file history that it had. Pending files are discarded. */
 FALLIBLE table_go_back(table *t, int64_t snapshot_id, calve_error *err);
 
-/* As metadata_set_schema and metadata_set_property. */
+/* As metadata_set_schema and its kin. */
 FALLIBLE table_set_schema(table *t, const schema *columns, calve_error *err);
+FALLIBLE table_set_spec(table *t, const partition_spec *spec, calve_error *err);
+FALLIBLE table_set_order(table *t, const sort_order *order, calve_error *err);
 FALLIBLE table_set_property(table *t, const char *key, const char *text, calve_error *err);
 
 /* CALVE_ECONFLICT, here or at the commit, if the name is taken. The table's folder stays where it is. */

@@ -58,12 +58,12 @@ static pl_type declared_as(const datatype *t) {
     return type;
 }
 
-static pl_type holding(const datatype *t) {
+static pl_type container_of_kind(const datatype *t) {
     return type_is_exact(t) && !t->interval && !t->rounds ? pl_type_number : declared_as(t);
 }
 
 calve_status pl_type_holding(const datatype *t, arena *a, const pl_type **out, calve_error *err) {
-    return keep(holding(t), a, out, err);
+    return keep(container_of_kind(t), a, out, err);
 }
 
 calve_status pl_loose_type(const pl_type *type, arena *a, const pl_type **out, calve_error *err) {

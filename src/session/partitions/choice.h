@@ -1,0 +1,34 @@
+/* choice.h: from the way that SQL names a partition to a partition_choice.
+ * holdings_find gives a choice's files, and table_relation_narrow makes a relation of its rows. */
+#pragma once
+
+#include "session/work.h"
+#include "table/holdings.h"
+
+/* What jobs on a table's rows may use in the running statement. */
+workspace session_workspace(const session *s);
+
+/* The table's partitions as they are now. *out is NULL if it has none. */
+FALLIBLE partitions_of_table(const table *t, arena *a, const placer **out, calve_error *err);
+/* The same, but ORA-14501 if it has none. */
+FALLIBLE partitions_required(const table *t, sql_place at, arena *a, const placer **out, calve_error *err);
+
+/* Evaluates expressions that stand for keys and bounds. */
+typedef struct {
+    const binder *binder;
+    calve_status (*evaluate)(void *self, const bound *e, value *out, calve_error *err);
+    void *self;
+} key_reader;
+
+/* A value of the level's type for its column `index`. Its bytes are the reader's. */
+FALLIBLE partition_read_key(const key_reader *reader, const schema *columns, const scheme_level *level, size_t index,
+                            const sql_expr *e, value *out, calve_error *err);
+
+/* ORA-02149 or ORA-14251 if there is no such partition or subpartition. The reader serves only FOR (values). */
+FALLIBLE partition_choose(const table *t, const placer *p, const sql_partition_ref *ref, const key_reader *reader,
+                          partition_choice *out, calve_error *err);
+/* The partition of this name, in any case, or else the subpartition. */
+FALLIBLE partition_choose_named(const table *t, const char *name, arena *a, partition_choice *out, calve_error *err);
+
+/* ORA-14400 unless a row of the table's columns fits some partition, and ORA-14401 unless it is in the choice. */
+FALLIBLE partition_check_row(const table *t, const partition_choice *choice, const value *row, calve_error *err);
