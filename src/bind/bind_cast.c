@@ -27,11 +27,14 @@ static calve_status check_language(const bound *e, calve_error *err) {
     span text = e->kind == BOUND_CONSTANT && e->type.kind == TYPE_STRING && !e->constant.null
                     ? ascii_trim(e->constant.bytes)
                     : span_of("");
+    if (ascii_is_word(text, "NLS_CALENDAR=GREGORIAN")) return CALVE_OK;
     bool named = ascii_take_word(&text, "NLS_DATE_LANGUAGE");
     while (text.size && strchr(" ='\"", text.data[0])) span_skip(&text, 1);
     while (text.size && strchr("'\"", text.data[text.size - 1])) text.size--;
     if (named && (ascii_is_word(text, "AMERICAN") || ascii_is_word(text, "ENGLISH"))) return CALVE_OK;
-    return sql_error(e->at, 12702, err, "the only setting supported here is 'NLS_DATE_LANGUAGE=AMERICAN' (or ENGLISH)");
+    return sql_error(
+        e->at, 12702, err,
+        "the only settings supported here are 'NLS_DATE_LANGUAGE=AMERICAN' (or ENGLISH) and 'NLS_CALENDAR=GREGORIAN'");
 }
 
 static calve_status convert_by_mask(const conversion *c, const bound *e, const datatype *to, unsigned manner, arena *a,

@@ -4,7 +4,12 @@
 #include "format/parquet/renumber.h"
 #include "table/enforce.h"
 
-enum { ORA_COLUMN_COUNT = 14096, ORA_COLUMN_MISMATCH = 14097, ORA_ROW_DOES_NOT_QUALIFY = 14099 };
+enum {
+    ORA_COLUMN_COUNT = 14096,
+    ORA_COLUMN_MISMATCH = 14097,
+    ORA_ROW_DOES_NOT_QUALIFY = 14099,
+    ORA_NO_PARTITION = 14400
+};
 /* The highest id that a table may use, for a column in a file that its table had dropped. */
 enum { RETIRED_FIELD_ID = 2147483447 };
 
@@ -144,7 +149,10 @@ static calve_status carry_out(const transfer *t, calve_error *err) {
     }
     if (nmoved) TRY(table_append(t->receiver, moved, nmoved, err));
     t->gain->files_rewritten = anew.count;
-    TRY(holdings_copy(t->space, t->tx, t->giver, anew, t->receiver, t->arena, &t->gain->files, err));
+    if (holdings_copy(t->space, t->tx, t->giver, anew, t->receiver, t->arena, &t->gain->files, err) != CALVE_OK) {
+        if (err->number == ORA_NO_PARTITION) err->number = ORA_ROW_DOES_NOT_QUALIFY;
+        return err->code;
+    }
     text_list_sort(t->gain->files);
     return t->retyped ? assess_copies(t, err) : CALVE_OK;
 }

@@ -33,12 +33,16 @@ static bool push(occupancy *all, occupant o, arena *a) {
     return slot != NULL;
 }
 
-static bool count_batch(const placer *p, const batch *rows, arena *scratch, arena *a, occupancy *out) {
+bool occupancy_add_rows(const placer *p, const batch *rows, arena *scratch, arena *a, occupancy *out) {
     int32_t *parts = arena_padded(scratch, rows->rows, sizeof *parts),
             *subparts = ARENA_NEW(scratch, int32_t, rows->rows);
     if (!parts || !subparts || !place_rows(p, rows, scratch, parts, subparts)) return false;
+    occupancy own = {0};
     for (size_t i = 0; i < rows->rows; i++)
-        if (!push(out, (occupant){parts[i], subparts[i], .rows = 1}, a)) return false;
+        if (!push(&own, (occupant){parts[i], subparts[i], .rows = 1}, scratch)) return false;
+    sum_up(&own);
+    for (size_t i = 0; i < own.count; i++)
+        if (!push(out, own.items[i], a)) return false;
     sum_up(out);
     return true;
 }
@@ -60,7 +64,7 @@ static calve_status read_file(const workspace *space, const schema *columns, sca
         batch rows = {read.rows, columns->count, ARENA_NEW(&scratch, column, columns->count)};
         TRY_ALLOC(rows.columns);
         for (size_t i = 0; i < nkeys; i++) rows.columns[keys[i]] = read.columns[i];
-        TRY_ALLOC(count_batch(p, &rows, &scratch, &counts, &own));
+        TRY_ALLOC(occupancy_add_rows(p, &rows, &scratch, &counts, &own));
     }
     for (occupant *o = own.items; o < own.items + own.count; o++) {
         o->files = 1, o->bytes = (uint64_t)((uint128)part->file->size_bytes * o->rows / MAX(part->file->rows, 1));

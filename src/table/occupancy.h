@@ -17,6 +17,8 @@ typedef struct {
 } occupancy;
 
 FALLIBLE occupancy_of(const workspace *space, table *t, const placer *p, arena *a, occupancy *out, calve_error *err);
+/* Counts rows that have the table's columns, of which only the key's are looked at. False when memory runs out. */
+MUST_USE bool occupancy_add_rows(const placer *p, const batch *rows, arena *scratch, arena *a, occupancy *out);
 
 /* The sum over the subpartitions of one partition, or just one of them if `subpart` is not negative. */
 occupant occupancy_at(occupancy all, int32_t part, int32_t subpart);

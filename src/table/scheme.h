@@ -44,6 +44,7 @@ typedef struct {
 } scheme;
 
 #define SCHEME_PROPERTY "calve.partitions"
+static inline bool scheme_is_in(const table_metadata *m) { return property_find(m->properties, SCHEME_PROPERTY); }
 
 /* level.method is SCHEME_NONE for a table without one. All is copied into the arena, and may be edited. */
 FALLIBLE scheme_read(const table_metadata *m, arena *a, scheme *out, calve_error *err);

@@ -126,6 +126,10 @@ int unlinkat(int at, const char *name, int flags) {
     return UNLESS_REFUSED("remove", at, name, SYS_unlinkat, at, name, flags);
 }
 
+int linkat(int from_at, const char *from, int at, const char *name, int flags) {
+    return UNLESS_REFUSED("link", at, name, SYS_linkat, from_at, from, at, name, flags);
+}
+
 int unlink(const char *name) { return unlinkat(AT_FDCWD, name, 0); }
 int rmdir(const char *name) { return unlinkat(AT_FDCWD, name, AT_REMOVEDIR); }
 

@@ -4,6 +4,7 @@
 #include "session/dictionary/rows.h"
 #include "session/parts.h"
 #include "table/census.h"
+#include "table/scheme.h"
 
 typedef struct {
     table *table;
@@ -174,7 +175,8 @@ calve_status dictionary_metadata_view(session *s, table *t, sql_metadata which, 
     TRY_ALLOC(view && name);
     view->table = t;
     TRY(schema_parse(kinds[which].columns, a, &view->columns, err));
-    if (which == METADATA_PARTITIONS) TRY(add_partition_columns(table_view(t), a, &view->columns, err));
+    if (which == METADATA_PARTITIONS && !scheme_is_in(table_view(t)))
+        TRY(add_partition_columns(table_view(t), a, &view->columns, err));
     TRY_ALLOC(*out = view_relation(s, name, view->columns, kinds[which].gather, view, a));
     return CALVE_OK;
 }

@@ -18,6 +18,11 @@ static const view_definition *const definitions[] = {
     &external_tables_view,
     &external_locations_view,
     &load_operations_view,
+    &tab_partitions_view,
+    &tab_subpartitions_view,
+    &part_tables_view,
+    &part_key_columns_view,
+    &subpart_key_columns_view,
 };
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "session/partitions/choice.h"
 
 #include "column/print.h"
+#include "session/state.h"
 
 workspace session_workspace(const session *s) {
     return (workspace){session_budget(s), warehouse_spill_folder(session_warehouse(s)), session_progress(s)};
@@ -19,6 +20,20 @@ calve_status partitions_required(const table *t, sql_place at, arena *a, const p
     TRY(partitions_of_table(t, a, out, err));
     if (*out) return CALVE_OK;
     return sql_error(at, 14501, err, "%s.%s is not partitioned by RANGE, LIST or HASH", NAME_ARGS(table_name(t)));
+}
+
+calve_status partitions_occupancy(session *s, table *t, const placer *p, arena *a, occupancy *out, calve_error *err) {
+    workspace space = session_workspace(s);
+    TRY(occupancy_of(&space, t, p, a, out, err));
+    const held_part *held = held_find(&s->held, t);
+    if (!held) return CALVE_OK;
+    SCOPED(arena_free) arena scratch = {0};
+    size_t count = table_view(t)->schema.count;
+    batch rows = {held->count, count, ARENA_NEW(&scratch, column, count)};
+    TRY_ALLOC(rows.columns);
+    for (size_t i = 0; i < count; i++) TRY_ALLOC(held_column(held, i, 0, rows.rows, &scratch, &rows.columns[i]));
+    TRY_ALLOC(occupancy_add_rows(p, &rows, &scratch, a, out));
+    return CALVE_OK;
 }
 
 calve_status partition_read_key(const key_reader *reader, const schema *columns, const scheme_level *level,

@@ -4,6 +4,7 @@
 
 #include "session/work.h"
 #include "table/holdings.h"
+#include "table/occupancy.h"
 
 /* What jobs on a table's rows may use in the running statement. */
 workspace session_workspace(const session *s);
@@ -12,6 +13,9 @@ workspace session_workspace(const session *s);
 FALLIBLE partitions_of_table(const table *t, arena *a, const placer **out, calve_error *err);
 /* The same, but ORA-14501 if it has none. */
 FALLIBLE partitions_required(const table *t, sql_place at, arena *a, const placer **out, calve_error *err);
+
+/* As occupancy_of, with the rows that the session holds in memory. */
+FALLIBLE partitions_occupancy(session *s, table *t, const placer *p, arena *a, occupancy *out, calve_error *err);
 
 /* Evaluates expressions that stand for keys and bounds. */
 typedef struct {

@@ -58,12 +58,12 @@ static pl_type declared_as(const datatype *t) {
     return type;
 }
 
-static pl_type container_of_kind(const datatype *t) {
+static pl_type able_to_hold(const datatype *t) {
     return type_is_exact(t) && !t->interval && !t->rounds ? pl_type_number : declared_as(t);
 }
 
 calve_status pl_type_holding(const datatype *t, arena *a, const pl_type **out, calve_error *err) {
-    return keep(container_of_kind(t), a, out, err);
+    return keep(able_to_hold(t), a, out, err);
 }
 
 calve_status pl_loose_type(const pl_type *type, arena *a, const pl_type **out, calve_error *err) {
@@ -87,7 +87,7 @@ static calve_status record_of(const schema *columns, pl_type (*type_for)(const d
 }
 
 calve_status pl_row_type(const schema *columns, arena *a, const pl_type **out, calve_error *err) {
-    return record_of(columns, holding, a, out, err);
+    return record_of(columns, able_to_hold, a, out, err);
 }
 
 /* The first `count` names of the path are a table's. */
