@@ -5,19 +5,19 @@
 
 static bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
-static bool starts_with(span text, span mark) {
+ALWAYS_INLINE bool starts_with(span text, span mark) {
     return mark.size && text.size >= mark.size && *text.data == *mark.data &&
            (mark.size == 1 || !memcmp(text.data, mark.data, mark.size));
 }
 
-static bool take_mark(span *text, span mark) {
+ALWAYS_INLINE bool take_mark(span *text, span mark) {
     if (!starts_with(*text, mark)) return false;
     span_skip(text, mark.size);
     return true;
 }
 
 /* A terminator is no blank, even if it is a tab. */
-static void take_blanks(span *text, span terminator) {
+ALWAYS_INLINE void take_blanks(span *text, span terminator) {
     while (text->size && is_blank(*text->data) && !starts_with(*text, terminator)) span_skip(text, 1);
 }
 
@@ -38,6 +38,13 @@ ALWAYS_INLINE size_t walk(char escape, const field_marks *m, bool enclosed, span
     span end = enclosed ? m->close : m->terminator;
     bool at_blanks = m->at_blanks && !enclosed;
     for (size_t size = 0;;) {
+        if (end.size && !escape && !at_blanks) {
+            const char *found = memchr(text->data, *end.data, text->size);
+            size_t run = found ? (size_t)(found - text->data) : text->size;
+            if (to) memcpy(to + size, text->data, run);
+            span_skip(text, run);
+            size += run;
+        }
         size_t plain = 1;
         if (!text->size || (at_blanks && is_blank(*text->data))) return size;
         if (starts_with(*text, end)) {
@@ -132,7 +139,7 @@ static span part_text(const field_reader *r, const record_part *p, const field_v
     return text;
 }
 
-static bool compares(const record_test *t, span text) {
+ALWAYS_INLINE bool compares(const record_test *t, span text) {
     return span_equal(trim_right(text), trim_right(t->text)) == (t->kind == TEST_EQUAL);
 }
 
@@ -144,7 +151,7 @@ bool fields_pass(const field_reader *r, const record_test *t, const field_value 
     return !any;
 }
 
-static field_value settle_read(const field_reader *r, size_t index, const field_value *values) {
+ALWAYS_INLINE field_value settle_read(const field_reader *r, size_t index, const field_value *values) {
     const record_layout *layout = r->layout;
     const record_field *f = &layout->fields[index];
     span text = values[index].text;
