@@ -234,6 +234,9 @@ def test_alter_and_the_dictionary(warehouse, write):
     assert sql.select(warehouse, "SELECT owner, location FROM all_external_locations;") == ["MAIN,b.dat", "MAIN,c.dat"]
     listing = "SELECT object_name, bytes FROM DBMS_CLOUD.LIST_FILES('D');"
     assert sql.select(warehouse, listing) == ["b.dat,12", "c.dat,4"]
+    loop = "FOR f IN (SELECT * FROM TABLE(DBMS_CLOUD.LIST_FILES('D'))) LOOP INSERT INTO t VALUES (f.bytes); END LOOP;"
+    sql.run(warehouse, "CREATE TABLE t (n NUMBER(9));\n" + block(loop))
+    assert warehouse.rows() == [(4,), (12,)]
     sql.refuse(warehouse, "INSERT INTO e VALUES (1, 'a');", 30657)
 
 

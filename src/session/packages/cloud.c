@@ -283,17 +283,23 @@ static calve_status validate_with_id(package_call *call, calve_error *err) {
 
 static int by_name(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }
 
+static calve_status list_directory(const package_call *call, const char **folder, const char ***names, size_t *count,
+                                   calve_error *err) {
+    sql_object directory;
+    TRY(object_of(call, &call->args[0], "directory_name", &directory, err));
+    TRY(files_directory(call->session, directory.name, call->arena, folder, err));
+    TRY(storage_stat(*folder, &(file_info){0}, err));
+    TRY(storage_list(*folder, call->arena, names, count, err));
+    if (*count) qsort((void *)*names, *count, sizeof **names, by_name);
+    return CALVE_OK;
+}
+
 static calve_status list_files(package_call *call, relation **out, calve_error *err) {
     arena *a = call->arena;
-    sql_object directory;
-    const char *folder, **names;
-    size_t count, rows = 0;
+    const char *folder = NULL, **names = NULL;
+    size_t count = 0, rows = 0;
     schema columns;
-    TRY(object_of(call, &call->args[0], "directory_name", &directory, err));
-    TRY(files_directory(call->session, directory.name, a, &folder, err));
-    TRY(storage_stat(folder, &(file_info){0}, err));
-    TRY(storage_list(folder, a, &names, &count, err));
-    if (count) qsort((void *)names, count, sizeof *names, by_name);
+    if (!call->describing) TRY(list_directory(call, &folder, &names, &count, err));
     TRY(schema_parse("object_name VARCHAR2, bytes BIGINT, checksum VARCHAR2, created TIMESTAMP WITH TIME ZONE, "
                      "last_modified TIMESTAMP WITH TIME ZONE",
                      a, &columns, err));
