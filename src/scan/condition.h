@@ -3,11 +3,13 @@
 #pragma once
 
 #include "column/value.h"
+#include "geo/box.h"
 
 typedef enum {
     CONDITION_RANGE, /* not NULL, and from `lower` to `upper`; a null end is open, so two mean IS NOT NULL */
     CONDITION_IN,    /* one of `values`, none of which is NULL; with none, no row is wanted */
     CONDITION_NULL,
+    CONDITION_BOXES, /* a geometry that meets one of `boxes`; with none, no row is wanted */
 } condition_kind;
 
 /* Values have the type of the column, which is primitive. None is NaN. As in SQL, NaN is above every number, and -0.0
@@ -18,5 +20,6 @@ typedef struct {
     value lower, upper;
     bool lower_excluded, upper_excluded;
     const value *values;
-    size_t count;
+    const geo_box *boxes;
+    size_t count; /* of the values or the boxes */
 } scan_condition;

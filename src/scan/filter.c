@@ -283,7 +283,8 @@ calve_status filter_new(const table_metadata *m, const schema *columns, const sc
     TRY_ALLOC(out->terms && out->probes);
     for (size_t i = 0; i < count; i++) {
         size_t index = conditions[i].column;
-        if (index >= columns->count || type_is_nested(&columns->fields[index].type)) {
+        if (index >= columns->count || conditions[i].kind == CONDITION_BOXES ||
+            type_is_nested(&columns->fields[index].type)) {
             out->partial = true;
             continue;
         }
