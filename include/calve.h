@@ -92,6 +92,7 @@ typedef struct {
     const char *partition;
     uint64_t rows_replaced, rows_swapped_in, rows_late;
     uint64_t files_read, files_skipped, files_written, bytes_read, bytes_written;
+    bool keys_unchecked; /* the table has keys, which a dry run does not check */
     int64_t snapshot_id; /* -1 if none was added */
     double seconds;
 } calve_load_report;

@@ -1,6 +1,7 @@
 #include "api/handle.h"
 
 #include "column/terms.h"
+#include "session/constraints/condition.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -42,7 +43,9 @@ static calve_status start(calve_session *s, const calve_options *o, calve_error 
     if (at) TRY(read_name(o->schema, &at, &s->arena, &s->schema, err));
     if (at && *at)
         return error_set(err, CALVE_EUSAGE, "%s is not a schema's name", error_quote(span_of(o->schema)).text);
-    return warehouse_open(folder && *folder ? folder : "warehouse", &s->progress.canceled, &s->warehouse, err);
+    TRY(warehouse_open(folder && *folder ? folder : "warehouse", &s->progress.canceled, &s->warehouse, err));
+    warehouse_lend_binder(s->warehouse, condition_bind);
+    return CALVE_OK;
 }
 
 calve_status calve_open(const calve_options *options, calve_session **out, calve_error *err) {

@@ -35,6 +35,7 @@ static void print_json(const calve_load_report *r) {
     report_text("table", r->table);
     report_literal("created", r->created ? "true" : "false");
     report_literal("dry_run", load.dry_run ? "true" : "false");
+    if (r->keys_unchecked) report_literal("keys_unchecked", "true");
     const struct {
         const char *key;
         uint64_t count;
@@ -99,6 +100,7 @@ static void print_report(const calve_load_report *r) {
         printf("  wrote     %s, %s\n", show_things(r->files_written, "file").text, show_bytes(r->bytes_written).text);
     if (r->snapshot_id >= 0) printf("  snapshot  %" PRId64 "\n", r->snapshot_id);
     if (r->detected) print_line("detected", r->detected);
+    if (r->keys_unchecked) print_line("keys", "not checked; only a real load finds duplicates and orphans");
     if (load.dry_run || (r->created && !load.columns)) print_line("columns", r->columns);
 }
 

@@ -55,14 +55,22 @@ typedef struct {
     stream *stream; /* or NULL */
     unsigned worker;
     stream_batch *batch;
+    batch *converted; /* is set, unless it is NULL */
 } arrival;
 
 static calve_status describe(const load *l, const arrival *from, const fault *f, bad_row *out, calve_error *err) {
+    const fault_list *all = &from->batch->faults;
+    size_t count = 1;
+    while (f + count < all->items + all->count && f[count].row == f->row) count++;
     const schema *columns = l->plan.sink.schema;
     arena *a = from->batch->faults.arena;
     *out = (bad_row){.column = f->column == FAULT_WHOLE_ROW ? NULL : columns->fields[f->column].name,
                      .reason = fault_describe(f, a),
-                     .number = f->number};
+                     .number = f->number,
+                     .rows = &from->batch->rows,
+                     .row = f->row,
+                     .faults = f,
+                     .nfaults = count};
     TRY_ALLOC(out->reason);
     if (from->stream && from->stream->locate)
         return from->stream->locate(from->stream, from->worker, f->row, &out->origin, err);
@@ -79,18 +87,35 @@ static void stop_after(load *l, uint64_t order) {
     while (order < seen && !atomic_compare_exchange_weak(&l->stop_order, &seen, order)) continue;
 }
 
+static int by_row_and_column(const void *a, const void *b) {
+    const fault *x = *(const fault *const *)a, *y = *(const fault *const *)b;
+    if (x->row != y->row) return x->row < y->row ? -1 : 1;
+    if (x->column != y->column) return x->column < y->column ? -1 : 1;
+    return x < y ? -1 : x > y;
+}
+
+/* Of two faults in one value, the earlier stays first. */
+static bool sort_faults(fault_list *faults) {
+    const fault **order = ARENA_NEW(faults->arena, const fault *, faults->count);
+    fault *sorted = ARENA_NEW(faults->arena, fault, faults->count);
+    if (!order || !sorted) return false;
+    for (size_t i = 0; i < faults->count; i++) order[i] = &faults->items[i];
+    qsort(order, faults->count, sizeof *order, by_row_and_column);
+    for (size_t i = 0; i < faults->count; i++) sorted[i] = *order[i];
+    memcpy(faults->items, sorted, faults->count * sizeof *sorted);
+    return true;
+}
+
 /* Rejects the rows that have faults, each for its leftmost one, and marks the others in `keep`. */
 static calve_status set_aside(load *l, const arrival *from, uint8_t *keep, calve_error *err) {
-    const stream_batch *b = from->batch;
-    const fault **worst = ARENA_NEW(b->faults.arena, const fault *, b->rows.rows);
+    stream_batch *b = from->batch;
     bad_row *bad = ARENA_NEW(b->faults.arena, bad_row, MIN(b->faults.count, b->rows.rows));
-    TRY_ALLOC(worst && bad);
-    for (const fault *f = b->faults.items; f < b->faults.items + b->faults.count; f++)
-        if (!worst[f->row] || f->column < worst[f->row]->column) worst[f->row] = f;
+    TRY_ALLOC(bad && sort_faults(&b->faults));
+    memset(keep, 1, b->rows.rows);
     size_t count = 0;
-    for (size_t row = 0; row < b->rows.rows; row++) {
-        keep[row] = !worst[row];
-        if (worst[row] && count <= l->plan.reject_limit) TRY(describe(l, from, worst[row], &bad[count++], err));
+    for (const fault *f = b->faults.items; f < b->faults.items + b->faults.count; f++) {
+        if (keep[f->row] && count <= l->plan.reject_limit) TRY(describe(l, from, f, &bad[count++], err));
+        keep[f->row] = 0;
     }
 
     LOCKED(&l->lock);
@@ -107,6 +132,7 @@ static calve_status take_batch(load *l, const arrival *from, calve_error *err) {
     stream_batch *b = from->batch;
     sink_batch converted = {.order = b->order};
     TRY(convert(l, &b->rows, &b->faults, &converted.rows, err));
+    if (from->converted) *from->converted = converted.rows;
     if (l->plan.check) TRY(l->plan.check(l->plan.context, &converted, &b->faults, err));
     TRY_ALLOC(!b->faults.failed);
     if (b->faults.count) {
@@ -131,10 +157,17 @@ static calve_status check_limit(load *l, calve_error *err) {
 }
 
 calve_status load_push(load *l, const batch *rows, uint64_t order, arena *a, calve_error *err) {
-    stream_batch b = {.rows = *rows, .faults.arena = a, .order = order};
-    TRY(take_batch(l, &(arrival){.batch = &b}, err));
+    return load_push_judged(l, rows, order, &(load_verdict){.faults.arena = a}, err);
+}
+
+calve_status load_push_judged(load *l, const batch *rows, uint64_t order, load_verdict *verdict, calve_error *err) {
+    stream_batch b = {.rows = *rows, .faults = verdict->faults, .order = order};
+    TRY(take_batch(l, &(arrival){.batch = &b, .converted = &verdict->converted}, err));
+    verdict->faults = b.faults;
     return check_limit(l, err);
 }
+
+bool load_wants_order(const load *l) { return l->plan.in_order; }
 
 typedef struct {
     load *load;
@@ -151,7 +184,7 @@ static calve_status pull(drain *d, unsigned worker, arena *a, calve_error *err) 
                           .faults.arena = a};
         TRY(d->stream->next(d->stream, worker, &b, err));
         if (b.rows.rows == 0 || b.order > l->stop_order) break;
-        TRY(take_batch(l, &(arrival){d->stream, worker, &b}, err));
+        TRY(take_batch(l, &(arrival){d->stream, worker, &b, NULL}, err));
     }
     return CALVE_OK;
 }

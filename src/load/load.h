@@ -15,6 +15,11 @@ typedef struct {
     const char *column;   /* NULL where the whole row is at fault */
     const char *reason;
     int number; /* Oracle's */
+    /* The row as it arrived, and all of its faults. */
+    const batch *rows;
+    size_t row;
+    const fault *faults;
+    size_t nfaults;
 } bad_row;
 
 typedef struct {
@@ -51,6 +56,15 @@ void load_free(load *l);
 FALLIBLE load_drain(load *l, stream *rows, calve_error *err);
 /* Takes one batch, on the caller's thread; up to the budget's threads may call at once. `a` is scratch space. */
 FALLIBLE load_push(load *l, const batch *rows, uint64_t order, arena *a, calve_error *err);
+
+/* The same for a caller that has faults of its own, or needs to know which rows were bad. */
+typedef struct {
+    fault_list faults; /* its arena is the scratch space */
+    batch converted;
+} load_verdict;
+FALLIBLE load_push_judged(load *l, const batch *rows, uint64_t order, load_verdict *verdict, calve_error *err);
+/* Whether batches should be pushed in input order, from one thread. */
+bool load_wants_order(const load *l);
 
 FALLIBLE load_finish(load *l, load_result *out, calve_error *err);
 

@@ -147,9 +147,15 @@ typedef struct {
     job *job;
     query_sink receive;
     void *context;
+    load *into; /* in place of those two */
     atomic_bool broken;
     _Atomic uint64_t batches;
 } drain;
+
+static calve_status deliver(const drain *d, const stream_batch *b, calve_error *err) {
+    if (d->into) return load_push_judged(d->into, &b->rows, b->order, &(load_verdict){.faults = b->faults}, err);
+    return d->receive(d->context, &b->rows, b->order, b->faults.arena, err);
+}
 
 static calve_status pull_all(void *context, unsigned thread, size_t worker, calve_error *err) {
     (void)thread;
@@ -159,7 +165,7 @@ static calve_status pull_all(void *context, unsigned thread, size_t worker, calv
         stream_batch b;
         calve_status status = pull(d->job, (unsigned)worker, &a, &b, err);
         if (status == CALVE_OK && b.rows.rows == 0) break;
-        if (status == CALVE_OK) status = d->receive(d->context, &b.rows, b.order, &a, err);
+        if (status == CALVE_OK) status = deliver(d, &b, err);
         if (status == CALVE_OK) continue;
         d->broken = true;
         return status;
@@ -169,20 +175,26 @@ static calve_status pull_all(void *context, unsigned thread, size_t worker, calv
 
 static calve_status take_from_duck(void *context, const batch *rows, arena *a, calve_error *err) {
     drain *d = context;
-    batch result;
-    TRY(steps_apply(&d->job->steps, &(steps_pass){.arena = a}, rows, &result, err));
-    return d->receive(d->context, &result, d->batches++, a, err);
+    stream_batch b = {.faults.arena = a, .order = d->batches++};
+    steps_pass pass = {.arena = a, .faults = d->job->keeps_faults ? &b.faults : NULL};
+    TRY(steps_apply(&d->job->steps, &pass, rows, &b.rows, err));
+    return deliver(d, &b, err);
+}
+
+static calve_status run_drain(drain *d) {
+    job *j = d->job;
+    query_state *run = j->run;
+    if (!j->direct && !j->order.count)
+        return duck_drain(run->cx.engine->duck, &j->work.statement, take_from_duck, d, run->err);
+    unsigned threads = j->direct ? j->budget.threads : 1;
+    return threads_for(threads, threads, pull_all, d, run->err);
 }
 
 calve_status job_drain(job *j, query_sink receive, void *context) {
-    query_state *run = j->run;
-    drain d = {.job = j, .receive = receive, .context = context};
-    if (!j->direct && !j->order.count)
-        return duck_drain(run->cx.engine->duck, &j->work.statement, take_from_duck, &d, run->err);
-    j->work.statement.budget.buffer_bytes /= 2; /* as duck_drain does, for the receiver */
-    unsigned threads = j->direct ? j->budget.threads : 1;
-    return threads_for(threads, threads, pull_all, &d, run->err);
+    return run_drain(&(drain){.job = j, .receive = receive, .context = context});
 }
+
+calve_status job_load(job *j, load *into) { return run_drain(&(drain){.job = j, .into = into}); }
 
 static calve_status keep_row(query_state *run, const batch *b, arena *scratch, value *row) {
     for (size_t i = 0; i < b->count; i++) {

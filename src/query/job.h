@@ -37,6 +37,8 @@ void job_close(job *j);
 
 /* Rows from the job's threads at once. */
 FALLIBLE job_drain(job *j, query_sink receive, void *context);
+/* The same into a load, with the faults that the job keeps. */
+FALLIBLE job_load(job *j, load *into);
 
 /* The next batch of a serial job, in an arena that this resets. */
 FALLIBLE job_next(job *j, arena *a, batch *out, calve_error *err);

@@ -151,10 +151,6 @@ static calve_status convert_for(query_cursor *c, const bound *column_node, const
     return error_wrap(c->run.err, "column %s", target->name);
 }
 
-static calve_status push_rows(void *context, const batch *rows, uint64_t order, arena *scratch, calve_error *err) {
-    return load_push(context, rows, order, scratch, err);
-}
-
 calve_status query_load(const query *q, const query_context *cx, const schema *columns, const query_target *targets,
                         load *into, calve_error *err) {
     SCOPED(cursor_end) query_cursor c = {0};
@@ -169,7 +165,7 @@ calve_status query_load(const query *q, const query_context *cx, const schema *c
         c.run.needs_session |= (e->traits & BOUND_NEEDS_SESSION) != 0;
     }
     TRY(job_finish(&c.job, outputs, false));
-    c.job.keeps_faults = c.job.direct && !c.run.needs_session;
+    c.job.keeps_faults = !c.run.needs_session;
     TRY(job_open(&c.job));
-    return c.job.keeps_faults ? load_drain(into, &c.job.stream, err) : job_drain(&c.job, push_rows, into);
+    return c.job.direct && c.job.keeps_faults ? load_drain(into, &c.job.stream, err) : job_load(&c.job, into);
 }

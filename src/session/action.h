@@ -42,7 +42,8 @@ struct action {
     /* Of DML. */
     table *target;
     const sql_from *target_from;
-    partition_choice partition; /* those that the statement names, or all; no placer if the target has none */
+    const struct error_log *error_log; /* or NULL */
+    partition_choice partition;        /* those that the statement names, or all; no placer if the target has none */
     scan_watcher watcher;
 };
 

@@ -1,6 +1,7 @@
 /* alter_table.c: changes to a table's columns and name. No change alters a stored value, but for CHAR's padding. */
 #include "column/cast.h"
 #include "column/declare.h"
+#include "session/constraints/constraints.h"
 #include "session/ddl.h"
 #include "session/defaults.h"
 #include "session/partitions/partitions.h"
@@ -81,7 +82,8 @@ static calve_status add_columns(editor *e, sql_columns added, calve_error *err) 
     return fills ? rewrite_table(e->session, e->table, &e->before, err) : CALVE_OK;
 }
 
-static calve_status drop_columns(editor *e, sql_names names, calve_error *err) {
+static calve_status drop_columns(editor *e, sql_names names, bool cascade, calve_error *err) {
+    TRY(constraints_drop_columns(e->table, names, cascade, err));
     for (size_t i = 0, index; i < names.count; i++) {
         TRY(find_column(&e->columns, &names.items[i], &index, err));
         field *f = &e->columns.fields[index];
@@ -97,6 +99,7 @@ static calve_status rename_column(editor *e, const sql_name *from, const sql_nam
     size_t index;
     TRY(find_column(&e->columns, from, &index, err));
     TRY(check_name(e, to, e->columns.fields[index].id, err));
+    TRY(constraints_rename_column(e->table, index, to->text, err));
     e->columns.fields[index].name = to->text;
     return table_set_schema(e->table, &e->columns, err);
 }
@@ -212,25 +215,29 @@ static calve_status modify_columns(editor *e, sql_columns changes, calve_error *
         TRY(modify_column(e, c, index, &rewrites, err));
     }
     TRY(table_set_schema(e->table, &e->columns, err));
-    return rewrites ? rewrite_table(e->session, e->table, &e->before, err) : CALVE_OK;
+    if (rewrites) TRY(rewrite_table(e->session, e->table, &e->before, err));
+    return constraints_modify_columns(e->session, e->table, &e->before, changes.items->at, err);
 }
 
 static calve_status alter(session *s, table *t, const sql_alteration *change, calve_error *err) {
     SCOPED(editor_end) editor e = {.session = s, .table = t, .before = table_view(t)->schema};
-    TRY(refuse_constraints(change->constraints, err));
     e.columns = (schema){ARENA_NEW(&e.arena, field, e.before.count + change->columns.count), e.before.count};
     TRY_ALLOC(e.columns.fields);
     memcpy(e.columns.fields, e.before.fields, e.before.count * sizeof(field));
     switch (change->kind) {
-    case ALTER_ADD: return add_columns(&e, change->columns, err);
-    case ALTER_MODIFY: return modify_columns(&e, change->columns, err);
-    case ALTER_DROP_COLUMNS: return drop_columns(&e, change->names, err);
+    case ALTER_ADD:
+        if (change->columns.count) TRY(add_columns(&e, change->columns, err));
+        return constraints_add(s, t, change->constraints, err);
+    case ALTER_MODIFY:
+        if (change->columns.count) TRY(modify_columns(&e, change->columns, err));
+        return constraints_add(s, t, change->constraints, err);
+    case ALTER_DROP_COLUMNS: return drop_columns(&e, change->names, change->cascade, err);
     case ALTER_RENAME_COLUMN: return rename_column(&e, &change->names.items[0], &change->names.items[1], err);
     case ALTER_MOVE: return rewrite_table(s, t, &e.before, err);
     case ALTER_EXTERNAL: return sql_error(change->at, 30657, err, "this applies only to an external table");
     case ALTER_PARTITIONS: return partitions_alter(s, t, change, err);
     case ALTER_CLUSTERING: return layout_set_clustering(t, &change->clustering, err);
-    default: return unsupported(change->at, "named constraints are", err);
+    default: return constraints_alter(s, t, change, err);
     }
 }
 

@@ -67,7 +67,8 @@ static calve_status read_assignments(const writer *w, sql_assignments list, sql_
     action *p = w->action;
     const schema *columns = target_columns(p);
     sql_expr **values = ARENA_NEW(&p->arena, sql_expr *, columns->count);
-    TRY_ALLOC(values);
+    bool *assigned = ((row_change *)p->details)->assigned = ARENA_NEW(&p->arena, bool, columns->count);
+    TRY_ALLOC(values && assigned);
     for (const sql_assignment *set = list.items; set < list.items + list.count; set++) {
         if (!set->columns.count) TRY(target_row(p, set->columns, set->value, &values, err));
         for (size_t i = 0, index; i < set->columns.count; i++) {
@@ -78,7 +79,7 @@ static calve_status read_assignments(const writer *w, sql_assignments list, sql_
         }
     }
     for (size_t i = 0; i < columns->count; i++)
-        if (values[i]) TRY_ALLOC(values[i] = target_marker(p, i, values[i], false, w->at));
+        if ((assigned[i] = values[i])) TRY_ALLOC(values[i] = target_marker(p, i, values[i], false, w->at));
     *out = values;
     return CALVE_OK;
 }
@@ -106,6 +107,8 @@ calve_status bind_change(action *p, const sql_change *syntax, calve_error *err) 
     sql_query *q;
     row_change *change;
     sql_expr **values;
+    if (syntax->log_errors && !syntax->set.count)
+        return unsupported(syntax->log_errors->at, "LOG ERRORS on a DELETE is", err);
     TRY(target_open(p, syntax->table, syntax->log_errors, err));
     TRY(begin(&w, syntax->table, &q, &change, err));
     change->kind = syntax->set.count ? CHANGE_UPDATE : CHANGE_DELETE;
@@ -198,6 +201,9 @@ calve_status bind_merge(action *p, const sql_merge *m, calve_error *err) {
     sql_expr **updated;
     TRY(begin(&w, join, &q, &change, err));
     change->kind = CHANGE_MERGE;
+    if (m->log_errors && m->table->partition)
+        return unsupported(m->log_errors->at, "LOG ERRORS on a MERGE into a named partition is", err);
+    change->inserts = m->not_matched.row;
     change->has_delete_column = m->matched.delete_where;
     TRY(read_assignments(&w, m->matched.set, &updated, err));
     TRY(merge_condition(&w, m, err));

@@ -1,6 +1,7 @@
 /* create_table.c: CREATE [ICEBERG] TABLE, with its columns listed or from a query. */
 #include "column/declare.h"
 #include "column/terms.h"
+#include "session/constraints/constraints.h"
 #include "session/ddl.h"
 #include "session/defaults.h"
 #include "session/partitions/partitions.h"
@@ -19,11 +20,6 @@ calve_status declared_type(const sql_column *declared, bool iceberg, arena *a, d
     if (type->kind != SQL_TYPE_WRITTEN) return sql_error(type->at, 902, err, "a column needs a data type of its own");
     calve_status status = type_parse(type->text, iceberg ? DIALECT_ICEBERG : DIALECT_ORACLE, a, out, err);
     return status == CALVE_OK || status == CALVE_ENOMEM ? status : sql_error(type->at, 902, err, "%s", err->text);
-}
-
-calve_status refuse_constraints(sql_constraints constraints, calve_error *err) {
-    return constraints.count ? unsupported(constraints.items[0].at, "constraints other than NOT NULL are", err)
-                             : CALVE_OK;
 }
 
 calve_status check_new_column(const schema *columns, const sql_name *name, calve_error *err) {
@@ -82,6 +78,7 @@ static calve_status define_columns(action *p, const sql_create_table *create, sc
     TRY_ALLOC(out->fields);
     for (size_t i = 0; i < count; out->count = ++i) {
         TRY(define_column(p, create, i, &out->fields[i], err));
+        out->fields[i].required |= constraints_require(create->constraints, out->fields[i].name);
         sql_place at = create->columns.count ? create->columns.items[i].name.at : create->query->at;
         TRY(check_new_column(out, &(sql_name){at, out->fields[i].name}, err));
     }
@@ -135,10 +132,10 @@ calve_status run_create_table(session *s, const sql_create_table *create, uint64
     if (create->if_not_exists && (found.kind == NAME_TABLE || found.kind == NAME_EXTERNAL_TABLE)) return CALVE_OK;
     TRY(session_claim_name(s, found.name, NAME_FREE, create->name.at, err));
     if (create->external) return external_create(s, found.name, create, err);
-    TRY(refuse_constraints(create->constraints, err));
     SCOPED(action_release) action *p = NULL;
     TRY(action_new(s, NULL, &p, err));
     if (create->query) TRY(action_query(p, create->query, &p->query, err));
     TRY(create_target(p, found.name, create, err));
-    return p->query ? action_run(p, insert_query, NULL, count, err) : CALVE_OK;
+    if (p->query) TRY(action_run(p, insert_query, NULL, count, err));
+    return constraints_add(s, p->target, create->constraints, err);
 }

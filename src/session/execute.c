@@ -56,7 +56,7 @@ static calve_status bind_statement(action *p, const sql_statement *statement, ca
     switch (statement->kind) {
     case STMT_SELECT: p->execute = select_rows; return action_query(p, statement->select.query, &p->query, err);
     case STMT_INSERT: return bind_insert(p, statement->insert, err);
-    case STMT_MULTI_INSERT: return unsupported(statement->at, "INSERT ALL and INSERT FIRST are", err);
+    case STMT_MULTI_INSERT: return bind_multi_insert(p, statement->multi_insert, err);
     case STMT_UPDATE:
     case STMT_DELETE: return bind_change(p, statement->change, err);
     case STMT_MERGE: return bind_merge(p, statement->merge, err);

@@ -1,13 +1,17 @@
 /* insert.c: INSERT ... VALUES, whose rows are checked and then held, and INSERT ... SELECT, which is a load. */
 #include "bind/eval.h"
+#include "session/constraints/error_log.h"
+#include "session/constraints/row_rules.h"
 #include "session/partitions/choice.h"
 #include "session/target.h"
+#include "table/constraint.h"
 
 #define MOST_HELD_BYTES (32 * MIB)
 
 typedef struct {
     const bound **cells; /* row after row; NULL for a nested column */
     size_t rows;
+    const row_rules *rules; /* or NULL */
     returning returning;
 } values_insert;
 
@@ -38,21 +42,93 @@ static calve_status return_last_row(const run *r, const returning *clause, arena
     return returning_give(clause, r, &row, a, err);
 }
 
+static calve_status check_rules(const run *r, unsigned which, const value *row, arena *a, calve_error *err) {
+    const row_rules *rules = ((const values_insert *)r->action->details)->rules;
+    fault_list faults = {.arena = a};
+    if (rules) TRY(row_rules_check(r->action->session, rules, which, row, &faults, err));
+    return faults.count ? constraint_refuse(r->action->target, faults.items, a, err) : CALVE_OK;
+}
+
+static calve_status hold_row(run *r, const value *row, calve_error *err) {
+    const values_insert *insert = r->action->details;
+    TRY_ALLOC(held_add(&r->action->session->held, r->action->target, row));
+    r->count++;
+    return insert->returning.columns.count ? return_last_row(r, &insert->returning, &r->arena, err) : CALVE_OK;
+}
+
+/* No row is added until all are known, so that a subquery sees none of them. */
+static calve_status hold_all(run *r, value *rows, size_t width, calve_error *err) {
+    const values_insert *insert = r->action->details;
+    for (size_t i = 0; i < insert->rows; i++)
+        TRY(evaluate_row(r, insert->cells + i * width, &r->arena, rows + i * width, err));
+    for (size_t i = 0; i < insert->rows; i++) {
+        TRY(check_rules(r, RULES_OTHERS, rows + i * width, &r->arena, err));
+        TRY(hold_row(r, rows + i * width, err));
+    }
+    for (size_t i = 0; i < insert->rows; i++) TRY(check_rules(r, RULES_OF_ITSELF, rows + i * width, &r->arena, err));
+    return CALVE_OK;
+}
+
+/* Logs the row that `why` is about, with each value as it was before its conversion. */
+static calve_status log_row(run *r, const error_logger *logger, const bound **cells, size_t width,
+                            const calve_error *why, calve_error *err) {
+    fault_list faults = {.arena = &r->arena};
+    eval_context cx = {&r->settings, r->cx.parameters, &r->arena, .faults = &faults};
+    batch given = {1, width, ARENA_NEW(&r->arena, column, width)};
+    TRY_ALLOC(given.columns);
+    for (size_t i = 0; i < width; i++) {
+        cx.fault_column = (int32_t)i;
+        if (cells[i])
+            TRY(eval_column(&cx, cells[i], &(batch){.rows = 1}, &given.columns[i], err));
+        else
+            TRY_ALLOC(column_nulls(&target_columns(r->action)->fields[i].type, 1, &r->arena, &given.columns[i]));
+    }
+    bad_row bad = {.reason = arena_copy(&r->arena, (span){why->text, strcspn(why->text, "\n")}),
+                   .number = why->number,
+                   .rows = &given,
+                   .faults = faults.items,
+                   .nfaults = faults.count};
+    TRY_ALLOC(bad.reason && !faults.failed);
+    return error_logger_hold(logger, r->action->session, &bad, &r->arena, err);
+}
+
+/* Counts the error as one more bad row, if it is about the row and the limit allows. */
+static calve_status set_aside(run *r, const error_logger *logger, size_t row, uint64_t *logged, calve_error *err) {
+    const values_insert *insert = r->action->details;
+    size_t width = target_columns(r->action)->count;
+    const calve_error why = *err;
+    if (why.code != CALVE_EDATA || !why.number || (*logged)++ == logger->log->limit) return why.code;
+    return log_row(r, logger, insert->cells + row * width, width, &why, err);
+}
+
+static calve_status hold_or_log(run *r, value *rows, size_t width, calve_error *err) {
+    const values_insert *insert = r->action->details;
+    error_logger logger;
+    uint64_t logged = 0;
+    bool *good = ARENA_NEW(&r->arena, bool, insert->rows);
+    TRY_ALLOC(good);
+    TRY(error_logger_start(r, r->action->error_log, &logger, err));
+    for (size_t i = 0; i < insert->rows; i++) {
+        good[i] = evaluate_row(r, insert->cells + i * width, &r->arena, rows + i * width, err) == CALVE_OK;
+        if (!good[i]) TRY(set_aside(r, &logger, i, &logged, err));
+    }
+    for (size_t i = 0; i < insert->rows; i++) {
+        if (!good[i]) continue;
+        good[i] = check_rules(r, RULES_OTHERS | RULES_OF_ITSELF, rows + i * width, &r->arena, err) == CALVE_OK;
+        TRY(good[i] ? hold_row(r, rows + i * width, err) : set_aside(r, &logger, i, &logged, err));
+    }
+    return CALVE_OK;
+}
+
 static calve_status insert_values(run *r, calve_error *err) {
     const values_insert *insert = r->action->details;
     session *s = r->action->session;
     size_t width = target_columns(r->action)->count;
     bool returns = insert->returning.columns.count;
-    /* No row is added until all are known, so that a subquery sees none of them. */
     value *rows = ARENA_NEW(&r->arena, value, insert->rows * width);
     TRY_ALLOC(rows);
-    for (size_t i = 0; i < insert->rows; i++)
-        TRY(evaluate_row(r, insert->cells + i * width, &r->arena, rows + i * width, err));
     if (returns) TRY(sink_begin(r->rows, &insert->returning.columns, err));
-    for (; r->count < insert->rows; r->count++) {
-        TRY_ALLOC(held_add(&s->held, r->action->target, rows + r->count * width));
-        if (returns) TRY(return_last_row(r, &insert->returning, &r->arena, err));
-    }
+    TRY(r->action->error_log ? hold_or_log(r, rows, width, err) : hold_all(r, rows, width, err));
     if (held_bytes(&s->held) > MIN(s->budget.total_bytes / 16, MOST_HELD_BYTES)) TRY(session_flush_all(s, err));
     return returns ? sink_end(r->rows, err) : CALVE_OK;
 }
@@ -80,6 +156,7 @@ static calve_status bind_insert_values(action *p, const sql_insert *syntax, calv
     insert->rows = rows.count;
     for (size_t i = 0; i < rows.count; i++)
         TRY(bind_row(p, syntax->into.columns, rows.items[i], insert->cells + i * width, err));
+    TRY(row_rules_bind(p->target, &p->arena, &insert->rules, err));
     p->execute = insert_values;
     return returning_bind(p, &syntax->returning, &insert->returning, err);
 }
@@ -93,6 +170,8 @@ calve_status insert_query(run *r, calve_error *err) {
     load_result result;
     write_request request = {.fill = load_query, .context = r, .shares_memory = query_holds_rows(r->action->query)};
     if (r->action->target_from && r->action->target_from->partition) request.only = &r->action->partition;
+    error_logger logger;
+    if (r->action->error_log) TRY(error_logger_attach(r, r->action->error_log, &logger, &request, err));
     TRY(session_write(r->action->session, r->action->target, &request, &result, err));
     r->count = result.rows_loaded;
     return CALVE_OK;

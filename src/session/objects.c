@@ -1,7 +1,9 @@
 /* objects.c: the definitions that treat an object as a whole. */
+#include "session/constraints/constraints.h"
 #include "session/ddl.h"
 #include "session/defaults.h"
 #include "storage/storage.h"
+#include "table/references.h"
 
 #include <jansson.h>
 #include <limits.h>
@@ -52,7 +54,7 @@ static calve_status move_object(session *s, const named_object *object, const qu
 calve_status object_rename(session *s, named_object *object, const sql_name *to, calve_error *err) {
     qualified_name name = {object->name.schema, to->text};
     TRY(session_claim_name(s, name, NAME_FREE, to->at, err));
-    TRY(object->table ? table_rename(object->table, name, err) : move_object(s, object, &name, err));
+    TRY(object->table ? constraints_rename_table(object->table, name, err) : move_object(s, object, &name, err));
     object->name = name;
     return CALVE_OK;
 }
@@ -75,8 +77,10 @@ calve_status run_drop(session *s, const sql_drop *drop, calve_error *err) {
     named_object found;
     TRY(find(s, &drop->name, &found, err));
     name_kind wanted = kinds[drop->kind];
-    if (wanted == NAME_TABLE && found.kind == NAME_TABLE)
+    if (wanted == NAME_TABLE && found.kind == NAME_TABLE) {
+        TRY(constraints_drop_table(found.table, drop->cascade_constraints, drop->name.at, err));
         return table_drop(found.table, drop->purge || !drop->iceberg, err);
+    }
     if (found.kind == wanted || (wanted == NAME_TABLE && found.kind == NAME_EXTERNAL_TABLE && !drop->iceberg))
         return move_object(s, &found, NULL, err);
     if (drop->if_exists && found.kind == NAME_FREE) return CALVE_OK;
@@ -92,7 +96,11 @@ calve_status run_drop(session *s, const sql_drop *drop, calve_error *err) {
 calve_status run_truncate(session *s, const sql_object *name, calve_error *err) {
     table *t;
     TRY(session_find_table(s, name, &t, err));
-    return table_truncate(t, err);
+    workspace space = session_workspace(s);
+    TRY(table_truncate(t, err));
+    if (references_settle(&space, s->open->tx, (savepoint){0}, false, err) == CALVE_OK) return CALVE_OK;
+    if (err->number == 2292) err->number = 2266;
+    return err->code;
 }
 
 /* The table keeps its present columns, so the old files must be able to fill them. */
@@ -118,7 +126,8 @@ calve_status run_flashback(session *s, const sql_flashback *flashback, calve_err
     TRY(session_find_table(s, &flashback->table, &t, err));
     TRY(session_find_snapshot(s, t, &flashback->to, NULL, &id, err));
     TRY(check_columns_fit(table_view(t), metadata_snapshot(table_view(t), id), flashback->to.value->at, err));
-    return table_go_back(t, id, err);
+    TRY(table_go_back(t, id, err));
+    return constraints_revalidate(s, t, err);
 }
 
 static calve_status store_comment(transaction *tx, qualified_name name, const char *key, const char *text,

@@ -1,7 +1,9 @@
 #include "session/rewrite.h"
 
 #include "base/threads.h"
+#include "session/constraints/error_log.h"
 #include "session/defaults.h"
+#include "table/references.h"
 
 typedef _Atomic uint64_t bitmap_word;
 
@@ -19,6 +21,8 @@ typedef struct {
     size_t nfiles;
     load *into;
     _Atomic uint64_t count;
+    bool apart;               /* the rows that stay get a load of their own, which checks nothing */
+    SQL_LIST(batch) returned; /* under LOG ERRORS, where the query may run again */
 } rewriter;
 
 /* Notes the files that may change. A DELETE of all the rows that meet the conditions need not read those files of which
@@ -104,9 +108,66 @@ static calve_status check_new_rows(const action *p, const batch *rows, const bat
     return CALVE_OK;
 }
 
+/* NULL when memory runs out. */
+static uint32_t *rows_without(const bool *marked, size_t rows, arena *a, size_t *count) {
+    uint32_t *list = arena_padded(a, rows, sizeof *list);
+    *count = 0;
+    for (uint32_t row = 0; list && row < rows; row++)
+        if (!marked[row]) list[(*count)++] = row;
+    return list;
+}
+
+static bool keep_returned(rewriter *w, const load_verdict *verdict, const bool *bad) {
+    batch flat = verdict->converted, *kept = ARENA_PUSH(&w->run->arena, w->returned.items, w->returned.count);
+    size_t count;
+    const uint32_t *good = rows_without(bad, flat.rows, verdict->faults.arena, &count);
+    for (size_t i = 0; i < flat.count; i++)
+        if (!column_flatten(&flat.columns[i], verdict->faults.arena, &flat.columns[i])) return false;
+    return kept && good && batch_take(&flat, good, count, &w->run->arena, kept);
+}
+
+/* Loads the new versions, and marks those that the load has logged instead. */
+static calve_status push_or_log(rewriter *w, const batch *rows, uint64_t order, arena *a, bool *logged,
+                                calve_error *err) {
+    size_t width = target_columns(w->run->action)->count, count;
+    bool *deleted = ARENA_NEW(a, bool, rows->rows);
+    batch values = {rows->rows, width + 1, ARENA_NEW(a, column, width + 1)};
+    TRY_ALLOC(deleted && values.columns);
+    memcpy(values.columns, rows->columns + CHANGE_OWN_COLUMNS, width * sizeof(column));
+    values.columns[width] = rows->columns[CHANGE_FILE]; /* see error_logger */
+    for (size_t row = 0; w->change->has_delete_column && row < rows->rows; row++)
+        deleted[row] = !column_is_null(&rows->columns[rows->count - 1], row);
+    const uint32_t *places = rows_without(deleted, rows->rows, a, &count);
+    TRY_ALLOC(places);
+    if (!count) return CALVE_OK;
+    const batch all = values;
+    load_verdict verdict = {.faults.arena = a};
+    if (count < all.rows) TRY_ALLOC(batch_take(&all, places, count, a, &values));
+    TRY(load_push_judged(w->into, &values, order, &verdict, err));
+    const bool *bad = fault_rows(&verdict.faults, count);
+    TRY_ALLOC(bad && (!w->change->returning.columns.count || keep_returned(w, &verdict, bad)));
+    for (size_t i = 0; i < count; i++) logged[places[i]] = bad[i];
+    return CALVE_OK;
+}
+
+/* A row whose new version is logged keeps its old one. */
+static calve_status take_or_log(rewriter *w, const batch *rows, uint64_t order, arena *a, calve_error *err) {
+    bool *logged = ARENA_NEW(a, bool, rows->rows);
+    TRY_ALLOC(logged);
+    TRY(push_or_log(w, rows, order, a, logged, err));
+    size_t count;
+    batch changed;
+    const uint32_t *places = rows_without(logged, rows->rows, a, &count);
+    TRY_ALLOC(places &&
+              batch_take(&(batch){rows->rows, CHANGE_OWN_COLUMNS, rows->columns}, places, count, a, &changed));
+    w->count += count;
+    return mark_rows(w, &changed, err);
+}
+
 static calve_status take_changes(void *context, const batch *rows, uint64_t order, arena *a, calve_error *err) {
     rewriter *w = context;
     const row_change *change = w->change;
+    if (w->run->action->error_log) return take_or_log(w, rows, order, a, err);
     TRY(mark_rows(w, rows, err));
     w->count += rows->rows;
     batch values = {rows->rows, rows->count - CHANGE_OWN_COLUMNS - change->has_delete_column,
@@ -182,7 +243,8 @@ static calve_status copy_rows(const scan_plan *files, size_t count, budget b, co
     return load_drain(into, &step->base, err);
 }
 
-static calve_status copy_staying_rows(rewriter *w, const schema *columns, calve_error *err) {
+static calve_status copy_staying_rows(void *context, load *into, const schema *columns, calve_error *err) {
+    rewriter *w = context;
     scan_part *parts = ARENA_NEW(&w->run->arena, scan_part, w->nfiles);
     TRY_ALLOC(parts);
     size_t count = 0;
@@ -192,19 +254,31 @@ static calve_status copy_staying_rows(rewriter *w, const schema *columns, calve_
     SCOPED(scan_plan_release) scan_plan *files = NULL;
     TRY(scan_plan_of_parts(w->scan, parts, count, &files, err));
     copied_rows step = {.base.next = next_staying, .rewriter = w, .columns = columns};
-    return copy_rows(files, columns->count + SCAN_HIDDEN_COLUMNS, w->run->cx.budget, &step, w->into, err);
+    return copy_rows(files, columns->count + SCAN_HIDDEN_COLUMNS, w->run->cx.budget, &step, into, err);
+}
+
+static void forget_changes(rewriter *w) {
+    for (size_t i = 0; i < w->nfiles; i++) free(w->files[i].bitmap);
+    w->nfiles = w->returned.count = 0;
+    w->count = 0;
 }
 
 static calve_status write_changes(void *context, load *into, const schema *columns, calve_error *err) {
     rewriter *w = context;
     const run *r = w->run;
+    forget_changes(w);
     w->into = into;
-    TRY(w->change->returning.columns.count ? query_run(r->action->query, &r->cx, take_changes_in_turn, w, err)
-                                           : query_drain(r->action->query, &r->cx, take_changes, w, err));
-    return copy_staying_rows(w, columns, err);
+    TRY(w->change->returning.columns.count || load_wants_order(into)
+            ? query_run(r->action->query, &r->cx, take_changes_in_turn, w, err)
+            : query_drain(r->action->query, &r->cx, take_changes, w, err));
+    return w->apart ? CALVE_OK : copy_staying_rows(w, into, columns, err);
 }
 
-static calve_status remove_changed_files(const rewriter *w, calve_error *err) {
+static calve_status remove_changed_files(void *context, calve_error *err) {
+    rewriter *w = context;
+    const action *p = w->run->action;
+    write_request copy = {.fill = copy_staying_rows, .context = w, .unchecked = true, .keeps_nulls = true};
+    if (w->apart) TRY(session_write(p->session, p->target, &copy, NULL, err));
     text_list gone = {0};
     for (size_t i = 0; i < w->nfiles; i++)
         if (w->files[i].rows_gone) TRY_ALLOC(text_list_add(&gone, &w->run->arena, w->files[i].file->location));
@@ -213,8 +287,28 @@ static calve_status remove_changed_files(const rewriter *w, calve_error *err) {
 
 static void rewriter_end(rewriter *w) {
     w->run->action->watcher = (scan_watcher){0};
-    for (size_t i = 0; i < w->nfiles; i++) free(w->files[i].bitmap);
+    forget_changes(w);
     scan_table_free(w->scan);
+}
+
+/* Rows that are only copied would pass a validated constraint, but perhaps not the others. */
+static calve_status decide_apart(rewriter *w, const bool *assigned, calve_error *err) {
+    const action *p = w->run->action;
+    constraint_list rules;
+    TRY(constraints_for_change(p->target, assigned, &w->run->arena, &rules, err));
+    w->apart = p->error_log;
+    for (size_t i = 0; i < rules.count; i++) w->apart |= !rules.items[i].validated;
+    return CALVE_OK;
+}
+
+/* ON DELETE rules follow only a statement that cannot have lost a key by changing it. */
+static calve_status settle_references(const rewriter *w, savepoint start, calve_error *err) {
+    const action *p = w->run->action;
+    workspace space = session_workspace(p->session);
+    bool changes_keys;
+    TRY(references_exist(p->target, w->change->assigned, &changes_keys, err));
+    if (!changes_keys && w->change->kind != CHANGE_DELETE && !w->change->has_delete_column) return CALVE_OK;
+    return references_settle(&space, table_transaction(p->target), start, !changes_keys, err);
 }
 
 calve_status rewrite_changed_rows(run *r, calve_error *err) {
@@ -222,15 +316,27 @@ calve_status rewrite_changed_rows(run *r, calve_error *err) {
     SCOPED(rewriter_end) rewriter w = {.run = r, .change = p->details};
     const schema *returned = &w.change->returning.columns;
     TRY(session_flush(p->session, p->target, err));
+    TRY(session_flush_for_keys(p->session, p->target, err));
+    savepoint start = transaction_savepoint(table_transaction(p->target));
     TRY(table_scan_new(p->session, p->target, target_columns(p), &w.scan, err));
     p->watcher = (scan_watcher){w.scan, review_files, &w};
     if (returned->count) TRY(sink_begin(r->rows, returned, err));
-    write_request request = {.fill = write_changes, .context = &w, .keeps_nulls = true};
+    write_request request = {.fill = write_changes,
+                             .complete = remove_changed_files,
+                             .context = &w,
+                             .assigned = w.change->inserts ? NULL : w.change->assigned,
+                             .keeps_nulls = true};
+    error_logger logger;
+    if (p->error_log) TRY(error_logger_attach(r, p->error_log, &logger, &request, err));
+    request.once = !request.reject_limit;
+    TRY(decide_apart(&w, request.assigned, err));
     if (session_write(p->session, p->target, &request, NULL, err) != CALVE_OK) {
         if (w.change->kind == CHANGE_UPDATE && err->number == 1400) err->number = 1407;
         return err->code;
     }
-    TRY(remove_changed_files(&w, err));
+    TRY(settle_references(&w, start, err));
+    for (const batch *rows = w.returned.items; rows < w.returned.items + w.returned.count; rows++)
+        if (rows->rows) TRY(returning_give(&w.change->returning, r, rows, &r->arena, err));
     r->count = w.count;
     return returned->count ? sink_end(r->rows, err) : CALVE_OK;
 }
@@ -258,9 +364,11 @@ calve_status rewrite_table(session *s, table *t, const schema *before, calve_err
     if (!files->count) return CALVE_OK;
     table_copy copy = {s, files, before->count, NULL};
     TRY(defaults_bind(&s->settings, t, &a, &copy.defaults, err));
-    TRY(session_write(s, t,
-                      &(write_request){.fill = write_copy, .context = &copy, .moves_rows = true, .keeps_nulls = true},
-                      NULL, err));
+    TRY(session_write(
+        s, t,
+        &(write_request){
+            .fill = write_copy, .context = &copy, .moves_rows = true, .unchecked = true, .keeps_nulls = true},
+        NULL, err));
     text_list old = {0};
     for (size_t i = 0; i < files->count; i++) TRY_ALLOC(text_list_add(&old, &a, files->parts[i].file->location));
     return table_remove(t, old.items, old.count, err);

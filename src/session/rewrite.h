@@ -16,6 +16,8 @@ typedef struct {
     enum { CHANGE_UPDATE, CHANGE_DELETE, CHANGE_MERGE } kind;
     /* In a MERGE, a NULL file means a new row. With this set, a last column is NULL but for the rows to delete. */
     bool has_delete_column;
+    bool inserts;
+    bool *assigned; /* by column, in the rows that are updated */
     returning returning;
     sql_place at;
 } row_change;

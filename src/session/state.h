@@ -35,6 +35,7 @@ struct session {
 
     lease *open; /* or NULL */
     held_set held;
+    struct key_index *key_indexes;
     mark *latest;
     uint64_t transactions_ended, epoch, row_count;
     unsigned queries_running; /* while there is one, a statement comes from a function that it has called */

@@ -1,16 +1,18 @@
 #include "session/target.h"
 
 #include "bind/eval.h"
+#include "column/number.h"
+#include "session/constraints/error_log.h"
 #include "session/defaults.h"
 #include "session/partitions/choice.h"
 
 calve_status target_open(action *p, const sql_from *from, const sql_log_errors *log_errors, calve_error *err) {
-    if (log_errors) return unsupported(log_errors->at, "LOG ERRORS is", err);
     TRY(session_find_table(p->session, &from->table, &p->target, err));
     p->target_from = from;
     p->partition = (partition_choice){NULL, 0, SCHEME_MOST_PARTITIONS, EVERY_SUBPARTITION};
     TRY(from->partition ? action_choose_partition(p, p->target, from->partition, &p->partition, err)
                         : partitions_of_table(p->target, &p->arena, &p->partition.placer, err));
+    TRY(error_log_bind(p, p->target, log_errors, &p->error_log, err));
     return table_check_writable(p->target, err);
 }
 
@@ -84,10 +86,24 @@ sql_expr *target_marker(action *p, size_t index, sql_expr *e, bool inserting, sq
     return &m->syntax;
 }
 
+/* The type without its length or precision, so that the load finds the values that are too large, and can log them. */
+static datatype without_limits(datatype t) {
+    if (t.kind == TYPE_STRING || t.kind == TYPE_BINARY) t.length = 0, t.padded = false;
+    if (type_is_exact(&t)) t.kind = TYPE_DECIMAL, t.precision = 38;
+    return t;
+}
+
 calve_status target_bind_marker(const action *p, const binder *b, const sql_expr *e, const bound **out,
                                 calve_error *err) {
     if (e->text.data != MARKER_TEXT) return CALVE_OK;
     const marker *m = (const marker *)e;
+    const field *f = &target_columns(p)->fields[m->index];
+    if (p->error_log && m->given && m->given->kind != EXPR_DEFAULT &&
+        !column_defaults_on_null(table_view(p->target), f)) {
+        datatype roomy = without_limits(f->type);
+        TRY(bind_expr(b, m->given, out, err));
+        return bind_assign(*out, &roomy, b->arena, out, err);
+    }
     return target_bind_value(p, b, m->index, m->given, m->inserting, out, err);
 }
 

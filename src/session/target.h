@@ -3,7 +3,7 @@
 
 #include "session/action.h"
 
-/* Sets p->target. */
+/* Sets p->target and what goes with it. */
 FALLIBLE target_open(action *p, const sql_from *from, const sql_log_errors *log_errors, calve_error *err);
 static inline const schema *target_columns(const action *p) { return &table_view(p->target)->schema; }
 
@@ -37,6 +37,7 @@ FALLIBLE returning_give(const returning *clause, const run *r, const batch *rows
 
 /* Each binds a statement into a new action. */
 FALLIBLE bind_insert(action *p, const sql_insert *insert, calve_error *err);
+FALLIBLE bind_multi_insert(action *p, const sql_multi_insert *insert, calve_error *err);
 FALLIBLE bind_change(action *p, const sql_change *change, calve_error *err);
 FALLIBLE bind_merge(action *p, const sql_merge *merge, calve_error *err);
 

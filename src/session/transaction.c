@@ -1,6 +1,8 @@
 /* transaction.c: the open transaction, and the marks that a session can go back to. */
+#include "session/constraints/row_rules.h"
 #include "session/partitions/partitions.h"
 #include "session/state.h"
+#include "table/references.h"
 
 enum { MOST_CONFLICTS = 32 };
 
@@ -33,6 +35,7 @@ bool session_has_pending(const session *s) {
 
 static void end_transaction(session *s) {
     s->transactions_ended += s->open != NULL;
+    key_indexes_free(s);
     lease_release(s->open);
     s->open = NULL;
 }
@@ -85,6 +88,7 @@ void session_rollback(session *s) {
 
 static calve_status go_back(session *s, const mark *m, calve_error *err) {
     calve_status status = move_marks_back(s, m) && held_assign(&s->held, &m->held) ? CALVE_OK : error_no_memory(err);
+    key_indexes_trim(s);
     if (status == CALVE_OK && s->open) status = transaction_rollback_to(s->open->tx, m->point, err);
     if (status == CALVE_OK) return CALVE_OK;
     session_rollback(s);
@@ -157,11 +161,17 @@ calve_status session_atomically(session *s, session_task task, void *context, ca
     return status;
 }
 
+static calve_status keep_references(session *s, calve_error *err) {
+    workspace space = session_workspace(s);
+    return s->open ? references_settle(&space, s->open->tx, (savepoint){0}, false, err) : CALVE_OK;
+}
+
 calve_status session_define(session *s, session_task task, void *context, calve_error *err) {
     TRY(session_commit(s, err));
     calve_status status = CALVE_ECONFLICT;
     for (int attempt = 0; status == CALVE_ECONFLICT && attempt < MOST_CONFLICTS; attempt++) {
         status = session_atomically(s, task, context, err);
+        if (status == CALVE_OK) status = keep_references(s, err);
         if (status == CALVE_OK) status = commit_pending(s, err);
         session_rollback(s);
         s->epoch++;

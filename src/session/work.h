@@ -15,6 +15,9 @@ FALLIBLE session_define(session *s, session_task task, void *context, calve_erro
 /* The open transaction, begun if need be. */
 FALLIBLE session_transaction(session *s, transaction **out, calve_error *err);
 
+/* What jobs on a table's rows may use in the running statement. */
+workspace session_workspace(const session *s);
+
 /* Changes whenever this session runs DDL, so that what was bound before is bound again. */
 uint64_t session_epoch(const session *s);
 
@@ -58,20 +61,30 @@ FALLIBLE session_find_directory(session *s, const char *name, const char **path,
 typedef struct {
     row_filler fill;
     void *context;
-    const text_style *style;      /* may be NULL */
-    uint64_t reject_limit;        /* as in append_options */
-    const partition_choice *only; /* likewise */
-    bool moves_rows;              /* likewise */
-    bool keeps_nulls;             /* DEFAULT ON NULL does not apply, as in an UPDATE */
-    bool shares_memory;           /* the source of the rows takes half of the budget's buffer_bytes */
+    const text_style *style;                                   /* may be NULL */
+    uint64_t reject_limit;                                     /* as in append_options */
+    const partition_choice *only;                              /* likewise */
+    bool moves_rows;                                           /* likewise */
+    const reject_target *rejects;                              /* likewise */
+    const bool *assigned;                                      /* likewise */
+    bool unchecked, once;                                      /* likewise */
+    calve_status (*complete)(void *context, calve_error *err); /* likewise */
+    bool keeps_nulls;                                          /* DEFAULT ON NULL does not apply, as in an UPDATE */
+    bool shares_memory; /* the source of the rows takes half of the budget's buffer_bytes */
 } write_request;
 
 /* Every row that a session adds to a table goes through here. The load has the session's budget. `out` may be NULL,
  * and does not get the list of files. */
 FALLIBLE session_write(session *s, table *t, const write_request *request, load_result *out, calve_error *err);
 
+/* The first half of that, for append_run_all. */
+FALLIBLE session_prepare_write(session *s, table *t, const write_request *request, arena *a, append_options *out,
+                               calve_error *err);
+
 /* Writes the rows that INSERT ... VALUES has left in memory, so that the table's files hold them too. */
 FALLIBLE session_flush(session *s, table *t, calve_error *err);
+/* Writes those of every table, if this one has or is the parent of a key, since keys are searched for in files. */
+FALLIBLE session_flush_for_keys(session *s, table *t, calve_error *err);
 
 /* What a column is given when a statement leaves it out: its DEFAULT as its own type, or NULL if it has none. */
 FALLIBLE session_bind_default(const table *t, const field *f, arena *a, const bound **out, calve_error *err);

@@ -2,10 +2,12 @@
 
 #include "base/threads.h"
 #include "table/arrangement.h"
+#include "table/checks.h"
 #include "table/enforce.h"
 #include "table/placement.h"
 #include "table/rejects.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct append {
@@ -16,8 +18,8 @@ struct append {
     schema schema;
     scheme scheme;
     const placer *placer; /* NULL without Oracle partitions */
-    enforcer *keys;       /* NULL without any; borrowed in append_run */
-    bool owns_keys;
+    enforcer *keys;       /* borrowed; NULL without any */
+    check_list checks;
     int32_t sort_order_id;
     load *load;
     append *rejects;      /* opened at the first bad row */
@@ -37,10 +39,11 @@ static size_t rejects_bytes(const budget *b) { return MIN(b->total_bytes / 8, 12
 static calve_status open_rejects(append *a, calve_error *err) {
     size_t bytes = rejects_bytes(&a->options.budget);
     append_options options = {.budget = {bytes, 1, bytes / 2, bytes / 16, bytes / 4},
-                              .spill_folder = a->options.spill_folder};
-    table *t;
+                              .spill_folder = a->options.spill_folder,
+                              .unchecked = true};
+    table *t = a->options.rejects ? a->options.rejects->table : NULL;
     LOCKED(&a->lock);
-    TRY(rejects_open_table(a->tx, table_name(a->table), &t, err));
+    if (!t) TRY(rejects_open_table(a->tx, table_name(a->table), &t, err));
     TRY(append_open(a->tx, t, &options, &a->rejects, err));
     a->rejects->parent = a;
     return CALVE_OK;
@@ -51,7 +54,10 @@ static calve_status reject(void *context, const bad_row *rows, size_t count, uin
     if (!a->rejects) TRY(open_rejects(a, err));
     SCOPED(arena_free) arena scratch = {0};
     batch b;
-    TRY_ALLOC(rejects_batch(&a->rejects->schema, transaction_id(a->tx), rows, count, &scratch, &b));
+    const reject_target *to = a->options.rejects;
+    const schema *columns = &a->rejects->schema;
+    TRY_ALLOC(to ? to->describe(to, columns, rows, count, &scratch, &b)
+                 : rejects_batch(columns, transaction_id(a->tx), rows, count, &scratch, &b));
     return load_push(a->rejects->load, &b, order, &scratch, err);
 }
 
@@ -59,6 +65,7 @@ static calve_status check(void *context, sink_batch *b, fault_list *faults, calv
     const append *a = context;
     if (a->placer) TRY_ALLOC(place_or_refuse(a->placer, &b->rows, faults, &b->cuts));
     if (a->options.only) TRY_ALLOC(choice_refuse_others(a->options.only, &b->rows, faults));
+    TRY(checks_apply(a->checks, &b->rows, faults, err));
     if (a->keys) TRY(enforcer_watch(a->keys, &b->rows, faults, err));
     return a->options.observe ? a->options.observe(a->options.context, b, faults, err) : CALVE_OK;
 }
@@ -99,45 +106,29 @@ static calve_status start(append *a, calve_error *err) {
     return load_new(&plan, &a->load, err);
 }
 
-static calve_status find_keys(transaction *tx, table *t, const append_options *o, enforcer **out, calve_error *err) {
-    *out = NULL;
-    if (o->keys_later || o->dry_run) return CALVE_OK;
-    return enforcer_of_table(tx, t, &(workspace){o->budget, o->spill_folder, o->progress}, out, err);
-}
-
-static calve_status open_with(transaction *tx, table *t, const append_options *options, enforcer *keys, append **out,
-                              calve_error *err) {
+static calve_status open_with(transaction *tx, table *t, const append_options *options, check_list checks,
+                              enforcer *keys, append **out, calve_error *err) {
     append *a = malloc(sizeof *a);
     TRY_ALLOC(a);
-    *a = (append){.tx = tx, .table = t, .options = *options, .keys = keys, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *a = (append){
+        .tx = tx, .table = t, .options = *options, .keys = keys, .checks = checks, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (start(a, err) != CALVE_OK) return append_free(a), err->code;
     *out = a;
     return CALVE_OK;
 }
 
 calve_status append_open(transaction *tx, table *t, const append_options *options, append **out, calve_error *err) {
-    enforcer *keys;
-    TRY(find_keys(tx, t, options, &keys, err));
-    if (open_with(tx, t, options, keys, out, err) != CALVE_OK) return enforcer_free(keys), err->code;
-    (*out)->owns_keys = true;
-    return CALVE_OK;
+    assert(options->unchecked);
+    return open_with(tx, t, options, (check_list){0}, NULL, out, err);
 }
 
 load *append_load(append *a) { return a->load; }
 const schema *append_schema(const append *a) { return &a->schema; }
 
-static calve_status check_keys(append *a, const load_result *result, calve_error *err) {
-    text_list files = {0};
-    for (size_t i = 0; i < result->nfiles; i++) TRY_ALLOC(text_list_add(&files, &a->arena, result->files[i].location));
-    text_list_sort(files);
-    return enforcer_check(a->keys, &files, err);
-}
-
 calve_status append_finish(append *a, load_result *out, calve_error *err) {
     TRY(load_finish(a->load, out, err));
     for (size_t i = 0; i < out->nfiles; i++) out->files[i].sort_order_id = a->sort_order_id;
     if (out->nfiles) TRY(table_append(a->table, out->files, out->nfiles, err));
-    if (out->nfiles && a->keys) TRY(check_keys(a, out, err));
     return a->rejects ? append_finish(a->rejects, &(load_result){0}, err) : CALVE_OK;
 }
 
@@ -145,29 +136,118 @@ void append_free(append *a) {
     if (!a) return;
     append_free(a->rejects);
     load_free(a->load);
-    if (a->owns_keys) enforcer_free(a->keys);
     arena_free(&a->arena);
     free(a);
 }
 
-calve_status append_run(transaction *tx, table *t, const append_options *options, row_filler fill, void *context,
-                        load_result *out, calve_error *err) {
-    /* Two are enough, unless rejecting a row orphans others of its own table, or the keys outgrow the budget. */
-    enum { MOST_RUNS = 64 };
+/* The first lane of a table keeps the rules and the new files for all of them. */
+typedef struct lane {
+    struct lane *first;
+    check_list checks;
     enforcer *keys;
-    TRY(find_keys(tx, t, options, &keys, err));
-    calve_status status;
+    text_list files;
+    append *append;
+} lane;
+
+typedef struct {
+    transaction *tx;
+    append_target *targets;
+    lane *lanes;
+    size_t count;
+    arena arena;
+} writing;
+
+static void close_lanes(writing *w) {
+    for (lane *l = w->lanes; l < w->lanes + w->count; l++) append_free(l->append), l->append = NULL;
+}
+
+static void writing_end(writing *w) {
+    for (size_t i = 0; i < w->count; i++) enforcer_free(w->lanes[i].keys);
+    arena_free(&w->arena);
+}
+
+static calve_status find_rules(writing *w, size_t index, calve_error *err) {
+    table *t = w->targets[index].table;
+    const append_options *o = &w->targets[index].options;
+    lane *l = &w->lanes[index];
+    size_t first = 0;
+    while (w->targets[first].table != t) first++;
+    l->first = &w->lanes[first];
+    if (first != index || o->unchecked) return CALVE_OK;
+    constraint_list rules;
+    TRY(constraints_for_change(t, o->assigned, &w->arena, &rules, err));
+    TRY(checks_bind(t, rules, &w->arena, &l->checks, err));
+    if (o->dry_run) return CALVE_OK;
+    return enforcer_new(t, rules, &(workspace){o->budget, o->spill_folder, o->progress}, &l->keys, err);
+}
+
+static calve_status write_rows(writing *w, targets_filler fill, void *context, calve_error *err) {
+    for (size_t i = 0; i < w->count; i++) {
+        append_target *t = &w->targets[i];
+        lane *l = &w->lanes[i];
+        TRY(open_with(w->tx, t->table, &t->options, l->first->checks, l->first->keys, &l->append, err));
+        t->load = l->append->load, t->columns = &l->append->schema;
+        l->files.count = 0;
+    }
+    TRY(fill(context, w->targets, err));
+    for (size_t i = 0; i < w->count; i++) {
+        load_result *result = &w->targets[i].result;
+        TRY(append_finish(w->lanes[i].append, result, err));
+        for (const data_file *f = result->files; f < result->files + result->nfiles; f++)
+            TRY_ALLOC(text_list_add(&w->lanes[i].first->files, &w->arena, arena_strdup(&w->arena, f->location)));
+        result->files = NULL;
+    }
+    return CALVE_OK;
+}
+
+/* *again tells whether another run would know of more bad keys than this one did. */
+static calve_status check_keys(writing *w, bool *again, calve_error *err) {
+    calve_status status = CALVE_OK;
+    for (const append_target *t = w->targets; t < w->targets + w->count; t++)
+        if (t->options.complete) TRY(t->options.complete(t->options.context, err));
+    for (lane *l = w->lanes; l < w->lanes + w->count; l++) {
+        if (!l->keys) continue;
+        text_list_sort(l->files);
+        if (l->files.count && enforcer_check(l->keys, &l->files, err) != CALVE_OK) status = err->code;
+        if (status != CALVE_OK && status != CALVE_EDATA) return *again = false, status;
+        *again |= enforcer_rewind(l->keys) && !w->targets[l - w->lanes].options.once;
+    }
+    return status;
+}
+
+calve_status append_run_all(transaction *tx, append_target *targets, size_t count, targets_filler fill, void *context,
+                            calve_error *err) {
+    /* Two are enough, unless rejecting a row makes others bad, or the keys outgrow the budget. */
+    enum { MOST_RUNS = 64 };
+    SCOPED(writing_end) writing w = {.tx = tx, .targets = targets};
+    TRY_ALLOC(w.lanes = ARENA_NEW(&w.arena, lane, count));
+    w.count = count;
+    for (size_t i = 0; i < count; i++) TRY(find_rules(&w, i, err));
     for (int runs = 1;; runs++) {
         savepoint before = transaction_savepoint(tx);
-        append *a = NULL;
-        status = open_with(tx, t, options, keys, &a, err);
-        if (status == CALVE_OK) status = fill(context, a->load, &a->schema, err);
-        if (status == CALVE_OK) status = append_finish(a, out, err);
-        append_free(a);
-        out->files = NULL;
-        if (status != CALVE_EDATA || !keys || !enforcer_rewind(keys) || runs == MOST_RUNS) break;
-        if ((status = transaction_rollback_to(tx, before, err)) != CALVE_OK) break;
+        bool again = false;
+        calve_status status = write_rows(&w, fill, context, err);
+        close_lanes(&w);
+        if (status == CALVE_OK) status = check_keys(&w, &again, err);
+        if (!again || runs == MOST_RUNS) return status;
+        TRY(transaction_rollback_to(tx, before, err));
     }
-    enforcer_free(keys);
-    return status;
+}
+
+typedef struct {
+    row_filler fill;
+    void *context;
+} single_filler;
+
+static calve_status fill_single(void *context, const append_target *target, calve_error *err) {
+    const single_filler *f = context;
+    return f->fill(f->context, target->load, target->columns, err);
+}
+
+calve_status append_run(transaction *tx, table *t, const append_options *options, row_filler fill, void *context,
+                        load_result *out, calve_error *err) {
+    append_target target = {.table = t, .options = *options};
+    TRY(append_run_all(tx, &target, 1, fill_single, &(single_filler){fill, context}, err));
+    *out = target.result;
+    return CALVE_OK;
 }

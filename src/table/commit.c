@@ -208,7 +208,8 @@ static calve_status publish_table(table_commit *tc, table_metadata *m, calve_err
 static calve_status publish(commit *c, calve_error *err) {
     for (table_commit *tc = c->tables; tc < c->tables + c->tx->ntables; tc++) {
         table_metadata *latest = tc->table->pinned;
-        if (tc->swaps || tc->table->pending.relies_on_rows) TRY(table_recheck(tc->table, tc->writes, &latest, err));
+        if (tc->swaps || tc->table->pending.relies_on_rows || tc->table->pending.relies_on_staying)
+            TRY(table_recheck(tc->table, tc->writes, &latest, err));
         TRY(publish_table(tc, latest, err));
     }
     TRY(objects_commit(c->tx, err));

@@ -1,11 +1,15 @@
 #include "table/constraint.h"
 
+#include "table/text_list.h"
+
 #include <jansson.h>
 #include <stdlib.h>
 
-static const char PREFIX[] = "calve.constraint.";
+static const char PREFIX[] = "calve.constraint.", REFERRER_PREFIX[] = "calve.referrer.";
 static const char *const KINDS[] = {"check", "primary", "unique", "foreign"};
 static const char *const ON_DELETE[] = {"refuse", "cascade", "set null"};
+
+static bool starts_with(const char *text, const char *prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
 
 static int find_word(const char *word, const char *const *words, int count) {
     while (count-- > 0 && strcmp(word, words[count]) != 0) continue;
@@ -21,11 +25,11 @@ static bool read_ids(const json_t *list, int32_t *ids) {
 static calve_status read_one(json_t *json, arena *a, constraint *c, calve_error *err) {
     const char *kind = "", *on_delete = ON_DELETE[0], *check = "", *schema_name = "", *name = "";
     json_t *ids = NULL, *parent_ids = NULL;
-    int enabled = 1, validated = 0, rely = 0;
-    bool sound = json && json_unpack(json, "{s:s, s:o, s?b, s?b, s?b, s?s, s?s, s?{s:s, s:s, s:o}}", "kind", &kind,
+    int enabled = 1, validated = 0, rely = 0, generated = 0;
+    bool sound = json && json_unpack(json, "{s:s, s:o, s?b, s?b, s?b, s?b, s?s, s?s, s?{s:s, s:s, s:o}}", "kind", &kind,
                                      "columns", &ids, "enabled", &enabled, "validated", &validated, "rely", &rely,
-                                     "check", &check, "on-delete", &on_delete, "parent", "schema", &schema_name, "name",
-                                     &name, "columns", &parent_ids) == 0;
+                                     "generated-name", &generated, "check", &check, "on-delete", &on_delete, "parent",
+                                     "schema", &schema_name, "name", &name, "columns", &parent_ids) == 0;
     int kind_index = find_word(kind, KINDS, COUNT_OF(KINDS)),
         orphans = find_word(on_delete, ON_DELETE, COUNT_OF(ON_DELETE));
     c->count = json_array_size(ids);
@@ -33,7 +37,7 @@ static calve_status read_one(json_t *json, arena *a, constraint *c, calve_error 
         (kind_index != RULE_CHECK && c->count == 0))
         return error_set(err, CALVE_EDATA, "the table property %s%s is damaged", PREFIX, c->name);
     c->kind = (rule_kind)kind_index, c->on_delete = (orphan_rule)orphans;
-    c->enabled = enabled, c->validated = validated, c->rely = rely;
+    c->enabled = enabled, c->validated = validated, c->rely = rely, c->generated_name = generated;
     c->parent = (qualified_name){arena_strdup(a, schema_name), arena_strdup(a, name)};
     TRY_ALLOC((c->check = arena_strdup(a, check)) && c->parent.schema && c->parent.name);
     return CALVE_OK;
@@ -47,7 +51,7 @@ calve_status constraints_read(const table_metadata *m, arena *a, constraint_list
     *out = (constraint_list){0};
     for (size_t i = 0; i < m->properties.count; i++) {
         const property *p = &m->properties.items[i];
-        if (strncmp(p->key, PREFIX, strlen(PREFIX)) != 0) continue;
+        if (!starts_with(p->key, PREFIX)) continue;
         constraint *c = ARENA_PUSH(a, out->items, out->count);
         TRY_ALLOC(c && (c->name = arena_strdup(a, p->key + strlen(PREFIX))));
         json_t *json = json_loads(p->value, 0, NULL);
@@ -59,11 +63,45 @@ calve_status constraints_read(const table_metadata *m, arena *a, constraint_list
     return CALVE_OK;
 }
 
-static calve_status set_property(table *t, const char *name, const char *text, calve_error *err) {
-    SCOPED(arena_free) arena a = {0};
-    const char *key = arena_printf(&a, "%s%s", PREFIX, name);
-    TRY_ALLOC(key);
-    return table_set_property(t, key, text, err);
+bool constraint_touches(const constraint *c, const int32_t *ids, const schema *columns, const bool *marked) {
+    for (size_t i = 0; marked && i < c->count; i++) {
+        int index = schema_find_id(columns, ids[i]);
+        if (index >= 0 && marked[index]) return true;
+    }
+    return !marked;
+}
+
+calve_status constraints_for_change(const table *t, const bool *assigned, arena *a, constraint_list *out,
+                                    calve_error *err) {
+    enum { ORA_DISABLED_AND_VALIDATED = 25128 };
+    constraint_list all;
+    TRY(constraints_read(table_view(t), a, &all, err));
+    *out = (constraint_list){all.items, 0};
+    for (const constraint *c = all.items; c < all.items + all.count; c++) {
+        if (c->validated && !c->enabled) {
+            error_fill(err, CALVE_EUSAGE,
+                       "the rows of %s.%s cannot be changed while its constraint %s is DISABLE VALIDATE",
+                       NAME_ARGS(table_name(t)), c->name);
+            err->number = ORA_DISABLED_AND_VALIDATED;
+            return CALVE_EUSAGE;
+        }
+        if (c->enabled && constraint_touches(c, c->ids, &table_view(t)->schema, assigned))
+            out->items[out->count++] = *c;
+    }
+    return CALVE_OK;
+}
+
+/* Takes the JSON. */
+static calve_status set_property(table *t, const char *key, json_t *json, calve_error *err) {
+    char *text = json && key ? json_dumps(json, JSON_COMPACT) : NULL;
+    calve_status status = text ? table_set_property(t, key, text, err) : error_no_memory(err);
+    free(text);
+    json_decref(json);
+    return status;
+}
+
+static const char *referrer_key(const table *child, const constraint *c, arena *a) {
+    return arena_printf(a, "%s%s.%s", REFERRER_PREFIX, table_view(child)->uuid, c->name);
 }
 
 static json_t *write_ids(const int32_t *ids, size_t count) {
@@ -79,19 +117,82 @@ calve_status constraint_store(table *t, const constraint *c, calve_error *err) {
                                          "columns", write_ids(c->parent_ids, c->count))
                              : NULL;
     TRY_ALLOC(parent || !foreign);
-    json_t *json = json_pack("{s:s, s:o, s:b, s:b, s:b, s:s*, s:o*, s:s*}", "kind", KINDS[c->kind], "columns",
-                             write_ids(c->ids, c->count), "enabled", c->enabled, "validated", c->validated, "rely",
-                             c->rely, "check", c->kind == RULE_CHECK ? c->check : NULL, "parent", parent, "on-delete",
-                             foreign ? ON_DELETE[c->on_delete] : NULL);
-    char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
-    calve_status status = text ? set_property(t, c->name, text, err) : error_no_memory(err);
-    free(text);
-    json_decref(json);
-    return status;
+    json_t *json =
+        json_pack("{s:s, s:o, s:b, s:b, s:b, s:b, s:s*, s:o*, s:s*}", "kind", KINDS[c->kind], "columns",
+                  write_ids(c->ids, c->count), "enabled", c->enabled, "validated", c->validated, "rely", c->rely,
+                  "generated-name", c->generated_name, "check", c->kind == RULE_CHECK ? c->check : NULL, "parent",
+                  parent, "on-delete", foreign ? ON_DELETE[c->on_delete] : NULL);
+    SCOPED(arena_free) arena a = {0};
+    TRY(set_property(t, arena_printf(&a, "%s%s", PREFIX, c->name), json, err));
+    if (!foreign) return CALVE_OK;
+    table *other;
+    calve_status found = transaction_open_table(table_transaction(t), c->parent, &other, err);
+    if (found != CALVE_OK) return found == CALVE_ENOTFOUND && !constraint_is_in_force(c) ? CALVE_OK : found;
+    json = json_pack("{s:s, s:s, s:b}", "schema", table_name(t).schema, "name", table_name(t).name, "in-force",
+                     constraint_is_in_force(c));
+    return set_property(other, referrer_key(t, c, &a), json, err);
 }
 
-calve_status constraint_remove(table *t, const char *name, calve_error *err) {
-    return set_property(t, name, NULL, err);
+calve_status constraint_remove(table *t, const constraint *c, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    const char *own = arena_printf(&a, "%s%s", PREFIX, c->name), *theirs = referrer_key(t, c, &a);
+    TRY_ALLOC(own && theirs);
+    TRY(table_set_property(t, own, NULL, err));
+    if (c->kind != RULE_FOREIGN_KEY) return CALVE_OK;
+    table *parent;
+    calve_status found = transaction_open_table(table_transaction(t), c->parent, &parent, err);
+    if (found != CALVE_OK) return found == CALVE_ENOTFOUND ? CALVE_OK : found;
+    return table_set_property(parent, theirs, NULL, err);
+}
+
+/* Another engine may have dropped or replaced the child. */
+static calve_status add_referrer(table *parent, const property *p, arena *a, referrer_list *out, calve_error *err) {
+    json_auto_t *json = json_loads(p->value, 0, NULL);
+    qualified_name name;
+    if (!json || json_unpack(json, "{s:s, s:s}", "schema", &name.schema, "name", &name.name) != 0)
+        return error_set(err, CALVE_EDATA, "the table property %s is damaged", p->key);
+    table *child;
+    constraint_list all;
+    calve_status found = transaction_open_table(table_transaction(parent), name, &child, err);
+    if (found != CALVE_OK) return found == CALVE_ENOTFOUND ? CALVE_OK : found;
+    TRY(constraints_read(table_view(child), a, &all, err));
+    for (const constraint *c = all.items; c < all.items + all.count; c++) {
+        const char *key = referrer_key(child, c, a);
+        TRY_ALLOC(key);
+        if (c->kind != RULE_FOREIGN_KEY || strcmp(key, p->key) != 0) continue;
+        referrer *r = ARENA_PUSH(a, out->items, out->count);
+        TRY_ALLOC(r);
+        *r = (referrer){child, *c};
+    }
+    return CALVE_OK;
+}
+
+calve_status constraint_referrers(table *parent, arena *a, referrer_list *out, calve_error *err) {
+    property_list all = table_view(parent)->properties;
+    *out = (referrer_list){0};
+    for (size_t i = 0; i < all.count; i++)
+        if (starts_with(all.items[i].key, REFERRER_PREFIX)) TRY(add_referrer(parent, &all.items[i], a, out, err));
+    return CALVE_OK;
+}
+
+static bool has_constraints_of(property_list a, property_list b) {
+    for (const property *p = b.items; p < b.items + b.count; p++)
+        if ((starts_with(p->key, PREFIX) || starts_with(p->key, REFERRER_PREFIX)) &&
+            !text_equal(property_find(a, p->key), p->value))
+            return false;
+    return true;
+}
+
+bool constraints_are_same(const table_metadata *a, const table_metadata *b) {
+    return has_constraints_of(a->properties, b->properties) && has_constraints_of(b->properties, a->properties);
+}
+
+calve_status constraint_refuse(const table *t, const fault *f, arena *a, calve_error *err) {
+    const char *text = fault_describe(f, a);
+    TRY_ALLOC(text);
+    error_fill(err, CALVE_EDATA, "in %s.%s, %s", NAME_ARGS(table_name(t)), text);
+    err->number = f->number;
+    return CALVE_EDATA;
 }
 
 calve_status constraint_columns(const constraint *c, const int32_t *ids, const schema *columns, size_t *indexes,

@@ -3,6 +3,7 @@
 #include "column/declare.h"
 #include "format/parquet/renumber.h"
 #include "table/enforce.h"
+#include "table/references.h"
 
 enum {
     ORA_COLUMN_COUNT = 14096,
@@ -157,12 +158,13 @@ static calve_status carry_out(const transfer *t, calve_error *err) {
     return t->retyped ? assess_copies(t, err) : CALVE_OK;
 }
 
-static calve_status check_keys(const transfer *t, calve_error *err) {
-    enforcer *keys;
-    TRY(enforcer_of_table(t->tx, t->receiver, t->space, &keys, err));
-    calve_status status = keys && t->gain->files.count ? enforcer_check(keys, &t->gain->files, err) : CALVE_OK;
-    enforcer_free(keys);
-    return status;
+static calve_status check_constraints(const transfer *t, calve_error *err) {
+    constraint_list all, in_force;
+    TRY(constraints_read(table_view(t->receiver), t->arena, &all, err));
+    in_force = (constraint_list){all.items, 0};
+    for (size_t i = 0; i < all.count; i++)
+        if (constraint_is_in_force(&all.items[i])) in_force.items[in_force.count++] = all.items[i];
+    return t->gain->files.count ? enforce_on_files(t->space, t->receiver, in_force, &t->gain->files, err) : CALVE_OK;
 }
 
 calve_status exchange_run(const workspace *space, transaction *tx, table *target, const partition_choice *choice,
@@ -170,6 +172,7 @@ calve_status exchange_run(const workspace *space, transaction *tx, table *target
     *out = (exchange_report){0};
     if (target == staging) return error_set(err, CALVE_EUSAGE, "a table cannot be exchanged with its own partition");
     TRY(match_columns(target, staging, &out->retyped, err));
+    savepoint start = transaction_savepoint(tx);
     TRY(table_rely_on_rows(target, err));
     TRY(table_rely_on_rows(staging, err));
     transfer in = {
@@ -187,6 +190,7 @@ calve_status exchange_run(const workspace *space, transaction *tx, table *target
     TRY(carry_out(&back, err));
     TRY(holdings_remove(staging, in.files, err));
     TRY(holdings_remove(target, back.files, err));
-    TRY(check_keys(&in, err));
-    return check_keys(&back, err);
+    TRY(check_constraints(&in, err));
+    TRY(check_constraints(&back, err));
+    return references_settle(space, tx, start, false, err);
 }

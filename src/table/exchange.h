@@ -20,7 +20,6 @@ typedef struct {
     size_t files_split;  /* of the target, which had rows of other partitions too */
 } exchange_report;
 
-/* The target's own keys, and the staging table's, are checked. CHECK constraints, and other tables' foreign keys to
- * these two, are left to the caller. */
+/* The rows must meet their receiver's constraints. No row of another table may be orphaned. */
 FALLIBLE exchange_run(const workspace *space, transaction *tx, table *target, const partition_choice *choice,
                       table *staging, arena *a, exchange_report *out, calve_error *err);

@@ -4,6 +4,7 @@
 #include "column/terms.h"
 #include "table/load_target.h"
 #include "table/new_files.h"
+#include "table/references.h"
 #include "table/rejects.h"
 #include "table/replacement.h"
 
@@ -69,6 +70,9 @@ static calve_status report_result(const loader *l, const attempt *t, const load_
     }
     if (r->rows_rejected)
         TRY_ALLOC(r->rejects_table = arena_printf(l->results, "%s.%s" REJECTS_SUFFIX, NAME_ARGS(l->job->name)));
+    constraint_list rules = {0};
+    if (l->job->options->dry_run) TRY(constraints_for_change(t->target.table, NULL, l->results, &rules, err));
+    for (size_t i = 0; i < rules.count; i++) r->keys_unchecked |= rules.items[i].kind != RULE_CHECK;
     TRY_ALLOC(r->load_id = arena_strdup(l->results, transaction_id(t->tx)));
     return describe_columns(l, &table_view(t->target.table)->schema, err);
 }
@@ -131,11 +135,14 @@ static calve_status read_files(const loader *l, attempt *t, calve_error *err) {
                           .context = l->replacement,
                           .dry_run = o->dry_run};
     load_result result;
+    const workspace space = {how.budget, how.spill_folder, how.progress};
+    savepoint start = transaction_savepoint(t->tx);
     if (l->replacement)
-        TRY(replacement_begin(l->replacement, &(workspace){how.budget, how.spill_folder, how.progress}, t->tx,
-                              t->target.table, o->replace_partition, &t->files, t->held, o->dry_run, &t->arena, err));
+        TRY(replacement_begin(l->replacement, &space, t->tx, t->target.table, o->replace_partition, &t->files, t->held,
+                              o->dry_run, &t->arena, err));
     TRY(append_run(t->tx, t->target.table, &how, fill_from_files, t, &result, err));
     if (l->replacement) TRY(replacement_end(l->replacement, err));
+    TRY(references_settle(&space, t->tx, start, false, err));
     TRY(report_result(l, t, &result, err));
     return o->dry_run ? CALVE_OK : new_files_record(t->tx, t->target.table, &t->files, o->force, err);
 }

@@ -8,12 +8,17 @@ static calve_status walk_table(void *t, const file_visitor *visitor, calve_error
 
 calve_status file_scan_plan(const workspace *space, file_choice files, const scan_condition *condition, file_scan *s,
                             calve_error *err) {
+    return file_scan_plan_where(space, files, condition, condition != NULL, s, err);
+}
+
+calve_status file_scan_plan_where(const workspace *space, file_choice files, const scan_condition *conditions,
+                                  size_t nconditions, file_scan *s, calve_error *err) {
     const table_metadata *m = table_view(files.table);
     scan_source source = {table_name(files.table).name, m, &m->schema, walk_table, files.table,
                           .progress = space->progress};
     *s = (file_scan){0};
     TRY(scan_table_new(&source, &s->table, err));
-    TRY(scan_plan_new(s->table, condition, condition != NULL, &s->all, err));
+    TRY(scan_plan_new(s->table, conditions, nconditions, &s->all, err));
     s->plan = s->all;
     if (!files.files) return CALVE_OK;
     SCOPED(arena_free) arena a = {0};

@@ -28,6 +28,8 @@ typedef struct {
 /* Plans without reading. `condition` may be NULL. Close the scan even after a failure; a zeroed one may be closed. */
 FALLIBLE file_scan_plan(const workspace *space, file_choice files, const scan_condition *condition, file_scan *s,
                         calve_error *err);
+FALLIBLE file_scan_plan_where(const workspace *space, file_choice files, const scan_condition *conditions, size_t count,
+                              file_scan *s, calve_error *err);
 /* Sets s->rows. See scan_open. */
 FALLIBLE file_scan_start(const workspace *space, file_scan *s, const size_t *columns, size_t count, calve_error *err);
 /* Resets the arena, and gives the worker's next rows in it: none at the end. */

@@ -65,7 +65,7 @@ calve_status holdings_copy(const workspace *space, transaction *tx, table *from,
     TRY(file_scan_start(space, &scan, all, count, err));
 
     SCOPED(append_release) append *into = NULL;
-    append_options options = {space->budget, space->spill_folder, space->progress, .keys_later = true,
+    append_options options = {space->budget, space->spill_folder, space->progress, .unchecked = true,
                               .moves_rows = true};
     TRY(append_open(tx, to, &options, &into, err));
     copying rows = {{.next = next_converted}, scan.rows, table_name(from), table_name(to), append_schema(into)};

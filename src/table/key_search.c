@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 enum { BUCKET_KEYS = 16384, MOST_BUCKETS = 4096, RECENT_KEYS = 65536, FILTER_BITS_PER_KEY = 16 };
-enum { OURS, THEIRS, SIDES };
-enum { SEEN_ONCE, SEEN_TWICE, SEEN_IN_THEIRS };
+enum { OURS, USERS, THEIRS, SIDES };
+enum { SEEN_ONCE, SEEN_TWICE, SEEN_IN_USERS, SEEN_IN_THEIRS };
 
 static calve_status side_open(const workspace *space, const key_form *form, const key_side *side,
                               const scan_condition *condition, file_scan *s, calve_error *err) {
@@ -39,6 +39,7 @@ typedef struct {
     size_t nbuckets;
     searcher *workers;
     int side;
+    const key_side *sides[SIDES]; /* all but ours may be NULL */
     file_scan scans[SIDES];
     _Atomic uint64_t *filter; /* a bit for each of our keys, so that few of theirs need be kept; or NULL */
     size_t filter_words;
@@ -52,7 +53,7 @@ static size_t bucket_of(const search *s, key_print p) { return (p.hash >> 48) & 
 
 static bool is_wanted(const search *s, searcher *w, key_print p) {
     if (key_is_absent(p)) return false;
-    if (s->side == OURS && s->form->foreign) {
+    if (s->side != THEIRS && s->form->foreign) {
         key_print *recent = &w->recent[p.hash % RECENT_KEYS];
         if (recent->hash == p.hash && recent->rest == p.rest) return false;
         *recent = p;
@@ -133,6 +134,7 @@ static calve_status gather(void *context, unsigned thread, size_t worker, calve_
     searcher *w = &s->workers[worker];
     column *converted = ARENA_NEW(&w->kept, column, s->form->count);
     TRY_ALLOC(converted);
+    if (w->recent) memset(w->recent, 0, RECENT_KEYS * sizeof *w->recent);
     for (;;) {
         batch keys;
         key_print *prints;
@@ -153,7 +155,8 @@ static calve_status check_run(search *s, key_set *set, int side, run *r, bool *r
         for (const key_print *p = (const key_print *)page.data; p < (const key_print *)(page.data + page.size); p++) {
             bool added = false;
             uint8_t *mark = side == OURS ? key_set_add(set, *p, &added) : key_set_find(set, *p);
-            if (mark && !added) *mark = side == OURS ? SEEN_TWICE : SEEN_IN_THEIRS, *repeats = true;
+            if (mark && !added)
+                *mark = side == OURS ? SEEN_TWICE : side == USERS ? SEEN_IN_USERS : SEEN_IN_THEIRS, *repeats = true;
         }
     }
     return CALVE_OK;
@@ -162,11 +165,16 @@ static calve_status check_run(search *s, key_set *set, int side, run *r, bool *r
 static calve_status report(search *s, key_print p, uint8_t seen, calve_error *err) {
     LOCKED(&s->lock);
     s->any = true;
-    if (s->found->count * 4 * sizeof p > s->space->budget.buffer_bytes / 4) return CALVE_OK;
+    if (s->found->count * KEY_SET_BYTES_EACH > s->space->budget.buffer_bytes / 4) return CALVE_OK;
     bool added;
     TRY_ALLOC(key_set_reserve(s->found, 1));
     *key_set_add(s->found, p, &added) = s->form->foreign ? KEY_ORPHANED : seen == SEEN_TWICE ? KEY_REPEATED : KEY_HELD;
     return CALVE_OK;
+}
+
+static bool is_broken(const search *s, uint8_t seen) {
+    if (s->sides[USERS]) return seen == SEEN_IN_USERS;
+    return s->form->foreign ? seen != SEEN_IN_THEIRS : seen != SEEN_ONCE;
 }
 
 static calve_status check_bucket(void *context, unsigned thread, size_t bucket, calve_error *err) {
@@ -186,8 +194,7 @@ static calve_status check_bucket(void *context, unsigned thread, size_t bucket, 
         }
     }
     for (size_t i = 0; (repeats || s->form->foreign) && i < set->slots; i++)
-        if (!key_is_absent(set->prints[i]) &&
-            (s->form->foreign ? set->marks[i] != SEEN_IN_THEIRS : set->marks[i] != SEEN_ONCE))
+        if (!key_is_absent(set->prints[i]) && is_broken(s, set->marks[i]))
             TRY(report(s, set->prints[i], set->marks[i], err));
     return CALVE_OK;
 }
@@ -219,19 +226,23 @@ static calve_status prepare(search *s, arena *a, calve_error *err) {
     return CALVE_OK;
 }
 
-static calve_status run_search(search *s, const key_side *ours, const key_side *theirs, arena *a, calve_error *err) {
+static calve_status run_search(search *s, arena *a, calve_error *err) {
     unsigned threads = s->space->budget.threads;
-    TRY(side_open(s->space, s->form, ours, NULL, &s->scans[OURS], err));
+    TRY(side_open(s->space, s->form, s->sides[OURS], NULL, &s->scans[OURS], err));
     if (s->scans[OURS].plan->rows == 0) return CALVE_OK;
     TRY(prepare(s, a, err));
     TRY(threads_for(threads, threads, gather, s, err));
-    if (theirs) {
-        scan_condition *range = join_ranges(s) ? ARENA_NEW(a, scan_condition, 1) : NULL;
+    bool bounded = join_ranges(s);
+    for (s->side = USERS; s->side < SIDES; s->side++) {
+        const key_side *other = s->sides[s->side];
+        if (!other) continue;
+        const datatype *type = &table_view(other->files.table)->schema.fields[other->columns[0]].type;
+        bool comparable =
+            type->kind == s->form->types->kind && (type->kind != TYPE_DECIMAL || type->scale == s->form->types->scale);
+        scan_condition *range = bounded && comparable ? ARENA_NEW(a, scan_condition, 1) : NULL;
         if (range)
-            *range =
-                (scan_condition){theirs->columns[0], CONDITION_RANGE, s->workers->least, .upper = s->workers->most};
-        s->side = THEIRS;
-        TRY(side_open(s->space, s->form, theirs, range, &s->scans[THEIRS], err));
+            *range = (scan_condition){other->columns[0], CONDITION_RANGE, s->workers->least, .upper = s->workers->most};
+        TRY(side_open(s->space, s->form, other, range, &s->scans[s->side], err));
         TRY(threads_for(threads, threads, gather, s, err));
     }
     return threads_for(threads, s->nbuckets, check_bucket, s, err);
@@ -239,11 +250,17 @@ static calve_status run_search(search *s, const key_side *ours, const key_side *
 
 calve_status key_search(const workspace *space, const key_form *form, const key_side *ours, const key_side *theirs,
                         key_set *found, bool *any, calve_error *err) {
+    return key_search_lost(space, form, ours, theirs, NULL, found, any, err);
+}
+
+calve_status key_search_lost(const workspace *space, const key_form *form, const key_side *lost, const key_side *kept,
+                             const key_side *users, key_set *found, bool *any, calve_error *err) {
     SCOPED(arena_free) arena a = {0};
-    search s = {.space = space, .form = form, .lock = PTHREAD_MUTEX_INITIALIZER, .found = found};
+    search s = {
+        .space = space, .form = form, .sides = {lost, users, kept}, .lock = PTHREAD_MUTEX_INITIALIZER, .found = found};
     TRY_ALLOC(s.workers = ARENA_NEW(&a, searcher, space->budget.threads));
     run_store_open(&s.store, space->budget.buffer_bytes, space->spill_folder);
-    calve_status status = run_search(&s, ours, theirs, &a, err);
+    calve_status status = run_search(&s, &a, err);
     *any = s.any;
     for (int side = OURS; side < SIDES; side++) file_scan_close(&s.scans[side]);
     for (searcher *w = s.workers; w < s.workers + space->budget.threads; w++) {

@@ -22,6 +22,10 @@ enum { KEY_REPEATED, KEY_HELD, KEY_ORPHANED };
 FALLIBLE key_search(const workspace *space, const key_form *form, const key_side *ours, const key_side *theirs,
                     key_set *found, bool *any, calve_error *err);
 
+/* Adds to `found` the keys of `lost` that `kept` lacks and `users` has, as far as the budget allows. */
+FALLIBLE key_search_lost(const workspace *space, const key_form *form, const key_side *lost, const key_side *kept,
+                         const key_side *users, key_set *found, bool *any, calve_error *err);
+
 /* Appends the text of one key of the side that the set has. */
 FALLIBLE key_search_example(const workspace *space, const key_form *form, const key_side *side, const key_set *among,
                             buffer *out, calve_error *err);

@@ -35,6 +35,8 @@ typedef struct {
     size_t slots, count;
 } key_set;
 
+enum { KEY_SET_BYTES_EACH = 4 * (sizeof(key_print) + 1) }; /* at most */
+
 /* The key's mark, or NULL if the set lacks it. */
 static inline uint8_t *key_set_find(const key_set *s, key_print p) {
     for (size_t at = p.hash; s->count; at++) {

@@ -43,13 +43,14 @@ static calve_status recheck_definition(const table *t, const table_metadata *lat
 }
 
 /* Compaction, whose operation is "replace", moves rows without changing them. */
-static bool has_pinned_rows(const table *t, const table_metadata *latest) {
+static bool has_pinned_rows(const table *t, const table_metadata *latest, bool or_more) {
     int64_t pinned_id = t->pinned->current ? t->pinned->current->id : NO_SNAPSHOT;
     int64_t id = latest->current ? latest->current->id : NO_SNAPSHOT;
     for (size_t steps = 0; id != pinned_id; steps++) {
         const snapshot *s = metadata_snapshot(latest, id);
-        if (!s || steps == latest->nsnapshots || !text_equal(property_find(s->summary, "operation"), "replace"))
-            return false;
+        if (!s || steps == latest->nsnapshots) return false;
+        const char *operation = property_find(s->summary, "operation");
+        if (!text_equal(operation, "replace") && !(or_more && text_equal(operation, "append"))) return false;
         id = s->parent_id;
     }
     return true;
@@ -72,8 +73,12 @@ calve_status table_recheck(table *t, bool writes, table_metadata **latest, calve
                          NAME_ARGS(t->pinned_name));
     if (!t->pending.exists) TRY(check_idle(t, err));
     if (*latest == t->pinned) return CALVE_OK;
-    if (t->pending.relies_on_rows && !has_pinned_rows(t, *latest)) return changed(t, "rows", err);
+    if (t->pending.relies_on_rows && !has_pinned_rows(t, *latest, false)) return changed(t, "rows", err);
+    if (t->pending.relies_on_staying && !has_pinned_rows(t, *latest, true)) return changed(t, "rows", err);
+    if (!constraints_are_same(t->pinned, *latest)) return changed(t, "constraints", err);
     if (!writes) return CALVE_OK;
     TRY(recheck_definition(t, *latest, err));
-    return history_recheck(t, *latest, err);
+    TRY(history_recheck(t, *latest, err));
+    return t->pending.relies_on_unique && !has_pinned_rows(t, *latest, false) ? rival_keys_check(t, *latest, err)
+                                                                              : CALVE_OK;
 }

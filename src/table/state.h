@@ -5,6 +5,7 @@
 #include "base/threads.h"
 #include "catalog/ledger.h"
 #include "catalog/locks.h"
+#include "table/checks.h"
 #include "table/history.h"
 #include "table/table.h"
 #include "table/text_list.h"
@@ -13,6 +14,7 @@ struct warehouse {
     arena memory;
     const char *root, *spill;
     catalog *catalog;
+    check_binder bind_check;
 };
 
 typedef enum {
@@ -21,6 +23,8 @@ typedef enum {
     CHANGE_REMOVE,
     CHANGE_RECORD,
     CHANGE_RELY,
+    CHANGE_RELY_STAYING,
+    CHANGE_RELY_UNIQUE,
     CHANGE_TRUNCATE,
     CHANGE_GO_BACK,
     CHANGE_SCHEMA,
@@ -37,6 +41,7 @@ typedef struct {
     table *table;
     size_t count;
     bool forced;
+    uint64_t serial; /* never used again, even after a rollback */
     union {
         const data_file *files;
         const char *const *locations;
@@ -65,7 +70,8 @@ typedef struct {
     text_list removed; /* sorted; some may be among the added */
     pending_record *records;
     size_t nrecords;
-    bool exists, purge, altered, truncated, went_back, relies_on_rows;
+    uint64_t files_version;
+    bool exists, purge, altered, truncated, went_back, relies_on_rows, relies_on_staying, relies_on_unique;
 } pending_state;
 
 struct table {
@@ -79,6 +85,7 @@ struct table {
     struct history_run **runs; /* the history files that have been opened */
     size_t nruns;
     int64_t new_snapshot_id;
+    workspace space; /* for searching a rival's files at the commit */
 };
 
 typedef struct {
@@ -107,6 +114,7 @@ struct transaction {
     size_t ntables;
     table_change *changes;
     size_t nchanges;
+    uint64_t changes_logged;
     object_change *objects;
     size_t nobjects;
     text_list definitions; /* those that have been read, each once */
@@ -151,6 +159,8 @@ FALLIBLE transaction_enter(transaction *tx, table *const *tables, size_t count, 
 FALLIBLE table_log(table *t, table_change change, calve_error *err);
 /* Works out the pending state afresh from the log. */
 FALLIBLE table_replay(table *t, calve_error *err);
+/* A handle, only for reading, that has the files of that point and the present columns. */
+FALLIBLE table_as_it_was(const table *t, savepoint point, arena *a, table **out, calve_error *err);
 /* Applies the part of a change that is a plain edit of the metadata, if it has one. */
 FALLIBLE table_edit(table_metadata *m, const table_change *change, calve_error *err);
 
@@ -176,3 +186,8 @@ FALLIBLE history_unused(table *t, const table_metadata *m, text_list *garbage, c
 /* Gives the metadata to build on, which is the pinned itself where nothing has happened since. `writes` says that the
  * commit gives the table a new metadata file. */
 FALLIBLE table_recheck(table *t, bool writes, table_metadata **latest, calve_error *err);
+
+/* rival_keys.c, inside the catalog transaction */
+
+/* CALVE_ECONFLICT if a file that has landed since the table was pinned shares a unique key with a pending one. */
+FALLIBLE rival_keys_check(table *t, table_metadata *latest, calve_error *err);

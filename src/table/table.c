@@ -5,6 +5,8 @@
 
 qualified_name table_name(const table *t) { return t->pending.name; }
 const table_metadata *table_view(const table *t) { return t->pending.view; }
+uint64_t table_version(const table *t) { return t->pending.files_version; }
+transaction *table_transaction(const table *t) { return t->tx; }
 int64_t table_new_snapshot_id(const table *t) { return t->new_snapshot_id; }
 
 calve_status table_edit(table_metadata *m, const table_change *c, calve_error *err) {
@@ -47,8 +49,11 @@ static bool gather(pending_state *p, arena *a, const table_change *c) {
     return true;
 }
 
+static bool only_relies(const table_change *c) { return c->kind >= CHANGE_RELY && c->kind <= CHANGE_RELY_UNIQUE; }
+
 static calve_status apply(table *t, const table_change *c, calve_error *err) {
     pending_state *p = &t->pending;
+    if (!only_relies(c)) p->files_version = c->serial;
     if (c->kind == CHANGE_TRUNCATE || c->kind == CHANGE_GO_BACK) {
         p->nadded = p->removed.count = p->nrecords = 0;
         p->truncated = c->kind == CHANGE_TRUNCATE;
@@ -59,6 +64,8 @@ static calve_status apply(table *t, const table_change *c, calve_error *err) {
     case CHANGE_REMOVE:
     case CHANGE_RECORD: TRY_ALLOC(gather(p, &t->tx->memory, c)); break;
     case CHANGE_RELY: p->relies_on_rows = true; break;
+    case CHANGE_RELY_STAYING: p->relies_on_staying = true; break;
+    case CHANGE_RELY_UNIQUE: p->relies_on_unique = true; break;
     case CHANGE_TRUNCATE: break;
     case CHANGE_GO_BACK: p->went_back = p->relies_on_rows = true; return edit_view(t, c, err);
     case CHANGE_SCHEMA:
@@ -78,6 +85,19 @@ calve_status table_replay(table *t, calve_error *err) {
     return CALVE_OK;
 }
 
+calve_status table_as_it_was(const table *t, savepoint point, arena *a, table **out, calve_error *err) {
+    table *past = *out = ARENA_NEW(a, table, 1);
+    table_metadata *view = ARENA_NEW(a, table_metadata, 1);
+    TRY_ALLOC(past && view);
+    *view = *t->pinned;
+    view->schema = t->pending.view->schema;
+    *past = (table){.tx = t->tx, .pinned = t->pinned, .pending = {.name = t->pending.name, .view = view}};
+    for (const table_change *c = t->tx->changes; c < t->tx->changes + point.changes; c++)
+        if (c->table == t && (c->kind == CHANGE_APPEND || c->kind == CHANGE_REMOVE))
+            TRY_ALLOC(gather(&past->pending, a, c));
+    return CALVE_OK;
+}
+
 static calve_status check_place(table *t, calve_error *err) {
     if (t->entry.folder) return CALVE_OK;
     if (!layout_is_uuid(t->pinned->uuid)) return error_set(err, CALVE_EUSAGE, "its metadata has no valid UUID");
@@ -93,9 +113,9 @@ calve_status table_check_writable(table *t, calve_error *err) {
 calve_status table_log(table *t, table_change change, calve_error *err) {
     transaction *tx = t->tx;
     TRY(transaction_check_open(tx, err));
-    if (change.kind != CHANGE_RELY && change.kind != CHANGE_RENAME && change.kind != CHANGE_DROP)
+    if (!only_relies(&change) && change.kind != CHANGE_RENAME && change.kind != CHANGE_DROP)
         TRY(table_check_writable(t, err));
-    change.table = t;
+    change.table = t, change.serial = ++tx->changes_logged;
     table_change *slot = ARENA_PUSH(&tx->memory, tx->changes, tx->nchanges);
     TRY_ALLOC(slot);
     *slot = change;
@@ -147,6 +167,10 @@ calve_status table_remove(table *t, const char *const *locations, size_t count, 
 
 calve_status table_rely_on_rows(table *t, calve_error *err) {
     return t->pending.relies_on_rows ? CALVE_OK : table_log(t, (table_change){.kind = CHANGE_RELY}, err);
+}
+
+calve_status table_rely_on_rows_staying(table *t, calve_error *err) {
+    return t->pending.relies_on_staying ? CALVE_OK : table_log(t, (table_change){.kind = CHANGE_RELY_STAYING}, err);
 }
 
 calve_status table_truncate(table *t, calve_error *err) {

@@ -8,6 +8,9 @@
 #include "table/transaction.h"
 
 qualified_name table_name(const table *t);
+transaction *table_transaction(const table *t);
+/* While this stays the same, so do the table's files and columns. */
+uint64_t table_version(const table *t);
 
 /* With the pending schema, properties and return to a snapshot, but not the pending files. Ask again after a change or
  * a rollback; what an earlier answer pointed to stays valid. */
@@ -37,6 +40,9 @@ FALLIBLE table_remove(table *t, const char *const *locations, size_t count, calv
 /* Says that the transaction's changes, to this table or to others, depend on this table's rows. The commit then
  * conflicts if another writer has changed them. */
 FALLIBLE table_rely_on_rows(table *t, calve_error *err);
+
+/* The same, but rows that others only append do no harm. */
+FALLIBLE table_rely_on_rows_staying(table *t, calve_error *err);
 
 /* Removes every row, and clears the file history. */
 FALLIBLE table_truncate(table *t, calve_error *err);

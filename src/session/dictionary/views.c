@@ -15,6 +15,8 @@ static const view_definition *const definitions[] = {
     &views_view,
     &source_view,
     &directories_view,
+    &constraints_view,
+    &cons_columns_view,
     &external_tables_view,
     &external_locations_view,
     &load_operations_view,

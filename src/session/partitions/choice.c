@@ -3,10 +3,6 @@
 #include "column/print.h"
 #include "session/state.h"
 
-workspace session_workspace(const session *s) {
-    return (workspace){session_budget(s), warehouse_spill_folder(session_warehouse(s)), session_progress(s)};
-}
-
 calve_status partitions_of_table(const table *t, arena *a, const placer **out, calve_error *err) {
     scheme *s = ARENA_NEW(a, scheme, 1);
     TRY_ALLOC(s);

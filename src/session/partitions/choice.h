@@ -6,9 +6,6 @@
 #include "table/holdings.h"
 #include "table/occupancy.h"
 
-/* What jobs on a table's rows may use in the running statement. */
-workspace session_workspace(const session *s);
-
 /* The table's partitions as they are now. *out is NULL if it has none. */
 FALLIBLE partitions_of_table(const table *t, arena *a, const placer **out, calve_error *err);
 /* The same, but ORA-14501 if it has none. */
