@@ -33,13 +33,13 @@ void bin_put(bin *b, run *r) {
 
 /* A run stays a small part of a row group, since it is the least that can be fetched or handed out. */
 static bool has_room(const sink *s, const run *r) {
-    return r && !run_is_spilled(r) && r->rows < s->group_rows / 8 && r->plain_bytes < s->group_bytes / 8;
+    return r && r->rows < s->group_rows / 8 && r->plain_bytes < s->group_bytes / 8;
 }
 
 static calve_status add_segment(sink *s, bin *b, span bytes, size_t rows, size_t plain_bytes, calve_error *err) {
     if (bytes.size < OWN_RUN_PAGES * s->store.page_bytes) {
         LOCKED(&b->lock);
-        if (has_room(s, b->runs)) {
+        if (has_room(s, b->runs) && !run_is_spilled(b->runs)) {
             TRY(run_append(&s->store, b->runs, bytes, err));
             b->runs->rows += rows, b->runs->plain_bytes += plain_bytes;
             b->rows += rows, b->plain_bytes += plain_bytes, b->held_bytes += bytes.size;
@@ -94,10 +94,15 @@ run *runs_cut(run *runs, size_t most_rows, size_t most_plain_bytes) {
 
 static calve_status spill(sink *s, bin *b, calve_error *err) {
     LOCKED(&b->lock);
-    for (run *r = b->runs; r && b->held_bytes; r = r->next) {
+    for (run **link = &b->runs; *link && b->held_bytes; link = &(*link)->next) {
+        run *r = *link, *older = r->next;
         if (run_is_spilled(r)) continue;
-        TRY(run_spill(&s->store, r, err));
+        bool joins = has_room(s, older) && run_is_spilled(older);
+        TRY(joins ? run_spill_onto(&s->store, r, older, err) : run_spill(&s->store, r, err));
         b->held_bytes -= r->bytes;
+        if (!joins) continue;
+        *link = older, r->next = NULL;
+        run_free(&s->store, r);
     }
     return CALVE_OK;
 }
@@ -151,10 +156,10 @@ calve_status bins_relieve(sink *s, worker *w, calve_error *err) {
             if (!written) TRY(spill(s, b, err));
         }
     }
-    if (s->overhead_bytes > enough)
-        return error_set(err, CALVE_ENOMEM,
-                         "keeping track of %zu partitions needs more memory than the limit of %zuMB; raise --memory, "
-                         "or partition more coarsely",
-                         (size_t)s->nbins, s->plan.budget.total_bytes / MIB);
-    return CALVE_OK;
+    if (s->overhead_bytes <= enough) return CALVE_OK;
+    return error_set(err, CALVE_ENOMEM,
+                     "keeping track of %zu columns in %zu partition%s needs more memory than the limit of %zuMB; raise "
+                     "--memory%s",
+                     s->plan.schema->count, (size_t)s->nbins, s->nbins == 1 ? "" : "s",
+                     s->plan.budget.total_bytes / MIB, s->plan.spec->count ? ", or partition more coarsely" : "");
 }

@@ -2,6 +2,9 @@
 #include "load/sink_parts.h"
 #include "storage/storage.h"
 
+/* When memory is short, a file with such a footer ends before its target size. */
+#define LARGE_FOOTER_BYTES (256 * KIB)
+
 static calve_status write_bytes(partition *p, span bytes, calve_error *err) {
     TRY(storage_write(p->location, p->file_bytes, bytes, err));
     p->file_bytes += bytes.size;
@@ -48,7 +51,10 @@ static calve_status add_group(sink *s, worker *w, partition *p, parquet_group *g
     span bytes;
     TRY(parquet_file_add(p->file, g, &bytes, err));
     s->overhead_bytes += parquet_file_held_bytes(p->file) - held_bytes;
-    return write_bytes(p, bytes, err);
+    TRY(write_bytes(p, bytes, err));
+    bool footer_presses =
+        parquet_file_held_bytes(p->file) > LARGE_FOOTER_BYTES && s->overhead_bytes > s->plan.budget.buffer_bytes / 2;
+    return footer_presses ? close_file(s, w, p, err) : CALVE_OK;
 }
 
 /* With the partition's lock held. False if a failure, which its own thread reports, has ended the partition. */

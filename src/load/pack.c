@@ -76,9 +76,12 @@ static void put_bytes(const void *bytes, size_t size, buffer *out) {
     out->size += segment_aligned(size);
 }
 
-/* Coded strings count at the average size of an entry. */
-static size_t entry_bytes(const dictionary *d) {
-    return (d->entries.offsets[d->entries.rows] - d->entries.offsets[0]) / d->entries.rows;
+/* Coded strings are measured by a sample of the rows. */
+static size_t coded_bytes(const column *c, size_t first, size_t rows) {
+    enum { STEP = 61 };
+    size_t bytes = 0;
+    for (size_t i = 0; i < rows; i += STEP) bytes += column_bytes(c, first + i).size * MIN(rows - i, STEP);
+    return bytes;
 }
 
 static size_t pack_column(const column *c, size_t first, size_t rows, buffer *out) {
@@ -90,7 +93,7 @@ static size_t pack_column(const column *c, size_t first, size_t rows, buffer *ou
     if (c->codes) {
         header.form = FORM_CODED;
         header.stored_width = put_numbers(c->codes + first, INT32S, rows, out);
-        plain_bytes += rows * entry_bytes(c->dictionary);
+        plain_bytes += coded_bytes(c, first, rows);
     } else if (c->offsets) {
         header.stored_width = put_numbers(c->offsets + first, LENGTHS, rows, out);
         header.total = c->offsets[first + rows] - c->offsets[first];

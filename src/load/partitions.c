@@ -50,7 +50,9 @@ static partition *add_partition(sink *s, const batch *keys, size_t row, span key
     *slot_of(s->slots, s->nslots, key) = p;
     s->bins[s->nbins] = &p->bin;
     s->nbins++;
-    s->overhead_bytes += sizeof *p + keys->count * sizeof(value) + 2 * key.size;
+    /* Its file's description comes later, but a load that cannot hold that should fail now. */
+    size_t description_bytes = sizeof(data_file) + s->plan.schema->count * sizeof(column_stats);
+    s->overhead_bytes += sizeof *p + keys->count * sizeof(value) + 2 * key.size + description_bytes;
     return p;
 }
 

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #define SLAB_BYTES HUGE_PAGE_BYTES
-#define NEVER_SPILLED UINT64_MAX
 /* A run as the allocator sees it, with a short list of pages. */
 #define RUN_OVERHEAD_BYTES (sizeof(run) + 32)
 
@@ -91,7 +90,7 @@ static void drop_pages(run_store *s, run *r) {
 run *run_new(run_store *s) {
     run *r = malloc(sizeof *r);
     if (!r) return NULL;
-    *r = (run){.spill_offset = NEVER_SPILLED};
+    *r = (run){0};
     s->held_bytes += RUN_OVERHEAD_BYTES;
     return r;
 }
@@ -118,16 +117,20 @@ calve_status run_append(run_store *s, run *r, span bytes, calve_error *err) {
     return CALVE_OK;
 }
 
-/* Moves the whole run between its pages and its place in the spill file. */
-static bool transfer(const run_store *s, const run *r, ssize_t (*move)(int, const struct iovec *, int, off_t)) {
-    for (size_t done = 0; done < r->bytes;) {
+/* Moves one extent between the spill file and the run's pages from byte `first`, with its link to the one before. */
+static bool transfer(const run_store *s, const run *r, size_t first, run_extent extent, run_extent *link,
+                     ssize_t (*move)(int, const struct iovec *, int, off_t)) {
+    const size_t end = first + extent.bytes;
+    for (size_t done = 0; done < sizeof *link + extent.bytes;) {
         struct iovec parts[256];
         int count = 0;
-        for (run_reader at = {r, s->page_bytes, done}; at.at < r->bytes && count < (int)COUNT_OF(parts); count++) {
-            span part = run_read_some(&at, r->bytes - at.at);
-            parts[count] = (struct iovec){(void *)part.data, part.size};
+        if (done < sizeof *link) parts[count++] = (struct iovec){(char *)link + done, sizeof *link - done};
+        run_reader at = {r, s->page_bytes, first + done - MIN(done, sizeof *link)};
+        while (at.at < end && count < (int)COUNT_OF(parts)) {
+            span part = run_read_some(&at, end - at.at);
+            parts[count++] = (struct iovec){(void *)part.data, part.size};
         }
-        ssize_t moved = move(s->spill_fd, parts, count, (off_t)(r->spill_offset + done));
+        ssize_t moved = move(s->spill_fd, parts, count, (off_t)(extent.offset + done));
         if (moved == 0) errno = EIO;
         if (moved <= 0 && errno != EINTR) return false;
         done += (size_t)MAX(moved, 0);
@@ -135,28 +138,43 @@ static bool transfer(const run_store *s, const run *r, ssize_t (*move)(int, cons
     return true;
 }
 
-static calve_status reserve_spill(run_store *s, run *r, calve_error *err) {
+static calve_status reserve_spill(run_store *s, size_t bytes, run_extent *out, calve_error *err) {
     LOCKED(&s->lock);
     if (s->spill_fd < 0) TRY(storage_scratch_file(s->spill_folder, &s->spill_fd, err));
-    r->spill_offset = s->spill_bytes;
-    s->spill_bytes += r->bytes;
+    *out = (run_extent){s->spill_bytes, bytes};
+    s->spill_bytes += sizeof *out + bytes;
+    return CALVE_OK;
+}
+
+/* Writes the run's bytes as the extent that follows *last, and makes that the last. */
+static calve_status extend(run_store *s, const run *r, run_extent *last, calve_error *err) {
+    run_extent extent;
+    TRY(reserve_spill(s, r->bytes, &extent, err));
+    if (!transfer(s, r, 0, extent, last, pwritev)) return error_from_errno(err, "spilling rows to %s", s->spill_folder);
+    *last = extent;
     return CALVE_OK;
 }
 
 calve_status run_spill(run_store *s, run *r, calve_error *err) {
-    if (r->spill_offset == NEVER_SPILLED) {
-        TRY(reserve_spill(s, r, err));
-        if (!transfer(s, r, pwritev)) {
-            r->spill_offset = NEVER_SPILLED;
-            return error_from_errno(err, "spilling rows to %s", s->spill_folder);
-        }
-    }
+    if (!r->last.bytes) TRY(extend(s, r, &r->last, err));
     drop_pages(s, r);
+    return CALVE_OK;
+}
+
+calve_status run_spill_onto(run_store *s, const run *r, run *older, calve_error *err) {
+    TRY(extend(s, r, &older->last, err));
+    older->bytes += r->bytes, older->rows += r->rows, older->plain_bytes += r->plain_bytes;
     return CALVE_OK;
 }
 
 calve_status run_fetch(run_store *s, run *r, calve_error *err) {
     if (!run_is_spilled(r)) return CALVE_OK;
     TRY_ALLOC(add_pages(s, r, 0, pages_for(s, r->bytes)));
-    return transfer(s, r, preadv) ? CALVE_OK : error_from_errno(err, "reading spilled rows in %s", s->spill_folder);
+    size_t first = r->bytes;
+    for (run_extent extent = r->last; extent.bytes;) {
+        first -= extent.bytes;
+        if (!transfer(s, r, first, extent, &extent, preadv))
+            return error_from_errno(err, "reading spilled rows in %s", s->spill_folder);
+    }
+    return CALVE_OK;
 }

@@ -20,11 +20,16 @@ typedef struct {
     uint64_t spill_bytes;
 } run_store;
 
+/* A part of a run in the spill file. There its bytes follow the place of the part before it. */
+typedef struct {
+    uint64_t offset, bytes;
+} run_extent;
+
 typedef struct run run;
 struct run {
     run *next;
-    char **pages; /* NULL while spilled */
-    uint64_t spill_offset;
+    char **pages;    /* NULL while spilled */
+    run_extent last; /* empty until it is first spilled */
     size_t bytes, rows;
     size_t plain_bytes; /* what the rows take in their plain form */
 };
@@ -41,6 +46,9 @@ FALLIBLE run_append(run_store *s, run *r, span bytes, calve_error *err);
 static inline bool run_is_spilled(const run *r) { return !r->pages && r->bytes; }
 /* A run is never appended to after its first spill, so a second one writes nothing. */
 FALLIBLE run_spill(run_store *s, run *r, calve_error *err);
+/* Spills the bytes of `r` as the end of `older`, which is spilled, so that spilling little and often takes no memory.
+ */
+FALLIBLE run_spill_onto(run_store *s, const run *r, run *older, calve_error *err);
 FALLIBLE run_fetch(run_store *s, run *r, calve_error *err);
 
 /* Reads a run that is in memory. */

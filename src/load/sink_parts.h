@@ -54,7 +54,7 @@ struct sink {
     run_store store;
     size_t group_rows, group_bytes; /* the most in one row group; bytes in plain form */
     bool *light;                    /* for each clustering column: it also partitions the table */
-    atomic_size_t overhead_bytes;   /* partitions, and footers yet to be written */
+    atomic_size_t overhead_bytes;   /* partitions, their files' descriptions, and footers yet to be written */
 
     atomic_llong dictionary_allowance;
     _Atomic(interner *) *interners; /* one for each column; made when first needed */

@@ -27,13 +27,23 @@ static void inspect_dictionary(leaf_reader *l) {
     l->longest_entry = longest;
 }
 
-calve_status assemble_settle_codes(leaf_reader *l, bool may_keep, calve_error *err) {
+static size_t coded_bytes(const leaf_reader *l) {
+    const uint32_t *codes = (const uint32_t *)l->chunk.codes.data, *offsets = l->dictionary.entries.offsets;
+    size_t bytes = 0;
+    for (size_t i = 0; i < l->chunk.codes.size / sizeof *codes; i++) bytes += offsets[codes[i] + 1] - offsets[codes[i]];
+    return bytes;
+}
+
+calve_status assemble_settle_codes(leaf_reader *l, bool may_keep, size_t limit, calve_error *err) {
     chunk_reader *r = &l->chunk;
     l->coded =
         may_keep && !r->leaf->stored_width && !r->values.count && r->has_dictionary && r->memory.dictionary.count;
     if (l->coded) inspect_dictionary(l);
-    /* Whoever flattens the column must be able to. */
+    /* Whoever flattens the column must be able to, and within the budget. */
     l->coded = l->coded && l->dictionary_sound && l->longest_entry * r->entries <= INT32_MAX;
+    size_t bytes = l->coded && l->longest_entry * r->entries > limit / 4 ? coded_bytes(l) : 0;
+    l->coded = l->coded && bytes <= limit;
+    l->long_coded_bytes = l->coded ? bytes : 0;
     if (!l->coded) return chunk_resolve_codes(r, err);
     TRY_ALLOC(buffer_room(&r->codes, 0));
     return CALVE_OK;

@@ -12,10 +12,12 @@ typedef struct {
     bool dictionary_sound; /* every entry suits the type */
     size_t longest_entry;
     bool coded;
+    size_t long_coded_bytes; /* what the codes stand for, where long entries made that worth counting */
 } leaf_reader;
 
-/* After chunk_read: keeps the values as codes if that is possible and `may_keep`, and else looks them up. */
-FALLIBLE assemble_settle_codes(leaf_reader *l, bool may_keep, calve_error *err);
+/* After chunk_read: keeps the values as codes if that is possible, `may_keep`, and they stand for at most `limit`
+ * bytes; else looks them up. */
+FALLIBLE assemble_settle_codes(leaf_reader *l, bool may_keep, size_t limit, calve_error *err);
 
 /* `leaves` are those of a top-level node, settled, and have read the same rows. The column lives in them and in
  * faults->arena. New faults have their rows set, but not their columns. */

@@ -115,7 +115,7 @@ static FALLIBLE read_leaf(cursor *c, leaf_reader *l, size_t rows, size_t limit, 
         return page_damaged(err, "a column has more rows than its row group");
     size_t bytes = chunk_held_bytes(r);
     bool stays = !c->held_bytes || c->held_bytes + bytes <= c->held_limit;
-    TRY(assemble_settle_codes(l, stays, err));
+    TRY(assemble_settle_codes(l, stays, limit, err));
     *(stays ? &c->held_bytes : &c->parked_bytes) += bytes;
     if (!stays) chunk_park(r);
     return CALVE_OK;
@@ -164,6 +164,7 @@ static size_t slab_bytes(const cursor *c) {
     for (size_t i = 0; i < c->leaf_count; i++) {
         const chunk_reader *r = &c->leaves[i].chunk;
         bytes += r->entries * chunk_entry_bytes(r) + (r->leaf->stored_width ? 0 : r->values.bytes.size);
+        bytes += c->leaves[i].long_coded_bytes;
     }
     return bytes;
 }
