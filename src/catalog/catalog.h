@@ -24,6 +24,11 @@ const char *catalog_home(const catalog *c);
 /* Creates whatever is missing. Any number of processes may do so at once. */
 FALLIBLE catalog_create(catalog *c, calve_error *err);
 
+/* Recovery must write to the catalog before it may free a full disk, so a file holds some room for that. Keeping it
+ * makes that file if it is missing and there is room. Spending it, after a failure, tells whether to try again. */
+void catalog_keep_reserve(const catalog *c);
+bool catalog_spend_reserve(const catalog *c);
+
 typedef enum {
     COMMIT_LAZY,    /* survives the death of the process, but perhaps not that of the machine */
     COMMIT_DURABLE, /* of the ledger alone, so that it does no harm if it lands after it has failed */

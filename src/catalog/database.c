@@ -7,10 +7,13 @@
 #include "storage/storage.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#define RESERVE_FILE "catalog.reserve"
+#define RESERVE_BYTES (256 * KIB)
 #define FORMAT_VERSION 1
 #define TEXT_OF_(number) #number
 #define TEXT_OF(number) TEXT_OF_(number)
@@ -37,12 +40,13 @@ static const char LAYOUT[] =
 
 struct catalog {
     arena memory;
-    const char *folder, *path, *home;
+    const char *folder, *path, *reserve, *home;
     const atomic_bool *canceled;
     sqlite3 *db; /* NULL while there is no file */
     db_contents contents;
     commit_mode mode;
-    bool frozen; /* opened without locks, so the connection must not outlast a statement */
+    bool frozen;    /* opened without locks, so the connection must not outlast a statement */
+    bool disk_full; /* was the cause of the latest failure */
     double waiting_since;
 };
 
@@ -60,7 +64,7 @@ static int wait_for_writer(void *context, int naps) {
     return true;
 }
 
-static calve_status check(const catalog *c, int result, calve_error *err) {
+static calve_status check(catalog *c, int result, calve_error *err) {
     switch (result) {
     case SQLITE_OK:
     case SQLITE_DONE: return CALVE_OK;
@@ -73,6 +77,7 @@ static calve_status check(const catalog *c, int result, calve_error *err) {
     case SQLITE_CANTOPEN: errno = sqlite3_system_errno(c->db); break;
     default: errno = 0;
     }
+    c->disk_full = result == SQLITE_FULL || errno == ENOSPC || errno == EDQUOT;
     if (!errno) return error_set(err, CALVE_EIO, "%s: %s", c->path, sqlite3_errmsg(c->db));
     error_from_errno(err, "%s: %s", c->path, sqlite3_errstr(result));
     return err->code = CALVE_EIO;
@@ -176,7 +181,8 @@ static calve_status prepare_to_read(catalog *c, calve_error *err) {
         TRY(c->frozen ? connect_to(c, uri.data, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, err)
                       : connect_to(c, c->path, SQLITE_OPEN_READWRITE, err));
     }
-    return look_inside(c, err);
+    calve_status status = look_inside(c, err);
+    return status == CALVE_EIO && catalog_spend_reserve(c) ? look_inside(c, err) : status;
 }
 
 calve_status db_query(catalog *c, db_contents needs, const char *sql, db_values values, arena *a, db_rows *out,
@@ -198,7 +204,8 @@ calve_status catalog_open(const char *folder, const atomic_bool *canceled, catal
     c->folder = folder;
     c->canceled = canceled;
     c->path = arena_printf(&c->memory, "%s/" CATALOG_FILE, folder);
-    calve_status status = c->path ? prepare_to_read(c, err) : error_no_memory(err);
+    c->reserve = arena_printf(&c->memory, "%s/" RESERVE_FILE, folder);
+    calve_status status = c->path && c->reserve ? prepare_to_read(c, err) : error_no_memory(err);
     if (status == CALVE_OK) {
         *out = c;
     } else {
@@ -215,6 +222,15 @@ void catalog_close(catalog *c) {
 }
 
 const char *catalog_home(const catalog *c) { return c->home; }
+
+void catalog_keep_reserve(const catalog *c) {
+    int fd = open(c->reserve, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0) return;
+    if (posix_fallocate(fd, 0, RESERVE_BYTES)) unlink(c->reserve);
+    close(fd);
+}
+
+bool catalog_spend_reserve(const catalog *c) { return c->disk_full && unlink(c->reserve) == 0; }
 
 /* With a write-ahead log, readers never wait and a commit is one sync. When two processes switch at once, SQLite fails
  * one of them without asking the busy handler. */

@@ -80,9 +80,14 @@ calve_status recovery_carry_out(warehouse *w, ledger_entries entries, arena *a, 
     return catalog_finish(w->catalog, leave_ledger(w, entries, a, err), err);
 }
 
-calve_status recovery_fence(warehouse *w, const char *transaction_id, arena *a, ledger_entries *out, calve_error *err) {
+static calve_status write_fence(warehouse *w, const char *transaction_id, calve_error *err) {
     TRY(catalog_begin(w->catalog, COMMIT_DURABLE, err));
-    TRY(catalog_finish(w->catalog, ledger_fence(w->catalog, transaction_id, err), err));
+    return catalog_finish(w->catalog, ledger_fence(w->catalog, transaction_id, err), err);
+}
+
+calve_status recovery_fence(warehouse *w, const char *transaction_id, arena *a, ledger_entries *out, calve_error *err) {
+    calve_status status = write_fence(w, transaction_id, err);
+    TRY(status == CALVE_EIO && catalog_spend_reserve(w->catalog) ? write_fence(w, transaction_id, err) : status);
     return ledger_read(w->catalog, transaction_id, a, out, err);
 }
 

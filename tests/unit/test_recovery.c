@@ -141,7 +141,8 @@ static void sweep(scenario s) {
             assert_true(rows_in("a") == s.after && rows_in("b") == s.after);
             assert_tidy();
             close_house();
-            assert_int_equal(list(root).count, 2 + exists(TEXT("%s/main", root)));
+            assert_int_equal(list(root).count,
+                             2 + exists(TEXT("%s/main", root)) + exists(TEXT("%s/catalog.reserve", root)));
         }
     }
 }
