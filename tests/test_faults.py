@@ -2,15 +2,19 @@
 
 import bisect
 import gzip
+import re
 import signal
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from support import layout
-from support.warehouse import Exit, Warehouse, finish
+from support.faults import build_shim
+from support.paths import is_sanitized
+from support.warehouse import Exit, Warehouse, finish, start
 
 KINDS = ["kill", "interrupt", "full-once", "full"]
 QUICK_STEP = 19
@@ -189,3 +193,59 @@ def test_a_truncated_file_fails_whatever_the_reject_limit(warehouse, write, kind
     warehouse.load(write(f"b.{kind}", whole))
     assert sorted(warehouse.read()["id"].to_pylist()) == list(range(50_000))
     assert warehouse.stray_files() == set()
+
+
+@pytest.mark.parametrize("log", ["left", "checkpointed"])
+def test_a_rerun_frees_the_disk_that_a_killed_load_has_filled(warehouse, write, faults, log):
+    warehouse.path.mkdir()
+    script = f"mount -t tmpfs -o size=8m none '{warehouse.path}' && echo mounted && exec cat"
+    with start(["unshare", "--map-root-user", "--mount", "sh", "-c", script]) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("this user cannot mount a small file system")
+        inside = ["nsenter", f"--target={holder.pid}", "--user", "--mount", "--preserve-credentials"]
+        disk = Path(f"/proc/{holder.pid}/root{warehouse.path}")
+        source = write("a.parquet", pa.table({"id": np.random.default_rng(1).integers(0, 2**63, 100_000)}))
+        options = {"wrapper": inside, "threads": 1}
+        warehouse.load(write("first.csv", "id\n1\n"), **options)
+        warehouse.load(source, **options, env=faults.env())
+        at = next(n for n, (_, path) in enumerate(faults.calls(), 1) if path.suffix == ".avro")
+        finish(warehouse.start_load(source, force=True, **options, env=faults.env("kill", at)), -signal.SIGKILL)
+        if log == "checkpointed":
+            warehouse.run("inspect", "t", **options)
+        with pytest.raises(OSError, match="No space"):
+            (disk / "filler").write_bytes(bytes(8 << 20))
+        assert warehouse.load(write("b.csv", "id\n2\n"), **options)["rows_loaded"] == 1
+        assert (disk / "catalog.reserve").exists()
+
+
+def description(warehouse, name):
+    """The table's metadata, less what differs from run to run."""
+    text = warehouse.metadata_path(name).read_text()
+    return re.sub(r'[0-9a-f-]{36,}|\d{10,}|size":"\d+', "", text)
+
+
+@pytest.mark.skipif(is_sanitized(), reason="a sanitizer has its own allocator")
+@pytest.mark.parametrize("step", [211, pytest.param(13, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("lasting", [{}, {"FAULT_LASTING": "1"}], ids=["once", "lasting"])
+def test_a_failed_allocation_fails_the_load_or_changes_nothing_about_it(
+    warehouse, write, faults, tmp_path, lasting, step
+):
+    load = append_with_rejects(warehouse, write)
+    before = contents(warehouse)
+    faults.save()
+
+    def run(**env):
+        faults.restore()
+        return finish(warehouse.start_load(load.source, **load.options, threads=1, env=preload | env), expect=None)
+
+    preload = {"LD_PRELOAD": str(build_shim(tmp_path, "no_memory"))}
+    allocations = int(run().stderr)
+    after = contents(warehouse), [description(warehouse, name) for name in TABLES]
+    for at in range(1, allocations, step):
+        result = run(FAULT_AT=str(at), **lasting)
+        print(f"allocation {at}: exit status {result.returncode} {result.stderr}")
+        assert result.returncode in (Exit.OK, Exit.MEMORY, Exit.IO, Exit.UNSURE)
+        if result.returncode == Exit.OK:
+            assert (contents(warehouse), [description(warehouse, name) for name in TABLES]) == after
+        elif result.returncode != Exit.UNSURE:
+            assert contents(warehouse) == before

@@ -1,4 +1,5 @@
 /* Reading and writing the metadata document, and building its view. */
+#include "base/json_memory.h"
 #include "iceberg/json.h"
 #include "storage/storage.h"
 
@@ -268,7 +269,9 @@ static calve_status parse(span text, const char *location, table_metadata **out,
     SCOPED(buffer_free) buffer plain = {0};
     if (text.size >= GZIP_LEAST_BYTES && memcmp(text.data, "\x1f\x8b", 2) == 0) TRY(unzip(&text, &plain, err));
     json_error_t fault;
+    uint64_t failures = json_memory_failures();
     json_t *document = json_loadb(text.data, text.size, 0, &fault);
+    if (json_memory_failures() != failures) return json_decref(document), error_no_memory(err);
     if (!document) return error_set(err, CALVE_EDATA, "not valid JSON: %s", fault.text);
     return metadata_take_document(document, location, out, err);
 }

@@ -4,12 +4,13 @@
 #include "iceberg/id_set.h"
 #include "iceberg/json.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 enum { WRITTEN_VERSION = 2, NO_PARTITION_FIELD_ID = 999 };
 
 static calve_status not_json(calve_error *err, const char *what) {
-    return error_set(err, CALVE_EUSAGE, "%s is not valid UTF-8, or memory ran out", what);
+    return errno == ENOMEM ? error_no_memory(err) : error_set(err, CALVE_EUSAGE, "%s is not valid UTF-8", what);
 }
 
 /* Takes `json`, and returns it, or NULL when memory runs out. */

@@ -5,6 +5,7 @@
  *
  * What the commit made garbage is in its ledger entries, which transaction_end carries out.
  * Building under the lock means that a commit never loses a race, so no writer starves and there is nothing to redo. */
+#include "base/json_memory.h"
 #include "iceberg/snapshot.h"
 #include "storage/storage.h"
 #include "table/history_head.h"
@@ -215,6 +216,7 @@ static calve_status publish(commit *c, calve_error *err) {
     TRY(objects_commit(c->tx, err));
     TRY(catalog_swap_tables(c->tx->catalog, c->swaps, c->nswaps, err)); /* seen by nobody until it is finished */
     TRY(objects_check_names(c->tx, err));
+    TRY_ALLOC(json_memory_failures() == c->tx->json_failures);
     return sync_files(c, err);
 }
 

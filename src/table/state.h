@@ -105,6 +105,7 @@ struct transaction {
     warehouse *warehouse;
     catalog *catalog;
     uuid_text id;
+    uint64_t json_failures; /* when it began */
     transaction_phase phase;
     lock_set locks;
     bool is_writer; /* it holds the lock that shows that it is alive, and may be in the ledger */

@@ -1,4 +1,5 @@
 /* transaction.c: a transaction's life, its tables and its savepoints. */
+#include "base/json_memory.h"
 #include "column/utf8.h"
 #include "storage/storage.h"
 #include "table/layout.h"
@@ -14,6 +15,7 @@ calve_status transaction_begin(warehouse *w, transaction **out, calve_error *err
     *tx = (transaction){.warehouse = w,
                         .catalog = w->catalog,
                         .id = random_uuid(),
+                        .json_failures = json_memory_failures(),
                         .locks = NO_LOCKS,
                         .naming = PTHREAD_MUTEX_INITIALIZER};
     *out = tx;
@@ -217,6 +219,7 @@ static calve_status become_writer(transaction *tx, calve_error *err) {
     if (tx->is_writer) return CALVE_OK;
     TRY(catalog_create(tx->catalog, err));
     transaction_recover_others(tx);
+    if (tx->recovered) catalog_keep_reserve(tx->catalog);
     TRY(locks_take(&tx->locks, tx->warehouse->root, lock_of_writer(tx->id.text), &tx->is_writer, err));
     if (tx->is_writer) return CALVE_OK;
     return error_set(err, CALVE_EIO, "another program has locked %s/catalog.locks", tx->warehouse->root);

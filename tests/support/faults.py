@@ -10,10 +10,10 @@ from pathlib import Path
 from support.paths import ROOT
 
 
-def build_shim(folder):
-    library = folder / "shim.so"
+def build_shim(folder, name="shim"):
+    library = folder / f"{name}.so"
     flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE"]
-    subprocess.run(["cc", *flags, "-o", library, ROOT / "tests/faults/shim.c"], check=True)
+    subprocess.run(["cc", *flags, "-o", library, ROOT / f"tests/faults/{name}.c"], check=True)
     return library
 
 

@@ -1,6 +1,7 @@
 """Where things are."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,7 @@ needs_public_data = pytest.mark.skipif(not PUBLIC_DATA.is_dir(), reason="the pub
 def public_files(pattern):
     """Test parameters for the public files that match, named after them."""
     return [pytest.param(path, id=path.stem) for path in sorted(PUBLIC_DATA.glob(pattern))]
+
+
+def is_sanitized():
+    return BINARY.exists() and re.search(rb"__[at]san_init", BINARY.read_bytes()) is not None

@@ -1,5 +1,7 @@
 #include "format/avro/schema.h"
 
+#include "base/json_memory.h"
+
 #include <jansson.h>
 
 const avro_type avro_null_type = {.kind = AVRO_NULL, .empty = true};
@@ -117,7 +119,9 @@ static calve_status parse_type(parser *p, const json_t *json, const char *space,
 
 calve_status avro_schema_parse(span text, arena *a, const avro_type **out, calve_error *err) {
     json_error_t fault;
+    uint64_t failures = json_memory_failures();
     json_auto_t *json = json_loadb(text.data, text.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, &fault);
+    if (json_memory_failures() != failures) return error_no_memory(err);
     if (!json) return error_set(err, CALVE_EDATA, "the Avro schema is not JSON: %s", fault.text);
     json_auto_t *names = json_object();
     TRY_ALLOC(names);
