@@ -8,6 +8,8 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
+from support.paths import is_sanitized
+
 pytestmark = pytest.mark.slow
 
 PEAK_LIMIT_BYTES = 320_000_000
@@ -68,3 +70,35 @@ def test_a_load_into_ten_thousand_partitions(warehouse, load_within_budget):
     load_within_budget(2**29, partition_by="part")
     parts = [np.unique(column_of(path, "part")).tolist() for path in warehouse.data_files()]
     assert sorted(parts) == [[n] for n in range(10_000)]
+
+
+def long_dictionary_entries(rng):
+    entries = pa.array([letter * 200_000 for letter in "abc"])
+    return pa.table({"s": pa.DictionaryArray.from_arrays(rng.integers(0, 3, 2000, np.int32), entries)}), {}
+
+
+def one_long_key_among_short_ones(rng):
+    return pa.table({"s": [str(n) for n in rng.integers(0, 9999, 30_000)] + ["y" * 1000] * 150_000}), {
+        "cluster_by": "s"
+    }
+
+
+def thousands_of_columns(rng):
+    return pa.table({f"c{n}": rng.integers(0, 1000, 3000) for n in range(2000)}), {}
+
+
+def many_small_spills(rng):
+    return pa.table({"id": np.arange(6_000_000), "part": rng.integers(0, 6000, 6_000_000)}), {"partition_by": "part"}
+
+
+@pytest.mark.parametrize(
+    "make", [long_dictionary_entries, one_long_key_among_short_ones, thousands_of_columns, many_small_spills]
+)
+def test_awkward_input_stays_near_the_least_limit(warehouse, write, tmp_path, make):
+    rows, options = make(np.random.default_rng(2))
+    source, measure = write("a.parquet", rows, store_schema=False), ["time", "--format=%M", f"--output={tmp_path}/peak"]
+    assert warehouse.load(source, memory="32MB", wrapper=measure, **options)["rows_loaded"] == len(rows)
+    assert is_sanitized() or int((tmp_path / "peak").read_text()) < 80 * 1024
+    if "id" in rows.column_names:
+        ids = np.concatenate([column_of(path, "id") for path in warehouse.data_files()])
+        assert np.array_equal(np.sort(ids), rows["id"].to_numpy())

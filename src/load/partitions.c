@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+enum { BYTES_TO_COMMIT_A_FILE = 1024 }; /* its name and its records, beside its statistics */
+
 static void write_key(const batch *keys, size_t row, buffer *key) {
     buffer_clear(key);
     for (size_t i = 0; i < keys->count; i++) {
@@ -51,7 +53,7 @@ static partition *add_partition(sink *s, const batch *keys, size_t row, span key
     s->bins[s->nbins] = &p->bin;
     s->nbins++;
     /* Its file's description comes later, but a load that cannot hold that should fail now. */
-    size_t description_bytes = sizeof(data_file) + s->plan.schema->count * sizeof(column_stats);
+    size_t description_bytes = BYTES_TO_COMMIT_A_FILE + s->plan.schema->count * sizeof(column_stats);
     s->overhead_bytes += sizeof *p + keys->count * sizeof(value) + 2 * key.size + description_bytes;
     return p;
 }

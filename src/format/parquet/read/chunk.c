@@ -2,7 +2,8 @@
 
 #include "base/cpu.h"
 
-enum { GATHER_BLOCK = 2048, SKIP_BLOCK = 4096 };
+enum { GATHER_BLOCK = 2048 };
+enum { SKIP_BLOCK = 256 }; /* small, since each of thousands of leaves may keep buffers of that size */
 
 static calve_status bad_levels(calve_error *err) { return page_damaged(err, "a page's levels cannot be decoded"); }
 static calve_status bad_count(calve_error *err) { return page_damaged(err, "its pages and its footer disagree"); }
