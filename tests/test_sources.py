@@ -159,3 +159,13 @@ def test_text_and_parquet_widen_each_other(warehouse, write, step):
 def test_a_guessed_double_does_not_round_the_decimals_of_a_parquet_file(warehouse, write):
     typed = write("b.parquet", pa.table({"x": [Decimal("0.12345678901234567891")]}))
     assert "no type holds both" in warehouse.refuse(write("a.csv", "x\n1e-5\n"), typed)
+
+
+def test_closed_standard_input_is_not_mistaken_for_an_empty_one(warehouse):
+    assert "standard input" in warehouse.refuse("-", wrapper=["sh", "-c", 'exec "$@" <&-', "sh"], expect=Exit.IO)
+
+
+def test_a_dangling_link_among_the_sources_is_named(warehouse, write):
+    folder = write("a.csv", "id\n1\n").parent
+    (folder / "b.csv").symlink_to("unmounted")
+    assert f"the link {folder}/b.csv" in warehouse.refuse(folder, expect=Exit.NOT_FOUND)

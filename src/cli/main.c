@@ -1,6 +1,7 @@
 /* main.c: picks the command, and turns its outcome into a message and an exit status. */
 #include "cli/cli.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 
@@ -105,7 +106,15 @@ static int without_command(char **arguments) {
     return fail(&err, NULL);
 }
 
+/* Else a file that is opened later would take the place of a closed stream, and get what is printed. Each is opened
+ * the wrong way round, so that using it still fails. */
+static void occupy_closed_streams(void) {
+    for (int fd = 0; fd < 3; fd++)
+        if (fcntl(fd, F_GETFD) < 0) open("/dev/null", fd ? O_RDONLY : O_WRONLY);
+}
+
 int main(int argc, char **argv) {
+    occupy_closed_streams();
     char **arguments = argv + (argc > 0);
     const command *c = take_command(arguments);
     if (!c) return without_command(arguments);

@@ -31,7 +31,8 @@ static const char *join(arena *a, const char *folder, const char *name) {
 static calve_status resolve(search *s, place *p, calve_error *err) {
     const char *path = *p->name ? p->name : ".";
     char real[PATH_MAX];
-    if (stat(path, &p->about)) return error_from_errno(err, "%s", path);
+    bool link = S_ISLNK(p->about.st_mode);
+    if (stat(path, &p->about)) return error_from_errno(err, link ? "following the link %s" : "%s", path);
     bool stored = S_ISREG(p->about.st_mode) || S_ISDIR(p->about.st_mode);
     if (stored && !realpath(path, real)) return error_from_errno(err, "%s", path);
     TRY_ALLOC(p->real = stored ? arena_strdup(s->arena, real) : path);
@@ -73,7 +74,9 @@ static calve_status match_entries(search *s, const place *folder, const char *pa
         bool hidden = (*names[i] == '.' && *part != '.') || (*names[i] == '_' && strcmp(part, "*") == 0);
         if (hidden || (strcmp(part, names[i]) != 0 && fnmatch(part, names[i], 0) != 0)) continue;
         place p;
-        TRY(enter(s, folder, names[i], &p, err));
+        calve_status status = enter(s, folder, names[i], &p, err);
+        if (status == CALVE_ENOTFOUND && !S_ISLNK(p.about.st_mode)) continue; /* gone since the listing */
+        TRY(status);
         bool stored = S_ISREG(p.about.st_mode) || S_ISDIR(p.about.st_mode);
         if (stored && !(s->except && strcmp(p.real, s->except) == 0)) TRY(match(s, &p, rest, err));
     }
