@@ -29,6 +29,8 @@ enum {
     FUNCTION_NEEDS_SESSION = 4,
     FUNCTION_NEVER_FAILS = 8, /* so it may be run on rows that a CASE does not need */
     FUNCTION_INFIX = 16,      /* is printed between its arguments */
+    FUNCTION_ADVANCES = 32,   /* NEXTVAL of the sequence in the node's data: see advances.h */
+    FUNCTION_RECALLS = 64,    /* CURRVAL */
 };
 
 struct sql_function {

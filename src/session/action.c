@@ -3,6 +3,7 @@
 
 #include "bind/eval.h"
 #include "session/partitions/choice.h"
+#include "session/sequences.h"
 #include "session/target.h"
 
 calve_status sink_begin(const row_sink *to, const schema *columns, calve_error *err) {
@@ -119,6 +120,10 @@ static calve_status resolve_variable(void *self, const binder *b, const sql_expr
 static calve_status resolve_function(void *self, const binder *b, const sql_expr *e, const char *view_schema,
                                      const bound **out, calve_error *err) {
     const action *p = self;
+    transaction *tx;
+    TRY(session_transaction(p->session, &tx, err));
+    TRY(sequence_bind(tx, p->session->schema, e, b->arena, out, err));
+    if (*out) return CALVE_OK;
     /* Compiling a function binds other statements, and those must not end the transaction under this one. */
     p->session->queries_running++;
     calve_status status =

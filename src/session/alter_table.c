@@ -4,6 +4,7 @@
 #include "session/constraints/constraints.h"
 #include "session/ddl.h"
 #include "session/defaults.h"
+#include "session/identity.h"
 #include "session/partitions/partitions.h"
 #include "session/rewrite.h"
 #include "table/arrangement.h"
@@ -59,8 +60,10 @@ static calve_status check_unused(editor *e, const field *f, sql_place at, int nu
 
 static calve_status refuse_any_row(const void *context, const column *values, arena *a, calve_error *err) {
     (void)values, (void)a;
-    return sql_error(((const sql_column *)context)->at, 1758, err,
-                     "the table has rows, so a new NOT NULL column needs a DEFAULT");
+    const sql_column *c = context;
+    return sql_error(c->at, 1758, err, "the table has rows, so %s",
+                     c->identity ? "add the column with the DEFAULT of a sequence's NEXTVAL instead"
+                                 : "a new NOT NULL column needs a DEFAULT");
 }
 
 static calve_status add_columns(editor *e, sql_columns added, calve_error *err) {
@@ -75,7 +78,8 @@ static calve_status add_columns(editor *e, sql_columns added, calve_error *err) 
         e->columns.count++;
         TRY(column_set_default(e->session, e->table, f, c, err));
         bool has_default = column_default_text(table_view(e->table), f);
-        if (f->required && !has_default) TRY(check_stored_values(e->session, e->table, 0, refuse_any_row, c, err));
+        if (f->required && (!has_default || c->identity))
+            TRY(check_stored_values(e->session, e->table, 0, refuse_any_row, c, err));
         fills |= has_default;
     }
     TRY(table_set_schema(e->table, &e->columns, err));
@@ -200,7 +204,8 @@ static calve_status modify_column(editor *e, const sql_column *c, size_t index, 
         TRY(check_stored_values(e->session, e->table, index, refuse_null, c, err));
     if (c->not_null != SQL_UNSAID) f->required = c->not_null == SQL_YES;
     if (c->type.kind != SQL_TYPE_NONE) TRY(change_type(e, c, index, rewrites, err));
-    if (c->default_value) return column_set_default(e->session, e->table, f, c, err);
+    if (c->identity && !column_identity(table_view(e->table), f)) return refuse_as_identity(c, err);
+    if (c->default_value || c->identity) return column_set_default(e->session, e->table, f, c, err);
     return column_check_default(e->session, e->table, f, err);
 }
 

@@ -1,12 +1,17 @@
 #include "session/defaults.h"
 
+#include "base/random.h"
 #include "bind/eval.h"
 #include "column/declare.h"
+#include "session/identity.h"
+#include "session/sequences.h"
 #include "sql/parse.h"
+#include "table/sequence.h"
 
 #include <stdio.h>
 
 static const char DEFAULT_KEY[] = "calve.default", ON_NULL_KEY[] = "calve.default-on-null", COMMENT_KEY[] = "comment";
+static const char IDENTITY_KEY[] = "calve.identity", SEQUENCE_KEY[] = "calve.identity-sequence";
 
 typedef struct {
     char text[48];
@@ -26,6 +31,26 @@ bool column_defaults_on_null(const table_metadata *m, const field *f) {
     return property_find(m->properties, key_of(ON_NULL_KEY, f->id).text);
 }
 
+const char *column_identity(const table_metadata *m, const field *f) {
+    return property_find(m->properties, key_of(IDENTITY_KEY, f->id).text);
+}
+
+static qualified_name identity_sequence(const table *t, int32_t id) {
+    return (qualified_name){table_name(t).schema,
+                            property_find(table_view(t)->properties, key_of(SEQUENCE_KEY, id).text)};
+}
+
+static calve_status drop_identity(table *t, int32_t id, calve_error *err) {
+    qualified_name name = identity_sequence(t, id);
+    return name.name ? sequence_write(table_transaction(t), name, NULL, err) : CALVE_OK;
+}
+
+calve_status table_drop_identity(table *t, calve_error *err) {
+    const schema *columns = &table_view(t)->schema;
+    for (size_t i = 0; i < columns->count; i++) TRY(drop_identity(t, columns->fields[i].id, err));
+    return CALVE_OK;
+}
+
 const char *column_comment(const table_metadata *m, const field *f) {
     return property_find(m->properties, f ? key_of(COMMENT_KEY, f->id).text : COMMENT_KEY);
 }
@@ -40,7 +65,8 @@ calve_status column_set_comment(table *t, const field *f, const char *text, calv
 }
 
 calve_status column_move_properties(table *t, int32_t from_id, int32_t to_id, calve_error *err) {
-    const char *const prefixes[] = {DEFAULT_KEY, ON_NULL_KEY, COMMENT_KEY};
+    const char *const prefixes[] = {DEFAULT_KEY, ON_NULL_KEY, COMMENT_KEY, IDENTITY_KEY, SEQUENCE_KEY};
+    if (!to_id) TRY(drop_identity(t, from_id, err));
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         const char *text = property_find(table_view(t)->properties, key_of(prefixes[i], from_id).text);
         if (to_id) TRY(set_property(t, key_of(prefixes[i], to_id).text, text, err));
@@ -49,10 +75,15 @@ calve_status column_move_properties(table *t, int32_t from_id, int32_t to_id, ca
     return CALVE_OK;
 }
 
-static calve_status bind_as(const sql_expr *e, const field *f, arena *a, const bound **out, calve_error *err) {
+static calve_status resolve_sequence(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
+    return sequence_bind(table_transaction(b->scope), table_name(b->scope).schema, e, b->arena, out, err);
+}
+
+static calve_status bind_as(const table *t, const sql_expr *e, const field *f, arena *a, const bound **out,
+                            calve_error *err) {
     if (type_is_nested(&f->type))
         return sql_error(e->at, 3001, err, "a DEFAULT for a %s is not supported", type_name(&f->type).text);
-    TRY(bind_expr(&(binder){.arena = a}, e, out, err));
+    TRY(bind_expr(&(binder){a, .resolve_function = resolve_sequence, .scope = (void *)t}, e, out, err));
     return bind_assign(*out, &f->type, a, out, err);
 }
 
@@ -65,10 +96,11 @@ calve_status session_bind_default(const table *t, const field *f, arena *a, cons
     source->text = span_of(text);
     sql_expr *e;
     TRY(sql_parse_expr(source, a, &e, err));
-    return bind_as(e, f, a, out, err);
+    return bind_as(t, e, f, a, out, err);
 }
 
 static calve_status try_out(session *s, const bound *e, arena *a, calve_error *err) {
+    if (e->traits & BOUND_NEEDS_SESSION) return CALVE_OK; /* it would use up a value */
     return eval_value(&(eval_context){.settings = session_settings(s), .arena = a}, e, &(value){0}, err);
 }
 
@@ -79,14 +111,37 @@ calve_status column_check_default(session *s, const table *t, const field *f, ca
     return e ? try_out(s, e, &a, err) : CALVE_OK;
 }
 
+/* An identity column is one whose DEFAULT is the NEXTVAL of a sequence that goes with it. */
+static calve_status set_identity(session *s, table *t, const field *f, const sql_column *declared, calve_error *err) {
+    if (type_family_of(&f->type) != FAMILY_NUMBER)
+        return sql_error(declared->at, 30675, err, "an identity column must be a number");
+    SCOPED(arena_free) arena a = {0};
+    qualified_name name = identity_sequence(t, f->id);
+    if (!name.name && declared->identity->after_column) return refuse_as_identity(declared, err);
+    name.name = name.name ? arena_strdup(&a, name.name) : arena_printf(&a, "iseq$$_%.8s", random_uuid().text);
+    const char *text = name.name ? arena_printf(&a, "%s.nextval", name.name) : NULL;
+    TRY_ALLOC(text);
+    sql_sequence options = *declared->identity;
+    if (options.after_column) TRY(identity_start_after_column(s, t, f, name, &options, err));
+    TRY(sequence_define(table_transaction(t), name, &options, err));
+    TRY(set_property(t, key_of(SEQUENCE_KEY, f->id).text, name.name, err));
+    TRY(set_property(t, key_of(IDENTITY_KEY, f->id).text, declared->generated_always ? IDENTITY_ALWAYS : "BY DEFAULT",
+                     err));
+    TRY(set_property(t, key_of(DEFAULT_KEY, f->id).text, text, err));
+    return set_property(t, key_of(ON_NULL_KEY, f->id).text, declared->default_on_null ? "true" : NULL, err);
+}
+
 calve_status column_set_default(session *s, table *t, const field *f, const sql_column *declared, calve_error *err) {
     const sql_expr *e = declared->default_value;
+    if (declared->identity) return set_identity(s, t, f, declared, err);
     if (!e) return CALVE_OK;
+    if (column_identity(table_view(t), f))
+        return sql_error(e->at, 30674, err, "an identity column cannot have a DEFAULT");
     SCOPED(arena_free) arena a = {0};
     const char *text = NULL;
     if (e->kind != EXPR_NULL) {
         const bound *typed;
-        TRY(bind_as(e, f, &a, &typed, err));
+        TRY(bind_as(t, e, f, &a, &typed, err));
         TRY(try_out(s, typed, &a, err));
         TRY_ALLOC(text = arena_copy(&a, sql_text(e->at)));
     }

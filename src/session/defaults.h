@@ -13,6 +13,7 @@ FALLIBLE defaults_bind(const void *settings, const table *t, arena *a, const col
 bool column_defaults_on_null(const table_metadata *m, const field *f);
 
 /* Checks and stores a declared column's DEFAULT, if it has one. DEFAULT NULL removes it. */
+FALLIBLE table_drop_identity(table *t, calve_error *err); /* the sequences of its identity columns */
 FALLIBLE column_set_default(session *s, table *t, const field *f, const sql_column *declared, calve_error *err);
 /* Fails if the column's DEFAULT does not fit it. */
 FALLIBLE column_check_default(session *s, const table *t, const field *f, calve_error *err);

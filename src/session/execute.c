@@ -1,6 +1,7 @@
 /* execute.c: from a statement to the code for its kind; prepared statements and cursors. */
 #include "session/ddl.h"
 #include "session/partitions/partitions.h"
+#include "session/sequences.h"
 #include "session/target.h"
 
 struct prepared {
@@ -122,6 +123,8 @@ static calve_status run_definition(session *s, void *context, calve_error *err) 
     case STMT_CREATE_VIEW: return run_create_view(s, statement, err);
     case STMT_CREATE_DIRECTORY: return run_create_directory(s, statement->create_directory, err);
     case STMT_CREATE_ROUTINE: return plsql_create_routine(s, statement, err);
+    case STMT_CREATE_SEQUENCE: return run_create_sequence(s, statement->sequence, err);
+    case STMT_ALTER_SEQUENCE: return run_alter_sequence(s, statement->sequence, err);
     case STMT_DROP: return run_drop(s, statement->drop, err);
     case STMT_COMMENT: return run_comment(s, statement->comment, err);
     default: return CALVE_OK; /* GRANT */

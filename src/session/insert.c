@@ -1,8 +1,11 @@
 /* insert.c: INSERT ... VALUES, whose rows are checked and then held, and INSERT ... SELECT, which is a load. */
+#include "bind/advances.h"
 #include "bind/eval.h"
 #include "session/constraints/error_log.h"
 #include "session/constraints/row_rules.h"
+#include "session/identity.h"
 #include "session/partitions/choice.h"
+#include "session/sequences.h"
 #include "session/target.h"
 #include "table/constraint.h"
 
@@ -10,6 +13,7 @@
 
 typedef struct {
     const bound **cells; /* row after row; NULL for a nested column */
+    advances *advances;  /* for each row */
     size_t rows;
     const row_rules *rules; /* or NULL */
     returning returning;
@@ -31,6 +35,13 @@ static calve_status evaluate_row(const run *r, const bound **cells, arena *a, va
     }
     return r->action->partition.placer ? partition_check_row(r->action->target, &r->action->partition, row, err)
                                        : CALVE_OK;
+}
+
+static calve_status advance_sequences(run *r, const advances *list, calve_error *err) {
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].value)
+            TRY(eval_value(&(eval_context){&r->settings, .arena = &r->arena}, list->items[i].next, &(value){0}, err));
+    return CALVE_OK;
 }
 
 static calve_status return_last_row(const run *r, const returning *clause, arena *a, calve_error *err) {
@@ -59,8 +70,10 @@ static calve_status hold_row(run *r, const value *row, calve_error *err) {
 /* No row is added until all are known, so that a subquery sees none of them. */
 static calve_status hold_all(run *r, value *rows, size_t width, calve_error *err) {
     const values_insert *insert = r->action->details;
-    for (size_t i = 0; i < insert->rows; i++)
+    for (size_t i = 0; i < insert->rows; i++) {
+        TRY(advance_sequences(r, &insert->advances[i], err));
         TRY(evaluate_row(r, insert->cells + i * width, &r->arena, rows + i * width, err));
+    }
     for (size_t i = 0; i < insert->rows; i++) {
         TRY(check_rules(r, RULES_OTHERS, rows + i * width, &r->arena, err));
         TRY(hold_row(r, rows + i * width, err));
@@ -109,6 +122,7 @@ static calve_status hold_or_log(run *r, value *rows, size_t width, calve_error *
     TRY_ALLOC(good);
     TRY(error_logger_start(r, r->action->error_log, &logger, err));
     for (size_t i = 0; i < insert->rows; i++) {
+        TRY(advance_sequences(r, &insert->advances[i], err));
         good[i] = evaluate_row(r, insert->cells + i * width, &r->arena, rows + i * width, err) == CALVE_OK;
         if (!good[i]) TRY(set_aside(r, &logger, i, &logged, err));
     }
@@ -148,14 +162,29 @@ static calve_status bind_row(action *p, sql_names names, const sql_expr *row, co
     return CALVE_OK;
 }
 
+static calve_status share_advances(const bound **cells, size_t width, arena *a, advances *list, calve_error *err) {
+    *list = (advances){.arena = a};
+    for (size_t i = 0; i < width; i++)
+        if (cells[i]) TRY(advances_note(list, cells[i], err));
+    for (size_t i = 0; i < list->count; i++)
+        if (advance_is_shared(&list->items[i]))
+            TRY_ALLOC(list->items[i].value = sequence_recall(list->items[i].next, a));
+    for (size_t i = 0; list->count && i < width; i++)
+        if (cells[i]) TRY(advances_apply(list, &cells[i], err));
+    return CALVE_OK;
+}
+
 static calve_status bind_insert_values(action *p, const sql_insert *syntax, calve_error *err) {
     sql_exprs rows = syntax->into.rows;
     size_t width = target_columns(p)->count;
     values_insert *insert = p->details = ARENA_NEW(&p->arena, values_insert, 1);
     TRY_ALLOC(insert && (insert->cells = ARENA_NEW(&p->arena, const bound *, rows.count *width)));
     insert->rows = rows.count;
-    for (size_t i = 0; i < rows.count; i++)
+    TRY_ALLOC(insert->advances = ARENA_NEW(&p->arena, advances, rows.count));
+    for (size_t i = 0; i < rows.count; i++) {
         TRY(bind_row(p, syntax->into.columns, rows.items[i], insert->cells + i * width, err));
+        TRY(share_advances(insert->cells + i * width, width, &p->arena, &insert->advances[i], err));
+    }
     TRY(row_rules_bind(p->target, &p->arena, &insert->rules, err));
     p->execute = insert_values;
     return returning_bind(p, &syntax->returning, &insert->returning, err);
@@ -188,6 +217,8 @@ static calve_status bind_insert_select(action *p, const sql_insert *syntax, calv
     TRY_ALLOC(targets);
     for (size_t i = 0; i < columns->count; i++) {
         targets[i].column = places[i];
+        if (places[i] != QUERY_NO_COLUMN)
+            TRY(identity_check_given(p->target, &columns->fields[i], true, syntax->query->at, err));
         if (places[i] == QUERY_NO_COLUMN)
             TRY(session_bind_default(p->target, &columns->fields[i], &p->arena, &targets[i].initial, err));
     }

@@ -1,8 +1,10 @@
 /* multi_insert.c: INSERT ALL and INSERT FIRST. One read of the query feeds several loads, which share the budget.
  * Branches into one table share a load too, unless they log errors. */
+#include "bind/advances.h"
 #include "bind/eval.h"
 #include "column/number.h"
 #include "session/constraints/error_log.h"
+#include "session/identity.h"
 #include "session/target.h"
 
 typedef struct {
@@ -25,6 +27,7 @@ typedef struct {
     bool first, needs_session;
     SQL_LIST(branch) branches;
     SQL_LIST(destination) destinations;
+    advances advances; /* the shared ones are columns after those of the query */
 } multi_insert;
 
 typedef struct {
@@ -74,15 +77,28 @@ static calve_status choose_rows(const splitter *s, const branch *b, const batch 
     return CALVE_OK;
 }
 
+static calve_status add_advances(const splitter *s, const batch *rows, arena *a, batch *out, calve_error *err) {
+    const advances *list = &((const multi_insert *)s->run->action->details)->advances;
+    *out = (batch){rows->rows, rows->count, ARENA_NEW(a, column, rows->count + list->count)};
+    TRY_ALLOC(out->columns);
+    memcpy(out->columns, rows->columns, rows->count * sizeof *rows->columns);
+    eval_context cx = {&s->run->settings, .arena = a};
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].value) TRY(eval_column(&cx, list->items[i].next, rows, &out->columns[out->count++], err));
+    return CALVE_OK;
+}
+
 static calve_status split(void *context, const batch *rows, uint64_t order, arena *a, calve_error *err) {
     const splitter *s = context;
     const multi_insert *m = s->run->action->details;
     bool *taken = ARENA_NEW(a, bool, rows->rows);
     TRY_ALLOC(taken);
+    batch numbered;
+    TRY(add_advances(s, rows, a, &numbered, err));
     for (const branch *b = m->branches.items; b < m->branches.items + m->branches.count; b++) {
         arena_mark before = arena_here(a);
         batch chosen;
-        TRY(choose_rows(s, b, rows, taken, a, &chosen, err));
+        TRY(choose_rows(s, b, &numbered, taken, a, &chosen, err));
         for (size_t i = 0; chosen.rows && i < b->into.count; i++)
             TRY(push_into(s, &b->into.items[i], &chosen, order, a, err));
         arena_rewind(a, before);
@@ -172,6 +188,8 @@ static calve_status bind_values(action *p, const binder *b, const sql_insert_int
         if (given && given[i] && given[i]->kind != EXPR_DEFAULT) TRY(bind_expr(b, given[i], &values[i], err));
         if (places && places[i] != QUERY_NO_COLUMN)
             TRY(source_column(p, (size_t)places[i], syntax->at, &p->arena, &values[i], err));
+        if (values[i]) TRY(identity_check_given(p->target, f, true, syntax->at, err));
+        if (values[i]) TRY(advances_note(&m->advances, values[i], err));
         TRY(values[i] ? store_as(p, f, &values[i], err)
                       : session_bind_default(p->target, f, &p->arena, &values[i], err));
         m->needs_session |= values[i] && (values[i]->traits & BOUND_NEEDS_SESSION);
@@ -198,10 +216,28 @@ static calve_status bind_into(action *p, const binder *b, const sql_insert_into 
     return bind_values(p, b, syntax, out->values, err);
 }
 
+static calve_status share_advances(action *p, multi_insert *m, calve_error *err) {
+    size_t index = query_columns(p->query)->count;
+    for (size_t i = 0; i < m->advances.count; i++) {
+        advance *a = &m->advances.items[i];
+        if (advance_is_shared(a))
+            TRY_ALLOC(a->value = bound_column(index++, &a->next->type, NULL, a->next->at, &p->arena));
+    }
+    for (const branch *b = m->branches.items; b < m->branches.items + m->branches.count; b++) {
+        for (const into_clause *into = b->into.items; into < b->into.items + b->into.count; into++) {
+            size_t count = table_view(m->destinations.items[into->destination].table)->schema.count;
+            for (size_t i = 0; i < count; i++)
+                if (into->values[i]) TRY(advances_apply(&m->advances, &into->values[i], err));
+        }
+    }
+    return CALVE_OK;
+}
+
 calve_status bind_multi_insert(action *p, const sql_multi_insert *syntax, calve_error *err) {
     multi_insert *m = p->details = ARENA_NEW(&p->arena, multi_insert, 1);
     TRY_ALLOC(m);
     m->first = syntax->first;
+    m->advances.arena = &p->arena;
     p->execute = insert_branches;
     TRY(action_query(p, syntax->query, &p->query, err));
     binder b = p->values;
@@ -216,5 +252,5 @@ calve_status bind_multi_insert(action *p, const sql_multi_insert *syntax, calve_
         for (size_t i = 0; i < given->into.count; i++)
             TRY(bind_into(p, &b, &given->into.items[i], &to->into.items[i], err));
     }
-    return CALVE_OK;
+    return share_advances(p, m, err);
 }

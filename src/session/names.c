@@ -4,11 +4,11 @@
 
 #define OWN_CATALOG "calve"
 
-_Static_assert(NAME_FUNCTION - NAME_TABLE == NAMESPACE_KIND_COUNT, "the kinds after NAME_TABLE are NAMESPACE_KINDS");
+_Static_assert(NAME_SEQUENCE - NAME_TABLE == NAMESPACE_KIND_COUNT, "the kinds after NAME_TABLE are NAMESPACE_KINDS");
 
 static const char *const SPOKEN[] = {
     [NAME_TABLE] = "a table",         [NAME_VIEW] = "a view",         [NAME_EXTERNAL_TABLE] = "an external table",
-    [NAME_PROCEDURE] = "a procedure", [NAME_FUNCTION] = "a function",
+    [NAME_PROCEDURE] = "a procedure", [NAME_FUNCTION] = "a function", [NAME_SEQUENCE] = "a sequence",
 };
 
 const char *name_kind_text(name_kind kind) { return kind == NAME_TABLE ? "TABLE" : NAMESPACE_KINDS[kind - NAME_VIEW]; }
@@ -23,7 +23,7 @@ calve_status session_qualify(session *s, const sql_object *name, const char *sch
 }
 
 static calve_status find_object(transaction *tx, named_object *out, calve_error *err) {
-    for (name_kind kind = NAME_VIEW; kind <= NAME_FUNCTION && !out->definition; kind++) {
+    for (name_kind kind = NAME_VIEW; kind <= NAME_SEQUENCE && !out->definition; kind++) {
         TRY(transaction_get_object(tx, name_kind_text(kind), out->name, &out->definition, err));
         if (out->definition) out->kind = kind;
     }

@@ -4,6 +4,7 @@
 #include "session/defaults.h"
 #include "storage/storage.h"
 #include "table/references.h"
+#include "table/sequence.h"
 
 #include <jansson.h>
 #include <limits.h>
@@ -71,20 +72,23 @@ static calve_status drop_directory(session *s, const sql_drop *drop, calve_error
 calve_status run_drop(session *s, const sql_drop *drop, calve_error *err) {
     static const name_kind kinds[] = {[OBJECT_TABLE] = NAME_TABLE,
                                       [OBJECT_VIEW] = NAME_VIEW,
+                                      [OBJECT_SEQUENCE] = NAME_SEQUENCE,
                                       [OBJECT_PROCEDURE] = NAME_PROCEDURE,
                                       [OBJECT_FUNCTION] = NAME_FUNCTION};
     if (drop->kind == OBJECT_DIRECTORY) return drop_directory(s, drop, err);
     named_object found;
     TRY(find(s, &drop->name, &found, err));
     name_kind wanted = kinds[drop->kind];
+    if (wanted == NAME_SEQUENCE && found.kind == wanted) return sequence_write(s->open->tx, found.name, NULL, err);
     if (wanted == NAME_TABLE && found.kind == NAME_TABLE) {
         TRY(constraints_drop_table(found.table, drop->cascade_constraints, drop->name.at, err));
+        TRY(table_drop_identity(found.table, err));
         return table_drop(found.table, drop->purge || !drop->iceberg, err);
     }
     if (found.kind == wanted || (wanted == NAME_TABLE && found.kind == NAME_EXTERNAL_TABLE && !drop->iceberg))
         return move_object(s, &found, NULL, err);
     if (drop->if_exists && found.kind == NAME_FREE) return CALVE_OK;
-    int number = wanted == NAME_TABLE || wanted == NAME_VIEW ? 942 : 4043;
+    int number = wanted == NAME_TABLE || wanted == NAME_VIEW ? 942 : wanted == NAME_SEQUENCE ? 2289 : 4043;
     if (found.kind == NAME_FREE)
         return sql_error(drop->name.at, number, err, "%s %s.%s does not exist", name_kind_text(wanted),
                          NAME_ARGS(found.name));

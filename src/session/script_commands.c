@@ -31,6 +31,8 @@ static calve_status give_feedback(runner *r, const sql_statement *s, uint64_t co
                                        [STMT_CREATE_VIEW] = "View created.",
                                        [STMT_CREATE_DIRECTORY] = "Directory created.",
                                        [STMT_CREATE_ROUTINE] = "Routine created.",
+                                       [STMT_CREATE_SEQUENCE] = "Sequence created.",
+                                       [STMT_ALTER_SEQUENCE] = "Sequence altered.",
                                        [STMT_DROP] = "Dropped.",
                                        [STMT_COMMENT] = "Comment created."};
     if (s->kind == STMT_SELECT && r->options.format != CALVE_FORMAT_TABLE) return CALVE_OK;

@@ -4,6 +4,7 @@
 #include "column/number.h"
 #include "session/constraints/error_log.h"
 #include "session/defaults.h"
+#include "session/identity.h"
 #include "session/partitions/choice.h"
 
 calve_status target_open(action *p, const sql_from *from, const sql_log_errors *log_errors, calve_error *err) {
@@ -53,6 +54,7 @@ calve_status target_bind_value(const action *p, const binder *b, size_t index, c
     const bound *choices[2] = {NULL, NULL};
     bool given = e && e->kind != EXPR_DEFAULT;
     if (given) {
+        TRY(identity_check_given(p->target, f, inserting, e->at, err));
         TRY(bind_expr(b, e, &choices[0], err));
         TRY(bind_assign(choices[0], &f->type, b->arena, &choices[0], err));
     }

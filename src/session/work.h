@@ -24,9 +24,17 @@ uint64_t session_epoch(const session *s);
 /* The lines of the latest EXPLAIN PLAN, or NULL. */
 const char *session_last_plan(session *s);
 
-/* Names. Tables, views, external tables and routines share one namespace in each schema. */
+/* Names. Tables, views, external tables, routines and sequences share one namespace in each schema. */
 
-typedef enum { NAME_FREE, NAME_TABLE, NAME_VIEW, NAME_EXTERNAL_TABLE, NAME_PROCEDURE, NAME_FUNCTION } name_kind;
+typedef enum {
+    NAME_FREE,
+    NAME_TABLE,
+    NAME_VIEW,
+    NAME_EXTERNAL_TABLE,
+    NAME_PROCEDURE,
+    NAME_FUNCTION,
+    NAME_SEQUENCE
+} name_kind;
 
 /* Its kind for transaction_get_object: "VIEW", "EXTERNAL TABLE" and so on. */
 const char *name_kind_text(name_kind kind);
@@ -91,6 +99,9 @@ FALLIBLE session_bind_default(const table *t, const field *f, arena *a, const bo
 /* The text of that DEFAULT, and the comment on a column or, where `f` is NULL, on the table. NULL for none. */
 const char *column_default_text(const table_metadata *m, const field *f);
 const char *column_comment(const table_metadata *m, const field *f);
+/* IDENTITY_ALWAYS, "BY DEFAULT", or NULL for a column that is no identity. */
+#define IDENTITY_ALWAYS "ALWAYS"
+const char *column_identity(const table_metadata *m, const field *f);
 
 /* The same for a view or an external table too. */
 FALLIBLE session_find_comment(session *s, const named_object *object, const field *f, arena *a, const char **out,

@@ -8,12 +8,29 @@
 typedef enum { SQL_UNSAID, SQL_YES, SQL_NO } sql_choice;
 
 typedef struct {
+    sql_choice given; /* NO for NOMINVALUE and NOMAXVALUE */
+    int64_t value;
+} sql_sequence_option;
+
+/* CREATE or ALTER SEQUENCE, or the options of an identity column, whose name has only a place. */
+typedef struct {
+    sql_object name;
+    bool conditional; /* IF [NOT] EXISTS */
+    sql_sequence_option start, increment, least, most;
+    sql_choice cycles, ordered;
+    bool restart;
+    bool after_column; /* START WITH LIMIT VALUE */
+} sql_sequence;
+
+typedef struct {
     sql_place at;
     sql_name name;
     sql_type type;           /* may be SQL_TYPE_NONE in CREATE TABLE AS and in MODIFY */
     sql_expr *default_value; /* DEFAULT NULL is an EXPR_NULL */
     bool default_on_null;    /* which implies NOT NULL */
     sql_choice not_null;     /* NO for NULL, and for a NOT NULL that is disabled */
+    sql_sequence *identity;
+    bool generated_always;
 } sql_column;
 typedef SQL_LIST(sql_column) sql_columns;
 
@@ -120,7 +137,14 @@ typedef struct {
     const char *path;
 } sql_create_directory;
 
-typedef enum { OBJECT_TABLE, OBJECT_VIEW, OBJECT_DIRECTORY, OBJECT_PROCEDURE, OBJECT_FUNCTION } sql_object_kind;
+typedef enum {
+    OBJECT_TABLE,
+    OBJECT_VIEW,
+    OBJECT_DIRECTORY,
+    OBJECT_SEQUENCE,
+    OBJECT_PROCEDURE,
+    OBJECT_FUNCTION
+} sql_object_kind;
 
 typedef struct {
     sql_object_kind kind;

@@ -77,7 +77,9 @@ FALLIBLE parse_partition_ref(parser *p, sql_partition_ref **out); /* optional, a
 FALLIBLE parse_layout_alteration(parser *p, sql_alteration *out); /* optional */
 
 /* parse_ddl.c */
-FALLIBLE parse_ddl(parser *p, sql_statement *s); /* and the error for what is no statement at all */
+FALLIBLE parse_sequence(parser *p, bool alters, sql_statement *s); /* after the word SEQUENCE */
+FALLIBLE parse_identity(parser *p, sql_column *column);            /* after GENERATED */
+FALLIBLE parse_ddl(parser *p, sql_statement *s);                   /* and the error for what is no statement at all */
 
 /* parse_plsql.c and parse_block.c */
 FALLIBLE parse_pl_statements(parser *p, pl_statements *out);

@@ -4,7 +4,6 @@
 /* What may follow CREATE, ALTER or DROP in Oracle. */
 static const refusal OTHER_OBJECTS[] = {
     {"INDEX|UNIQUE|BITMAP", "indexes are not supported"},
-    {"SEQUENCE", "sequences are not supported"},
     {"TRIGGER", "triggers are not supported"},
     {"PACKAGE", "packages are not supported; create procedures and functions on their own"},
     {"TYPE", "stored types are not supported; declare the type in a block"},
@@ -86,6 +85,7 @@ static calve_status parse_create(parser *p, sql_statement *s) {
     }
     TRY(refuse_any(p, OTHER_OBJECTS));
     if (or_replace) return expected(p, 922, "VIEW, DIRECTORY, PROCEDURE or FUNCTION after OR REPLACE");
+    if (take(p, "SEQUENCE")) return parse_sequence(p, false, s);
     s->kind = STMT_CREATE_TABLE;
     NEW(p, s->create_table);
     s->create_table->iceberg = take(p, "ICEBERG");
@@ -94,11 +94,9 @@ static calve_status parse_create(parser *p, sql_statement *s) {
 }
 
 static calve_status parse_drop(parser *p, sql_drop *d) {
-    static const char *const kinds[] = {[OBJECT_TABLE] = "TABLE",
-                                        [OBJECT_VIEW] = "VIEW",
-                                        [OBJECT_DIRECTORY] = "DIRECTORY",
-                                        [OBJECT_PROCEDURE] = "PROCEDURE",
-                                        [OBJECT_FUNCTION] = "FUNCTION"};
+    static const char *const kinds[] = {
+        [OBJECT_TABLE] = "TABLE",       [OBJECT_VIEW] = "VIEW",           [OBJECT_DIRECTORY] = "DIRECTORY",
+        [OBJECT_SEQUENCE] = "SEQUENCE", [OBJECT_PROCEDURE] = "PROCEDURE", [OBJECT_FUNCTION] = "FUNCTION"};
     TRY(refuse_any(p, OTHER_OBJECTS));
     d->iceberg = next_is(p, "ICEBERG TABLE") && take(p, "ICEBERG");
     while (!take(p, kinds[d->kind]))
@@ -184,6 +182,7 @@ calve_status parse_ddl(parser *p, sql_statement *s) {
     if (take(p, "CREATE")) return parse_create(p, s);
     if (take(p, "ALTER")) {
         TRY(refuse_any(p, OTHER_OBJECTS));
+        if (take(p, "SEQUENCE")) return parse_sequence(p, true, s);
         if (!take(p, "TABLE") && !take(p, "ICEBERG TABLE")) return expected(p, 940, "TABLE or SESSION");
         s->kind = STMT_ALTER_TABLE;
         NEW(p, s->alter_table);

@@ -101,8 +101,6 @@ static calve_status parse_text_word(parser *p, const char *what, sql_expr *e) {
 static calve_status parse_named(parser *p, size_t start, sql_expr *e) {
     e->kind = EXPR_NAME;
     TRY(parse_path(p, "a name", &e->path));
-    if (e->path.count > 1 && token_is(p->text, p->tokens[p->next - 1], "NEXTVAL|CURRVAL"))
-        return unsupported(p, place_since(p, start), "sequences are not supported; number rows with ROWNUM");
     if (take(p, "( + )")) {
         e->outer_join = true;
     } else if (next_is(p, "(")) {

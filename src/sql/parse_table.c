@@ -4,7 +4,6 @@
 static const refusal COLUMN_REFUSALS[] = {
     {"GENERATED ALWAYS AS (", "virtual columns are not supported; use a view"},
     {"AS (", "virtual columns are not supported; use a view"},
-    {"GENERATED", "identity columns are not supported; number rows with ROWNUM"},
     {"INVISIBLE", "invisible columns are not supported"},
     {"ENCRYPT", "encrypted columns are not supported"},
     {0},
@@ -16,14 +15,17 @@ calve_status parse_column(parser *p, sql_columns *columns, sql_constraints *cons
     PUSH(p, *columns, column);
     TRY(parser_name(p, "a column name", &column->name));
     TRY(refuse_any(p, COLUMN_REFUSALS));
-    if (next_is_name(p) && !next_is(p, "CONSTRAINT|PRIMARY|REFERENCES|COLLATE|VISIBLE|MODIFY|ADD"))
+    if (next_is_name(p) && !next_is(p, "CONSTRAINT|PRIMARY|REFERENCES|COLLATE|VISIBLE|GENERATED|MODIFY|ADD"))
         TRY(parse_type(p, &column->type));
     for (size_t before = 0; before != p->next;) {
         before = p->next;
         TRY(refuse_any(p, COLUMN_REFUSALS));
         take(p, "VISIBLE");
         if (take(p, "COLLATE")) TRY(parse_collation(p));
-        if (!column->default_value && take(p, "DEFAULT")) {
+        bool has_default = column->default_value || column->identity;
+        if (!has_default && take(p, "GENERATED")) {
+            TRY(parse_identity(p, column));
+        } else if (!has_default && take(p, "DEFAULT")) {
             column->default_on_null = take(p, "ON NULL");
             TRY(parse_operand(p, &column->default_value));
         }

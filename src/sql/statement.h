@@ -34,6 +34,8 @@ typedef enum {
     STMT_CREATE_VIEW,      /* create_view */
     STMT_CREATE_DIRECTORY, /* create_directory */
     STMT_CREATE_ROUTINE,   /* create_routine */
+    STMT_CREATE_SEQUENCE,  /* sequence */
+    STMT_ALTER_SEQUENCE,   /* sequence */
     STMT_DROP,             /* drop */
     STMT_COMMENT,          /* comment */
     STMT_GRANT,            /* and REVOKE; no meaning here */
@@ -69,6 +71,7 @@ struct sql_statement {
             pl_routine *routine;
             bool or_replace, if_not_exists;
         } create_routine;
+        sql_sequence *sequence;
         sql_drop *drop;
         sql_comment *comment;
     };

@@ -1,7 +1,8 @@
 /* objects.c: a transaction's changes to dictionary objects. */
 #include "table/state.h"
 
-const char *const NAMESPACE_KINDS[NAMESPACE_KIND_COUNT] = {"VIEW", "EXTERNAL TABLE", "PROCEDURE", "FUNCTION"};
+const char *const NAMESPACE_KINDS[NAMESPACE_KIND_COUNT] = {"VIEW", "EXTERNAL TABLE", "PROCEDURE", "FUNCTION",
+                                                           "SEQUENCE"};
 
 static const object_change *latest_change(const transaction *tx, const char *kind, qualified_name name) {
     for (size_t i = tx->nobjects; i--;)

@@ -15,6 +15,8 @@ struct warehouse {
     const char *root, *spill;
     catalog *catalog;
     check_binder bind_check;
+    const atomic_bool *canceled;
+    struct sequence *sequences;
 };
 
 typedef enum {

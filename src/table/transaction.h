@@ -30,7 +30,7 @@ FALLIBLE transaction_create_table(transaction *tx, qualified_name name, const ta
                                   calve_error *err);
 
 /* The kinds of object whose names no table, and no object of another of these kinds, may have. */
-enum { NAMESPACE_KIND_COUNT = 4 };
+enum { NAMESPACE_KIND_COUNT = 5 };
 extern const char *const NAMESPACE_KINDS[NAMESPACE_KIND_COUNT];
 
 /* Dictionary objects: texts kept under a kind, such as "VIEW", and a name. *definition is NULL where there is none. */

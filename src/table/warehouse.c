@@ -1,5 +1,6 @@
 #include "storage/storage.h"
 #include "table/layout.h"
+#include "table/sequence.h"
 #include "table/state.h"
 
 #include <limits.h>
@@ -11,6 +12,7 @@ static calve_status open_in(warehouse *w, const char *folder, const atomic_bool 
     int missing;
     TRY(layout_resolve(path, &w->memory, &w->root, &missing, err));
     TRY_ALLOC(w->spill = arena_printf(&w->memory, "%s/.spill", w->root));
+    w->canceled = canceled;
     return catalog_open(w->root, canceled, &w->catalog, err);
 }
 
@@ -28,6 +30,7 @@ calve_status warehouse_open(const char *folder, const atomic_bool *canceled, war
 
 void warehouse_close(warehouse *w) {
     if (!w) return;
+    sequences_close(w);
     catalog_close(w->catalog);
     arena_free(&w->memory);
     free(w);

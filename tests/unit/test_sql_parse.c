@@ -310,10 +310,9 @@ static void test_errors(void **state) {
     refused("begin raise; end;", 6550, "exception");
     refused("begin drop table t; end;", 6550, "EXECUTE IMMEDIATE");
     refused("create unique index i on t (a)", 3001, "indexes are not supported");
-    refused("create table t (a int generated always as identity)", 3001, "identity columns");
     refused("create table t (a varchar2(1) collate binary_ci)", 3001, "collations");
     refused("select * from t pivot (sum(a) for b in (1))", 3001, "PIVOT");
-    refused("insert into t values (s.nextval)", 3001, "sequences");
+    refused("create sequence s scale", 3001, "sequences");
 }
 
 static void test_errors_hide_secrets(void **state) {

@@ -1,4 +1,5 @@
 /* What the names in an expression mean: columns from the innermost query outwards, and then the session's. */
+#include "bind/function.h"
 #include "bind/query/scope.h"
 
 #include <strings.h>
@@ -108,10 +109,20 @@ static calve_status resolve(const binder *b, const sql_expr *e, const bound **ou
     return *out || s->view_depth || !names->variable ? CALVE_OK : names->variable(names->self, b, e, out, err);
 }
 
+static bool in_subquery(const scope *s) {
+    do s = s->outer;
+    while (s && !s->block);
+    return s;
+}
+
 static calve_status resolve_function(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
     const scope *s = b->scope;
     const resolver *names = s->bn->names;
-    return names->function ? names->function(names->self, b, e, s->view_schema, out, err) : CALVE_OK;
+    if (names->function) TRY(names->function(names->self, b, e, s->view_schema, out, err));
+    bool of_sequence = *out && (*out)->kind == BOUND_CALL && (*out)->function->traits & FUNCTION_ADVANCES;
+    if (of_sequence && (in_subquery(s) || s->view_depth))
+        return sql_error(e->at, 2287, err, "NEXTVAL is not allowed in a subquery or a view");
+    return CALVE_OK;
 }
 
 static calve_status bind_by(bind_hook bind, const scope *s, const sql_expr *e, const bound **out) {

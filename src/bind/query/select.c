@@ -1,6 +1,7 @@
 /* One SELECT. Its expressions are all bound first, over the columns of its input. Then its steps are stacked:
  *
  *   input -> ROWNUM -> groups -> HAVING -> totals -> windows -> select list -> DISTINCT -> OFFSET and FETCH */
+#include "bind/advances.h"
 #include "bind/query/scope.h"
 
 #include <stdlib.h>
@@ -158,6 +159,22 @@ static calve_status add_distinct(selection *sel) {
     return add_groups(sel, &g, (plan){0});
 }
 
+static calve_status add_advances(selection *sel) {
+    computer c = computer_of(sel);
+    rowset *items = &sel->block.items;
+    advances list = {.arena = c.bn->arena};
+    for (size_t i = 0; i < items->columns.count; i++)
+        TRY(advances_note(&list, items->columns.items[i].column, c.bn->err));
+    for (advance *a = list.items; a && a < list.items + list.count; a++) {
+        if (!advance_is_shared(a)) continue;
+        a->value = a->next;
+        TRY(compute_column(&c, &a->value));
+    }
+    for (size_t i = 0; c.columns.count && i < items->columns.count; i++)
+        TRY(advances_apply(&list, &items->columns.items[i].column, c.bn->err));
+    return compute_finish(&c, &sel->plan);
+}
+
 static calve_status bind_row_count(const scope *s, const sql_expr *e, const bound **out) {
     if (!e) return CALVE_OK;
     scope alone = *s;
@@ -231,6 +248,7 @@ calve_status bind_select(const scope *outer, const sql_query *q, rowset *out) {
     TRY(add_windows(&sel, STAGE_WINDOW_HELPERS));
     TRY(add_windows(&sel, STAGE_WINDOWS));
     if (syntax->distinct) TRY(add_distinct(&sel));
+    TRY(add_advances(&sel));
     return finish(&sel, q, grouped || syntax->distinct ? (plan_order){0} : source.order, out);
 }
 

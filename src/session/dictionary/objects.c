@@ -1,6 +1,7 @@
 /* objects.c: the views about objects of every kind, views, routines and directories. */
 #include "session/dictionary/view.h"
 #include "session/plsql/stored.h"
+#include "table/sequence.h"
 
 #define ROUTINES (1U << NAME_PROCEDURE | 1U << NAME_FUNCTION)
 
@@ -72,6 +73,33 @@ static calve_status visit_source(view_rows *rows, name_kind kind, qualified_name
 const view_definition source_view = {"source",
                                      "owner VARCHAR2, name VARCHAR2, type VARCHAR2, line BIGINT, text VARCHAR2", "name",
                                      ROUTINES, .visit = visit_source};
+
+static calve_status visit_sequence(view_rows *rows, name_kind kind, qualified_name name, calve_error *err) {
+    (void)kind;
+    transaction *tx;
+    sequence_state v;
+    bool found;
+    TRY(session_transaction(view_session(rows), &tx, err));
+    TRY(sequence_read(tx, name, &v, &found, err));
+    if (!found) return CALVE_OK;
+    view_row(rows, name.schema);
+    view_name(rows, "sequence_name", name.name);
+    view_integer(rows, "min_value", v.least);
+    view_integer(rows, "max_value", v.most);
+    view_integer(rows, "increment_by", v.increment);
+    view_text(rows, "cycle_flag", v.cycles ? "Y" : "N");
+    view_text(rows, "order_flag", v.ordered ? "Y" : "N");
+    int64_t next;
+    if (!__builtin_add_overflow(v.position, v.started ? v.increment : 0, &next))
+        view_integer(rows, "last_number", next);
+    return CALVE_OK;
+}
+
+const view_definition sequences_view = {
+    "sequences",
+    "sequence_owner VARCHAR2, sequence_name VARCHAR2, min_value BIGINT, max_value BIGINT, increment_by BIGINT, "
+    "cycle_flag VARCHAR2, order_flag VARCHAR2, last_number BIGINT",
+    "sequence_name", 1U << NAME_SEQUENCE, .visit = visit_sequence};
 
 static calve_status fill_directories(view_rows *rows, calve_error *err) {
     transaction *tx;

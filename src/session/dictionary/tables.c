@@ -123,7 +123,7 @@ static calve_status visit_columns(view_rows *rows, name_kind kind, qualified_nam
         view_text(rows, "nullable", f->required ? "N" : "Y");
         view_integer(rows, "column_id", (int64_t)i + 1);
         if (found.table) view_text(rows, "data_default", column_default_text(table_view(found.table), f));
-        view_text(rows, "identity_column", "NO");
+        view_text(rows, "identity_column", found.table && column_identity(table_view(found.table), f) ? "YES" : "NO");
         view_text(rows, "hidden_column", "NO");
         view_text(rows, "virtual_column", "NO");
     }

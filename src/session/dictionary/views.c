@@ -19,6 +19,7 @@ static const view_definition *const definitions[] = {
     &cons_columns_view,
     &external_tables_view,
     &external_locations_view,
+    &sequences_view,
     &load_operations_view,
     &tab_partitions_view,
     &tab_subpartitions_view,
@@ -59,7 +60,7 @@ static calve_status gather(view_rows *rows, const void *context, calve_error *er
     const opened_view *view = context;
     view_want_schema(rows, view->schema);
     if (view->definition->fill) return view->definition->fill(rows, err);
-    for (name_kind kind = NAME_TABLE; kind <= NAME_FUNCTION; kind++)
+    for (name_kind kind = NAME_TABLE; kind <= NAME_SEQUENCE; kind++)
         if (view->definition->kinds & 1U << kind) TRY(visit_kind(rows, view->definition, kind, err));
     return CALVE_OK;
 }

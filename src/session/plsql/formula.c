@@ -5,6 +5,7 @@
 #include "bind/eval.h"
 #include "column/number.h"
 #include "session/plsql/template.h"
+#include "session/sequences.h"
 
 typedef struct {
     pl_expr base;
@@ -85,6 +86,11 @@ static calve_status resolve_routine(const binder *b, const sql_expr *e, const bo
     pl_template *t = &f->template;
     pl_overloads overloads;
     const pl_call *call;
+    session *s = t->compiler.machine->session;
+    transaction *tx;
+    TRY(session_transaction(s, &tx, err));
+    TRY(sequence_bind(tx, session_schema(s), e, b->arena, out, err));
+    if (*out) return CALVE_OK;
     TRY(pl_find_routines(&t->compiler, e->path, NULL, &overloads, err));
     if (!overloads.count) return pl_compile_error(e->at, err, "%.*s is not declared", SPAN_ARGS(pl_path_text(e->path)));
     TRY(pl_compile_call(&t->compiler, overloads, e, &call, err));
