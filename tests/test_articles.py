@@ -1,0 +1,97 @@
+"""The statements of three published articles, cut from their text and run with only places and names changed."""
+
+import re
+from datetime import date, datetime
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+
+from support.paths import PUBLIC_DATA
+from support.sql import run, select, stored
+
+ARTICLES = PUBLIC_DATA.parent / "reference"
+pytestmark = pytest.mark.skipif(not ARTICLES.is_dir(), reason="the articles are not in ../shared/reference")
+
+
+def statements(article, start, end=";"):
+    """Those that begin a line with the pattern `start`."""
+    text = (ARTICLES / article).read_text()
+    return re.findall(rf"^(?:{start}).*?{end}", text, re.MULTILINE | re.DOTALL)
+
+
+def test_incremental_load(warehouse, write):
+    tables = statements("incremental-load.txt", "CREATE TABLE")
+    procedures = statements("incremental-load.txt", "create or replace PROCEDURE", "^END;")
+    assert (len(tables), len(procedures)) == (2, 2)
+    run(warehouse, "\n".join(tables + procedures))
+
+    columns = [f.name.upper() for f in warehouse.table("tgt.test_par_load").schema().fields]
+    days = ["31-01-2024", "29-02-2024", "31-03-2024"]
+    patterns = [f"LOAN_DATA_LOAD/process_date={day}/*.parquet" for day in days]
+    for day, pattern in zip(days, patterns, strict=True):
+        folder = write(pattern.replace("*", "a"), pa.table({name: [day] for name in columns})).parents[2]
+    run(warehouse, f"insert into tgt.audit_folder_name values ('T', '{patterns[0]}', date '2024-01-31')")
+    for _ in range(2):
+        run(
+            warehouse,
+            f"""declare pattern varchar2(200);
+            begin
+              tgt.get_folder_name('T', pattern);
+              dbms_cloud.copy_data('TEST_PAR_LOAD', schema_name => 'TGT', file_uri_list => '{folder}/' || pattern,
+                                   format => '{{"type": "parquet"}}');
+              tgt.update_folder_name_monthly('T');
+            end;""",
+        )
+    assert stored(warehouse, "tgt.test_par_load") == [(day,) * 5 for day in sorted(days[:2])]
+    assert stored(warehouse, "tgt.audit_folder_name") == sorted(
+        ("T", pattern, datetime.strptime(day, "%d-%m-%Y")) for day, pattern in zip(days, patterns, strict=True)
+    )
+
+
+def without_sharding(statement):
+    statement = re.sub(r"DUPLICATED |SHARDED |PARTITION BY CONSISTENT HASH.*ts1", "", statement, flags=re.DOTALL)
+    return re.sub(r"WHERE\s+SHARD_CHUNK_ID.*NULL", "", statement)
+
+
+@pytest.mark.parametrize("choice", range(3))
+def test_external_table_load(warehouse, write, choice):
+    write("StockItems.dat", "1|bolt|0.25\n2|hinge|13.5\n")
+    folder = write("Customers.dat", "7|Ada|1 Quay|Cork|CK|T12|555\n").parent
+    found = statements("sharded-load.txt", "CREATE |GRANT |ALTER SESSION ENABLE|INSERT |COMMIT|DROP ")
+    # It offers three ways to write the first INSERT, and a second one that reads the shards' own metadata.
+    first_inserts = [s for s in found if s.startswith("INSERT") and "StockItems" in s]
+    assert len(first_inserts) == 3
+    kept = [s for s in found if "gsmadmin" not in s and (s not in first_inserts or s == first_inserts[choice])]
+    run(warehouse, "\n".join(map(without_sharding, kept)).replace("/path/to/datafile", str(folder)))
+    assert stored(warehouse, "stockitems") == [(1, "bolt", Decimal("0.25")), (2, "hinge", Decimal("13.50"))]
+    assert stored(warehouse, "customers") == [(7, "Ada", "1 Quay", "Cork", "CK", "T12", "555")]
+    assert select(warehouse, "select count(*) from user_external_tables") == ["0"]
+
+
+def test_iceberg_tables(warehouse, tmp_path):
+    def published(start):
+        (statement,) = statements("iceberg-tables.txt", start)
+        return statement.replace("GLUE_CAT", "calve").replace("s3://sales_bucket/", str(tmp_path / "bucket"))
+
+    create = published("CREATE ICEBERG TABLE sales")
+    # The article fills sales.orders without ever creating it.
+    run(warehouse, create + create.replace("sales", "sales.orders", 1).replace("/bucket'", "/other'"))
+    run(
+        warehouse,
+        """create table local_orders (id number, customer number, day date, amount binary_double);
+        insert into local_orders values (1, 34, date '2019-05-06', 2.5), (2, 35, date '2020-01-01', 4);
+        insert into sales select * from local_orders;"""
+        + published("INSERT INTO sales")
+        + published("COMMIT"),
+    )
+    rows = [(1, 34, date(2019, 5, 6), 2.5), (2, 35, date(2020, 1, 1), 4)]
+    assert stored(warehouse, "sales.orders") == stored(warehouse, "sales") == rows
+
+    # The web page lost the space after FROM.
+    partitions = sorted(select(warehouse, published(r"SELECT\*").replace("FROM", "FROM ")))
+    assert [re.findall(r"\b20\d\d\b", row)[0] for row in partitions] == ["2019", "2020"]
+
+    assert list(tmp_path.glob("bucket/**/*.parquet"))
+    run(warehouse, published("DROP ICEBERG TABLE sales"))
+    assert not [path for path in tmp_path.glob("bucket/**/*") if path.is_file()]
