@@ -15,6 +15,8 @@ struct warehouse {
     const char *root, *spill;
     catalog *catalog;
     check_binder bind_check;
+    const atomic_bool *canceled;
+    struct sequence *sequences;
 };
 
 typedef enum {
@@ -105,6 +107,7 @@ struct transaction {
     warehouse *warehouse;
     catalog *catalog;
     uuid_text id;
+    uint64_t json_failures; /* when it began */
     transaction_phase phase;
     lock_set locks;
     bool is_writer; /* it holds the lock that shows that it is alive, and may be in the ledger */
