@@ -4,16 +4,15 @@
 
 #include <strings.h>
 
-/* The low tiers hold under 8, 64 and 512 files. Merging the top tier takes long enough to notice, so it waits for
- * MERGE_MOST members. */
-enum { FAN_IN = 8, TOP_TIER = 3, NO_TIER };
+/* The tiers hold under 8, 64 and 512 files. A manifest of more is at least half full, and stays as it is. */
+enum { FAN_IN = 8, NO_TIER = 3 };
 #define LARGE_BYTES ((int64_t)MIB / 2)
 
 static unsigned tier_of(const manifest_file *manifest) {
     if (manifest->size_bytes >= LARGE_BYTES || manifest->key_metadata.size) return NO_TIER;
     unsigned tier = 0;
     for (int64_t files = count_sum(manifest->files[ENTRY_ADDED], manifest->files[ENTRY_EXISTING]);
-         files >= FAN_IN && tier < TOP_TIER; files /= FAN_IN)
+         files >= FAN_IN && tier < NO_TIER; files /= FAN_IN)
         tier++;
     return tier;
 }
@@ -32,11 +31,11 @@ static size_t gather(manifest_list list, int32_t spec_id, bool deletes, unsigned
 size_t merge_plan(const table_metadata *m, manifest_list list, size_t chosen[MERGE_MOST]) {
     const char *enabled = property_find(m->properties, "commit.manifest-merge.enabled");
     if (enabled && strcasecmp(enabled, "false") == 0) return 0;
-    for (unsigned tier = 0; tier <= TOP_TIER; tier++) {
+    for (unsigned tier = 0; tier < NO_TIER; tier++) {
         for (size_t i = 0; i < 2 * m->nspecs; i++) {
             int32_t spec_id = m->specs[i / 2].id;
             size_t count = gather(list, spec_id, i % 2, tier, chosen);
-            if (count >= (tier == TOP_TIER ? MERGE_MOST : FAN_IN) && manifest_can_write(m, spec_id)) return count;
+            if (count >= FAN_IN && manifest_can_write(m, spec_id)) return count;
         }
     }
     return 0;

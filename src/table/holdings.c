@@ -1,6 +1,7 @@
 #include "table/holdings.h"
 
 #include "base/threads.h"
+#include "scan/filter.h"
 #include "table/key_set.h"
 
 #include <stdlib.h>
@@ -187,7 +188,31 @@ typedef struct {
     arena *arena;
     holdings *found;
     bool has_deletes;
+    filter keys; /* all those of the choice meet it */
 } search;
+
+/* Lets the Iceberg partition values rule out whole manifests, for the ranges that have a transform. */
+static calve_status bound_keys(search *s, calve_error *err) {
+    const partition_choice *c = s->choice;
+    const scheme *parts = c->placer ? placer_scheme(c->placer) : &(scheme){0};
+    if (parts->level.method != SCHEME_RANGE || parts->level.count > 1 || c->last >= SCHEME_MOST_PARTITIONS ||
+        value_member_of(&parts->level.types[0]) != VALUE_INTEGER)
+        return CALVE_OK;
+    scheme_part below = {.values = &(value){.null = true}}, last;
+    scan_condition *range = ARENA_NEW(s->arena, scan_condition, 1);
+    TRY_ALLOC(range && (!c->first || scheme_part_at(parts, c->first - 1, s->arena, &below)) &&
+              scheme_part_at(parts, c->last, s->arena, &last));
+    /* MAXVALUE also takes NULL. */
+    if (last.values->null) return CALVE_OK;
+    *range =
+        (scan_condition){parts->level.columns[0], CONDITION_RANGE, *below.values, *last.values, .upper_excluded = true};
+    return filter_new(s->metadata, &s->metadata->schema, range, 1, s->arena, &s->keys, err);
+}
+
+static bool may_have_keys(void *context, const manifest_file *manifest) {
+    const search *s = context;
+    return !s->keys.count || filter_wants_manifest(&s->keys, manifest);
+}
 
 static calve_status consider(void *context, manifest_entry *entry, calve_error *err) {
     search *s = context;
@@ -218,8 +243,9 @@ static calve_status note_deletes(const workspace *space, table *t, holdings file
 calve_status holdings_find(const workspace *space, table *t, const partition_choice *choice, arena *a, holdings *out,
                            calve_error *err) {
     *out = (holdings){0};
-    search s = {table_view(t), choice, a, out, false};
-    TRY(table_walk(t, &(file_visitor){.visit = consider, .context = &s}, err));
+    search s = {table_view(t), choice, a, .found = out};
+    TRY(bound_keys(&s, err));
+    TRY(table_walk(t, &(file_visitor){may_have_keys, consider, &s}, err));
     TRY(settle(space, t, *out, NULL, choice, a, err));
     size_t kept = 0;
     for (size_t i = 0; i < out->count; i++)
