@@ -4,7 +4,7 @@ CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
 DEMO = build/demo
 FUZZ_SECONDS = 30
 
-.PHONY: all demo test test-slow test-asan test-tsan asan fuzz lint bench bench-sql clean
+.PHONY: all demo test test-slow test-asan test-tsan asan fuzz lint bench bench-sql bench-partitions clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -61,6 +61,9 @@ bench: all .venv-bench/bench.done
 
 bench-sql: all .venv-bench/bench.done
 	.venv-bench/bin/python bench/run_sql.py $(BENCH_FLAGS)
+
+bench-partitions: all .venv-bench/bench.done
+	.venv-bench/bin/python bench/run_partitions.py $(BENCH_FLAGS)
 
 .venv/%.done: requirements/%.txt
 	scripts/install-python .venv $<

@@ -1,6 +1,7 @@
 """Times exchanges in a table of many populated partitions, and a loop that adds a year of hourly partitions."""
 
 import argparse
+import os
 import resource
 import shutil
 import subprocess
@@ -16,7 +17,6 @@ SMALL_ROWS = 1000
 START = "timestamp '2024-01-01 00:00:00'"
 CREATE = f"""create table t (id number(18), seen timestamp(3), store number(5), amount number(12,2), note varchar2(40))
   partition by range (seen) (partition p0 values less than ({START}));\n"""
-EXCHANGE = "alter table t exchange partition p5001 with table s;"
 
 
 def add_hours(count: int) -> str:
@@ -56,11 +56,12 @@ def bytes_under(folder: Path) -> int:
 def time_exchanges(options: argparse.Namespace) -> list[list[str]]:
     shutil.rmtree(options.output, ignore_errors=True)
     sql(CREATE + add_hours(PARTITIONS) + insert("t", f"mod(level, {PARTITIONS})", 10 * PARTITIONS), options)
-    report = []
-    for rows in (SMALL_ROWS, options.rows):
-        sql("drop table if exists s; create table s for exchange with table t;" + insert("s", "5000", rows), options)
-        seconds = [sql(EXCHANGE, options)[0] for _ in range(2 * options.runs + 1)]
-        require_count("t partition (p5001)", rows, options)
+    report, swaps = [], 2 * options.runs + 1
+    for hour, rows in ((5000, SMALL_ROWS), (8000, options.rows)):
+        sql("drop table if exists s; create table s for exchange with table t;" + insert("s", str(hour), rows), options)
+        os.sync()
+        seconds = [sql(f"alter table t exchange partition p{hour + 1} with table s;", options)[0] for _ in range(swaps)]
+        require_count(f"t partition (p{hour + 1})", rows, options)
         report.append([f"{rows:,}", f"{1000 * median(seconds):.0f}", f"{1000 * max(seconds):.0f}"])
     return report
 

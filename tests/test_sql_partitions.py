@@ -217,6 +217,17 @@ def test_random_changes_of_ranges_match_a_model(warehouse, seed):
         assert len({bisect.bisect(bounds, n) for n in pq.read_table(path)["n"].to_pylist()}) == 1
 
 
+@pytest.mark.parametrize("declared", ["number", "number(9)", "number(30)"])
+def test_many_intervals_in_one_batch(warehouse, declared):
+    run(
+        warehouse,
+        f"""create table t (id {declared}) partition by range (id) interval (7) (partition p values less than (-100));
+        insert into t select mod(level * 37, 500) - 120 from dual connect by level <= 500;""",
+    )
+    counts = [f"{high},{min(7, 387 - high)}" for high in range(-93, 387, 7)]
+    assert listing(warehouse, "high_value, num_rows") == ["-100,20", *counts]
+
+
 def test_keys_of_several_columns(warehouse):
     run(
         warehouse,
@@ -295,13 +306,14 @@ def test_list_subpartitions(warehouse):
         alter table t truncate subpartition bw;
         alter table t drop subpartition ay;
         alter table t add partition c values less than (30);
+        insert into t values (21, 'y');
         alter table t rename partition c to d;
         alter table t set subpartition template (subpartition every values (default));
         alter table t add partition e values less than (40);
         alter table t split partition b at (12) into (partition b1, partition b2);""",
     )
     generated = [f"SYS_SUBP{101 + i},{rows}" for i, rows in enumerate([0, 0, 0, 1])]
-    assert subparts(warehouse) == ["AXZ,2", "AK,0", *generated, "C_X,0", "C_YZ,0", "E_EVERY,0"]
+    assert subparts(warehouse) == ["AXZ,2", "AK,0", *generated, "C_X,0", "C_YZ,1", "E_EVERY,0"]
 
 
 def test_adding_a_hash_partition_spreads_the_rows_again(warehouse, reader):
@@ -315,7 +327,11 @@ def test_adding_a_hash_partition_spreads_the_rows_again(warehouse, reader):
 @pytest.mark.parametrize(
     ("declared", "bound", "spelled"),
     [
-        ("date", "date '2024-05-01'", "TO_DATE(' 2024-05-01 00:00:00', 'SYYYY-MM-DD HH24:MI:SS', 'NLS_CALENDAR=GREGORIAN')"),
+        (
+            "date",
+            "date '2024-05-01'",
+            "TO_DATE(' 2024-05-01 00:00:00', 'SYYYY-MM-DD HH24:MI:SS', 'NLS_CALENDAR=GREGORIAN')",
+        ),
         ("timestamp(3)", "timestamp '2024-05-01 01:00:00'", "TIMESTAMP' 2024-05-01 01:00:00'"),
         ("timestamp with time zone", "timestamp '2024-05-01 01:00:00 +01:00'", "TIMESTAMP' 2024-05-01 00:00:00+00:00'"),
         ("number", "-100.50", "-100.5"),
@@ -372,8 +388,11 @@ def test_a_year_of_hours_is_one_small_commit(warehouse):
         ("rollback;", Exit.OK),
         ("insert into t values (1, t - 0.01); rollback;", Exit.OK),
         ("execute immediate 'alter table t add partition p2 values less than (maxvalue)';", Exit.SQL),
-        ("""execute immediate 'alter table t add partition q values less than (date ''2030-01-01''),
-           partition q values less than (maxvalue)'; exception when others then null;""", Exit.OK),
+        (
+            """execute immediate 'alter table t add partition q values less than (date ''2030-01-01''),
+           partition q values less than (maxvalue)'; exception when others then null;""",
+            Exit.OK,
+        ),
     ],
 )
 def test_gathered_partitions_stay_whatever_follows(warehouse, then, status):
@@ -413,7 +432,9 @@ def test_another_engines_deletes_are_followed(warehouse):
     (location,) = (task.file.file_path for task in warehouse.table().scan().plan_files() if path in task.file.file_path)
     Deleter(warehouse).positions(location, [(location, 0)])
     assert listing(warehouse) == ["A,8", "B,15", "C,5"]
-    result = warehouse.run("sql", "create table s for exchange with table t; alter table t exchange partition a with table s")
+    result = warehouse.run(
+        "sql", "create table s for exchange with table t; alter table t exchange partition a with table s"
+    )
     assert "deletes" in result.stderr
     assert [row[0] for row in stored(warehouse, "s")] == list(range(2, 10))
 
@@ -429,7 +450,10 @@ def test_other_engines_prune(warehouse, reader, step):
           from dual connect by level < 96;""",
     )
     moment = datetime(2024, 5, 2, 12)
-    assert reader.matching_ids(warehouse, "t", [("seen", "=", moment), ("seen", "<", moment)]) == [[36], [*range(1, 36)]]
+    assert reader.matching_ids(warehouse, "t", [("seen", "=", moment), ("seen", "<", moment)]) == [
+        [36],
+        [*range(1, 36)],
+    ]
     assert len(warehouse.data_files()) == 4
     assert len(warehouse.table().scan(f"seen = '{moment.isoformat()}'").plan_files()) == 1
 

@@ -24,7 +24,8 @@ calve_status mask_reader_init(mask_reader *r, const char *mask, calve_error *err
     TRY(mask_split(span_of(mask), &r->mask, err));
     uint32_t fields = 0, kinds = 0;
     for (size_t i = 0; i < r->mask.count; i++) {
-        const mask_element *e = &r->mask.elements[i];
+        mask_element *e = &r->mask.elements[i];
+        if (e->kind == MASK_SYYYY) e->kind = MASK_YYYY; /* no year that can be read has a sign */
         if (e->kind >= MASK_LAST_DIGITS)
             return error_set(err, CALVE_EUSAGE, "the date mask %s has %.*s, which serves only for writing dates",
                              error_quote(span_of(mask)).text, SPAN_ARGS(e->text));

@@ -179,7 +179,8 @@ static calve_status change_type(editor *e, const sql_column *c, size_t index, bo
                          type_name(&from).text, type_name(&f->type).text);
     if (only_widens(&from, &f->type)) return CALVE_OK;
     bool stay = files_stay(&from, &f->type);
-    if (f->type.padded || from.padded) TRY(layout_check_not_key(e->table, f, c->at, 14060, err));
+    if (f->type.padded || from.padded || from.kind == TYPE_FLOAT)
+        TRY(layout_check_not_key(e->table, f, c->at, 14060, err));
     if (!stay) TRY(check_unused(e, f, c->at, 14060, err));
     column_check check = cast_possible(&f->type, &from) ? check_survival : refuse_filled;
     TRY(check_stored_values(e->session, e->table, index, check, &(retyping){c, &f->type}, err));

@@ -29,18 +29,19 @@ static calve_status finish(operation *op, int32_t first, int32_t last, bool new_
 
 /* Takes a piece's keys from what is left of the list that is being split. DEFAULT has any that no other has. */
 static calve_status take_keys(const scheme_level *level, const scheme_part *piece, scheme_part *rest, sql_place at,
-                              calve_error *err) {
+                              arena *a, calve_error *err) {
     if (!piece->ntuples) return sql_error(at, 14318, err, "only the last piece of a split can be the DEFAULT");
     if (!rest->ntuples) return CALVE_OK;
     for (size_t i = 0; i < piece->ntuples; i++)
         if (!part_has_key(level, rest, piece->values + i * level->count))
             return sql_error(at, 14313, err, "the value number %zu is not in %s", i + 1, rest->name);
     size_t kept = 0;
+    value *left = ARENA_NEW(a, value, rest->ntuples * level->count);
+    TRY_ALLOC(left);
     for (size_t i = 0; i < rest->ntuples; i++)
         if (!part_has_key(level, piece, rest->values + i * level->count))
-            memmove(rest->values + kept++ * level->count, rest->values + i * level->count,
-                    level->count * sizeof(value));
-    rest->ntuples = kept;
+            memcpy(left + kept++ * level->count, rest->values + i * level->count, level->count * sizeof(value));
+    rest->values = left, rest->ntuples = kept;
     return kept ? CALVE_OK : sql_error(at, 14314, err, "this leaves no value for the last piece of %s", rest->name);
 }
 
@@ -49,7 +50,7 @@ static calve_status read_piece(operation *op, part_list list, size_t index, cons
     const scheme_level *level = list.level;
     TRY(op->change->values.count ? draft_read_values(&op->draft, level, op->change->values, piece, err)
                                  : draft_read_bound(&op->draft, level, declared, piece, err));
-    if (level->method == SCHEME_LIST) return take_keys(level, piece, rest, declared->at, err);
+    if (level->method == SCHEME_LIST) return take_keys(level, piece, rest, declared->at, op->arena, err);
     if (scheme_compare(level, piece->values, rest->values) < 0 &&
         (!index || scheme_compare(level, list.parts->items[index - 1].values, piece->values) < 0))
         return CALVE_OK;
