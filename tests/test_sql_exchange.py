@@ -109,8 +109,27 @@ def test_subpartitions_and_intervals(warehouse):
     assert "spanned" in exchange(warehouse, "alter table t exchange partition sys_p102 with table plain")
     wanted = select(warehouse, "select id from t subpartition (sys_p102_sp2) order by id;")
     exchange(warehouse, "alter table t exchange subpartition sys_p102_sp2 with table s")
-    assert wanted and select(warehouse, "select id from s order by id;") == wanted
+    assert wanted
+    assert select(warehouse, "select id from s order by id;") == wanted
     assert len(stored(warehouse)) == 40 - len(wanted)
+
+
+@pytest.mark.parametrize(
+    ("rule", "number"),
+    [
+        ("alter table t add check (lat < 9);", 2290),
+        ("alter table s add check (lat > 2);", 2290),
+        ("alter table t add unique (id); update s set id = 2 where id = 8;", 1),
+        (
+            "alter table t add primary key (id); alter table s modify id not null;"
+            "create table c (id number(9) references t); insert into c values (1);",
+            2292,
+        ),
+    ],
+)
+def test_constraints_hold_through_an_exchange(warehouse, rule, number):
+    run(warehouse, READY + rule)
+    refuse(warehouse, EXCHANGE, number)
 
 
 def test_a_reader_sees_only_whole_partitions(warehouse):

@@ -22,7 +22,8 @@ LISTS = """create table t (id number(9), v char(3)) partition by list (v)
 insert into t values (1, 'x'), (2, 'y'), (3, 'z'), (4, null), (5, 'q'), (6, 'r');\n"""
 MONTHS = """create table t (id number(9), at date) partition by range (at) interval (numtoyminterval(1, 'month'))
   (partition old values less than (date '2024-01-01'));
-insert into t values (1, date '2020-05-05'), (2, date '2024-01-31'), (3, date '2024-03-01'), (4, date '2024-03-20');\n"""
+insert into t values (1, date '2020-05-05'), (2, date '2024-01-31'), (3, date '2024-03-01'),
+  (4, date '2024-03-20');\n"""
 COMPOSITE = """create table t (id number(9), v varchar2(9)) partition by range (id) subpartition by list (v)
   subpartition template (subpartition x values ('x'), subpartition yz values ('y', 'z'))
   (partition a values less than (10),
@@ -102,7 +103,7 @@ def test_bad_declarations(warehouse):
                 "update t set id = 99 where id = 1": 14400,
                 "insert into t partition (a) values (10, 'v')": 14401,
                 "insert into t partition (a) select id, v from t": 14401,
-                "merge into t partition (a) using dual on (id = 12) when not matched then insert values (12, 'n')": 14401,
+                "merge into t partition (a) using dual on (1 = 0) when not matched then insert values (12, '')": 14401,
                 "select * from t partition (d)": 2149,
                 "select * from t partition for (30)": 2149,
                 "select * from t partition for (1, 2)": 14170,
@@ -244,6 +245,8 @@ def test_keys_of_several_columns(warehouse):
         "( 1, 'a' ), ( 2, NULL ),2",
         "( 1, 'b' ),1",
     ]
+    assert select(warehouse, "select partition_name, record_count from t$partitions;") == ["a,2", "b,2", "c,1"]
+    assert select(warehouse, "select distinct table_owner from all_tab_partitions;") == ["MAIN"]
     assert select(warehouse, "select column_name from user_part_key_columns where name = 'T';") == ["Y", "M"]
 
 
@@ -319,7 +322,8 @@ def test_list_subpartitions(warehouse):
 def test_adding_a_hash_partition_spreads_the_rows_again(warehouse, reader):
     run(warehouse, HASHED + "alter table t add partition extra;")
     found = [ids(warehouse, f"partition ({name})") for name in listing(warehouse, "partition_name")]
-    assert len(found) == 4 and all(found) and sorted(sum(found, [])) == list(range(1, 61))
+    assert [bool(part) for part in found] == [True] * 4
+    assert sorted(n for part in found for n in part) == list(range(1, 61))
     assert reader.matching_ids(warehouse, "t", [("id", "=", 7), ("id", "=", 60)]) == [[7], [60]]
     assert len(warehouse.table().scan("id = 7").plan_files()) == 1
 
@@ -400,6 +404,12 @@ def test_gathered_partitions_stay_whatever_follows(warehouse, then, status):
     assert listing(warehouse, "partition_name") == ["P1", "P2", "P3", "P4"]
 
 
+def test_a_block_uses_the_partitions_that_it_has_added(warehouse):
+    then = """t := t - 0.01; insert into t partition for (t) values (7, t);"""
+    run(warehouse, HOURS + adding(3, then))
+    assert listing(warehouse) == ["P1,0", "P2,0", "P3,1"]
+
+
 def test_a_write_under_old_bounds_does_not_commit(warehouse):
     run(warehouse, RANGES)
     session = OpenSession(warehouse)
@@ -478,7 +488,8 @@ def test_when_rows_are_clustered(warehouse, on_load, on_movement):
     run(warehouse, f"create table t (n number(5)) {clause}; {rows}")
     assert is_sorted() == (on_load == "yes")
     run(warehouse, f"alter table t drop clustering; truncate table t; {rows}")
-    assert not is_sorted() and not warehouse.table().sort_order().fields
+    assert not is_sorted()
+    assert not warehouse.table().sort_order().fields
     run(warehouse, f"alter table t add {clause}; alter table t move;")
     assert is_sorted() == (on_movement == "yes")
     assert len(warehouse.table().sort_order().fields) == 1

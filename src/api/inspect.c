@@ -4,6 +4,7 @@
 #include "column/terms.h"
 #include "table/arrangement.h"
 #include "table/census.h"
+#include "table/scheme.h"
 
 /* Moves the buffer's text to the arena. */
 static const char *keep(buffer *text, arena *a) {
@@ -51,17 +52,21 @@ static calve_status describe_snapshots(const table_metadata *m, arena *a, calve_
     return CALVE_OK;
 }
 
-static calve_status describe_partitions(const table *t, arena *a, calve_table_info *out, calve_error *err) {
+static calve_status describe_partitions(const workspace *space, table *t, arena *a, calve_table_info *out,
+                                        calve_error *err) {
     SCOPED(buffer_free) buffer text = {0};
     partition_census *all;
     TRY(census_take(t, a, &all, &out->npartitions, err));
+    for (size_t i = 0; i < out->npartitions; i++) {
+        out->rows += all[i].rows, out->files += all[i].files, out->bytes += all[i].bytes;
+        out->delete_files += all[i].delete_files;
+    }
+    if (scheme_is_in(table_view(t))) TRY(census_as_declared(space, t, a, &all, &out->npartitions, err));
     TRY_ALLOC(out->partitions = ARENA_NEW(a, calve_partition_info, out->npartitions));
     for (size_t i = 0; i < out->npartitions; i++) {
         census_print_name(table_view(t), &all[i], &text);
         out->partitions[i] = (calve_partition_info){keep(&text, a), all[i].rows, all[i].files, all[i].bytes};
         TRY_ALLOC(out->partitions[i].name);
-        out->rows += all[i].rows, out->files += all[i].files, out->bytes += all[i].bytes;
-        out->delete_files += all[i].delete_files;
     }
     return CALVE_OK;
 }
@@ -76,7 +81,7 @@ static calve_status describe(calve_session *s, transaction *tx, const char *text
     TRY_ALLOC(out->name);
     TRY(describe_definition(table_view(t), &s->results, out, err));
     TRY(describe_snapshots(table_view(t), &s->results, out, err));
-    return describe_partitions(t, &s->results, out, err);
+    return describe_partitions(&(workspace){.budget = s->budget}, t, &s->results, out, err);
 }
 
 calve_status calve_inspect(calve_session *session, const char *table_name, calve_table_info *out, calve_error *err) {

@@ -149,7 +149,8 @@ const command inspect_command = {
     .name = "inspect",
     .operands = "TABLE",
     .summary = "show a table's columns, snapshots and partitions",
-    .details = "Shows a table's columns, its snapshots and the rows in each partition. It reads only metadata.\n",
+    .details = "Shows a table's columns, its snapshots and the rows in each partition.\n"
+               "It reads only metadata, and the keys of a file whose bounds leave its partition in doubt.\n",
     .options = OPTIONS,
     .least_operands = 1,
     .most_operands = 1,

@@ -191,7 +191,14 @@ calve_status action_choose_partition(action *p, const table *t, const sql_partit
                                      calve_error *err) {
     const placer *all;
     TRY(partitions_required(t, ref->at, &p->arena, &all, err));
-    return partition_choose(t, all, ref, &(key_reader){&p->values, evaluate_now, p}, out, err);
+    if (!p->describing || !ref->values.count)
+        return partition_choose(t, all, ref, &(key_reader){&p->values, evaluate_now, p}, out, err);
+    /* Variables have no values yet. */
+    for (size_t i = 0; i < ref->values.count; i++)
+        TRY(bind_expr(&p->values, ref->values.items[i], &(const bound *){0}, err));
+    p->for_one_run = true;
+    *out = choice_of_partition(all, 0);
+    return CALVE_OK;
 }
 
 static calve_status resolve_table(action *p, const sql_from *from, table *t, arena *a, relation **out,

@@ -1,6 +1,6 @@
 #include "table/census.h"
 
-#include "table/placement.h"
+#include "table/occupancy.h"
 
 #include <stdlib.h>
 
@@ -9,17 +9,7 @@ typedef struct {
     arena *arena;
     partition_census *items;
     size_t count;
-    const placer *placer; /* or NULL */
 } tally;
-
-static calve_status name_partition(const tally *t, manifest_entry *entry, partition_census *p, calve_error *err) {
-    if (entry->reader) TRY(manifest_entry_stats(entry, err));
-    scheme_part part = {.name = "(unplaced)"};
-    p->number = MAX(place_file(t->placer, t->metadata, &entry->file).part, PLACE_NONE);
-    if (p->number >= 0) TRY_ALLOC(scheme_part_at(placer_scheme(t->placer), p->number, t->arena, &part));
-    p->name = part.name;
-    return CALVE_OK;
-}
 
 static calve_status add_file(void *context, manifest_entry *entry, calve_error *err) {
     tally *t = context;
@@ -38,12 +28,11 @@ static calve_status add_file(void *context, manifest_entry *entry, calve_error *
     } else {
         p->delete_files = 1;
     }
-    return t->placer ? name_partition(t, entry, p, err) : CALVE_OK;
+    return CALVE_OK;
 }
 
 static int by_tuple(const void *left, const void *right, void *metadata) {
     const partition_census *a = left, *b = right;
-    if (a->name) return a->number - b->number;
     int order = (a->spec->id > b->spec->id) - (a->spec->id < b->spec->id);
     for (size_t i = 0; order == 0 && i < a->spec->count; i++)
         order = value_compare(metadata_partition_type(metadata, &a->spec->fields[i]), &a->tuple[i], &b->tuple[i]);
@@ -52,9 +41,6 @@ static int by_tuple(const void *left, const void *right, void *metadata) {
 
 calve_status census_take(const table *t, arena *a, partition_census **out, size_t *count, calve_error *err) {
     tally all = {.metadata = table_view(t), .arena = a};
-    scheme named;
-    TRY(scheme_read(all.metadata, a, &named, err));
-    if (named.level.method) TRY_ALLOC(all.placer = placer_new(&named, a));
     TRY(table_walk(t, &(file_visitor){.visit = add_file, .context = &all}, err));
     if (all.count) qsort_r(all.items, all.count, sizeof *all.items, by_tuple, (void *)all.metadata);
     *out = all.items;
@@ -71,8 +57,33 @@ calve_status census_take(const table *t, arena *a, partition_census **out, size_
     return CALVE_OK;
 }
 
+calve_status census_as_declared(const workspace *space, table *t, arena *a, partition_census **out, size_t *count,
+                                calve_error *err) {
+    if (!scheme_is_in(table_view(t))) return census_take(t, a, out, count, err);
+    scheme named;
+    occupancy used;
+    TRY(scheme_read(table_view(t), a, &named, err));
+    const placer *p = placer_new(&named, a);
+    partition_spec *empty = ARENA_NEW(a, partition_spec, 1);
+    TRY_ALLOC(p && empty);
+    empty->id = table_view(t)->spec->id;
+    TRY(occupancy_of(space, t, p, a, &used, err));
+    TRY_ALLOC(*out = ARENA_NEW(a, partition_census, used.count));
+    *count = 0;
+    for (size_t i = 0; i < used.count; i++) {
+        int32_t number = used.items[i].part;
+        if (i && used.items[i - 1].part == number) continue;
+        scheme_part part = {.name = "(none)"};
+        if (number >= 0) TRY_ALLOC(scheme_part_at(&named, number, a, &part));
+        occupant sum = occupancy_at(used, number, -1);
+        (*out)[(*count)++] = (partition_census){
+            empty, NULL, (int64_t)sum.rows, (int64_t)sum.files, (int64_t)sum.bytes, .name = part.name};
+    }
+    return CALVE_OK;
+}
+
 void census_print_name(const table_metadata *m, const partition_census *p, buffer *out) {
-    if (p->name) return buffer_text(out, p->name);
+    if (p->name) buffer_text(out, p->name);
     for (size_t i = 0; i < p->spec->count; i++) {
         const partition_field *f = &p->spec->fields[i];
         buffer_printf(out, "%s%s=%s", i ? "/" : "", f->name, p->tuple[i].null ? "null" : "");

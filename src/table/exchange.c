@@ -6,6 +6,7 @@
 #include "table/references.h"
 
 enum {
+    ORA_WRONG_TABLE = 14095,
     ORA_COLUMN_COUNT = 14096,
     ORA_COLUMN_MISMATCH = 14097,
     ORA_ROW_DOES_NOT_QUALIFY = 14099,
@@ -170,7 +171,8 @@ static calve_status check_constraints(const transfer *t, calve_error *err) {
 calve_status exchange_run(const workspace *space, transaction *tx, table *target, const partition_choice *choice,
                           table *staging, arena *a, exchange_report *out, calve_error *err) {
     *out = (exchange_report){0};
-    if (target == staging) return error_set(err, CALVE_EUSAGE, "a table cannot be exchanged with its own partition");
+    if (target == staging)
+        return REFUSE(CALVE_EUSAGE, ORA_WRONG_TABLE, "a table cannot be exchanged with its own partition");
     TRY(match_columns(target, staging, &out->retyped, err));
     savepoint start = transaction_savepoint(tx);
     TRY(table_rely_on_rows(target, err));

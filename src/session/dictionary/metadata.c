@@ -42,7 +42,8 @@ static calve_status gather_partitions(view_rows *rows, const void *context, calv
     const metadata_view *view = context;
     partition_census *all;
     size_t count;
-    TRY(census_take(view->table, view_arena(rows), &all, &count, err));
+    workspace space = session_workspace(view_session(rows));
+    TRY(census_as_declared(&space, view->table, view_arena(rows), &all, &count, err));
     for (const partition_census *p = all; p != all + count; p++) {
         view_row(rows, NULL);
         for (size_t i = 0; i < p->spec->count; i++)
@@ -52,7 +53,7 @@ static calve_status gather_partitions(view_rows *rows, const void *context, calv
         view_integer(rows, "record_count", p->rows);
         view_integer(rows, "file_count", p->files);
         view_integer(rows, "total_size", p->bytes);
-        view_integer(rows, "delete_file_count", p->delete_files);
+        if (!p->name) view_integer(rows, "delete_file_count", p->delete_files);
     }
     return CALVE_OK;
 }

@@ -71,7 +71,8 @@ void view_value(view_rows *rows, const char *column_name, value v) {
 void view_row(view_rows *rows, const char *owner) {
     const schema *columns = &rows->view->base.columns;
     for (size_t i = 0; i < columns->count; i++) buffer_append(&rows->cells, &(value){.null = true}, sizeof(value));
-    if (owner && schema_find(columns, "owner") == 0) view_name(rows, "owner", owner);
+    bool has_owner = schema_find(columns, "owner") == 0 || schema_find(columns, "table_owner") == 0;
+    if (owner && has_owner) view_name(rows, columns->fields[0].name, owner);
 }
 
 void view_span(view_rows *rows, const char *column_name, span text) {

@@ -3,25 +3,25 @@
 
 #include "session/partitions/alter.h"
 
+/* NULL when memory runs out. */
+static const char *reason_for_rewrite(const exchange_report *report, const table *staging, arena *a) {
+#define ADVICE "; a table made FOR EXCHANGE WITH the target needs none of that"
+    if (report->retyped)
+        return arena_printf(a, "the column %s has another type in %s.%s" ADVICE, report->retyped,
+                            NAME_ARGS(table_name(staging)));
+    if (report->files_split) return "another engine's files also held rows of other partitions";
+    if (report->target.foreign || report->staging.foreign)
+        return "another engine's deletes applied to them, or they lack field ids";
+    return "they spanned several of the other table's Iceberg partitions" ADVICE;
+}
+
 /* *note is NULL if every file moved as it was. */
 static bool explain_rewrite(const exchange_report *report, const table *staging, arena *a, const char **note) {
-    size_t count = report->target.files_rewritten + report->staging.files_rewritten;
-    *note = NULL;
-    if (!count && !report->files_split) return true;
-    const char *why = report->retyped ? arena_printf(a, "the column %s has another type in %s.%s", report->retyped,
-                                                     NAME_ARGS(table_name(staging)))
-                      : report->files_split ? "another engine's files also held rows of other partitions"
-                      : report->target.foreign || report->staging.foreign
-                          ? "another engine's deletes applied to them, or they lack field ids"
-                          : "they spanned several of the other table's Iceberg partitions";
-    count += report->files_split;
-    *note =
-        why ? arena_printf(a,
-                           "the exchange rewrote the rows of %zu file%s, because %s; a table made FOR EXCHANGE WITH "
-                           "the target is swapped without copying",
-                           count, count == 1 ? "" : "s", why)
-            : NULL;
-    return *note != NULL;
+    size_t count = report->target.files_rewritten + report->staging.files_rewritten + report->files_split;
+    if (!count) return *note = NULL, true;
+    const char *why = reason_for_rewrite(report, staging, a);
+    return why && (*note = arena_printf(a, "the exchange rewrote the rows of %zu file%s, because %s", count,
+                                        count == 1 ? "" : "s", why));
 }
 
 calve_status operation_exchange(operation *op, calve_error *err) {
