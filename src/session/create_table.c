@@ -6,6 +6,7 @@
 #include "session/defaults.h"
 #include "session/partitions/partitions.h"
 #include "session/target.h"
+#include "table/constraint.h"
 
 #include <inttypes.h>
 
@@ -38,6 +39,39 @@ static calve_status column_from_query(const query *q, size_t index, bool renamed
     return CALVE_OK;
 }
 
+/* The column that the foreign key's column at this position refers to. */
+static calve_status find_referred(action *p, const sql_create_table *create, const sql_constraint *key, size_t position,
+                                  const field **out, calve_error *err) {
+    sql_object name = key->parent;
+    if (!name.schema) name.schema = create->name.schema;
+    table *parent;
+    TRY(session_find_table(p->session, &name, &parent, err));
+    const schema *columns = &table_view(parent)->schema;
+    int index =
+        position < key->parent_columns.count ? schema_find(columns, key->parent_columns.items[position].text) : -1;
+    constraint_list theirs = {0};
+    if (!key->parent_columns.count) TRY(constraints_read(table_view(parent), &p->arena, &theirs, err));
+    for (size_t i = 0; i < theirs.count; i++)
+        if (theirs.items[i].kind == RULE_PRIMARY_KEY && position < theirs.items[i].count)
+            index = schema_find_id(columns, theirs.items[i].ids[position]);
+    *out = index < 0 ? NULL : &columns->fields[index];
+    return CALVE_OK;
+}
+
+static calve_status type_from_parent(action *p, const sql_create_table *create, const sql_column *declared,
+                                     datatype *out, calve_error *err) {
+    const field *referred = NULL;
+    for (size_t k = 0; k < create->constraints.count && !referred; k++) {
+        const sql_constraint *key = &create->constraints.items[k];
+        for (size_t i = 0; key->kind == CONSTRAINT_FOREIGN_KEY && i < key->columns.count; i++)
+            if (strcmp(key->columns.items[i].text, declared->name.text) == 0)
+                TRY(find_referred(p, create, key, i, &referred, err));
+    }
+    if (!referred) return sql_error(declared->at, 2263, err, "this column needs a data type");
+    TRY_ALLOC(type_copy(&referred->type, &p->arena, out));
+    return CALVE_OK;
+}
+
 static calve_status define_column(action *p, const sql_create_table *create, size_t index, field *out,
                                   calve_error *err) {
     const sql_column *declared = create->columns.count ? &create->columns.items[index] : NULL;
@@ -47,6 +81,7 @@ static calve_status define_column(action *p, const sql_create_table *create, siz
         if (declared->not_null != SQL_UNSAID) out->required = declared->not_null == SQL_YES;
         if (declared->type.kind != SQL_TYPE_NONE)
             return declared_type(declared, create->iceberg, &p->arena, &out->type, err);
+        if (!p->query) return type_from_parent(p, create, declared, &out->type, err);
     }
     datatype type;
     TRY(bind_column_type(query_column_expr(p->query, index), &type, err));

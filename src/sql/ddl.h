@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     sql_place at;
     sql_name name;
-    sql_type type;           /* may be SQL_TYPE_NONE in CREATE TABLE AS and in MODIFY */
+    sql_type type;           /* may be SQL_TYPE_NONE in CREATE TABLE and in MODIFY */
     sql_expr *default_value; /* DEFAULT NULL is an EXPR_NULL */
     bool default_on_null;    /* which implies NOT NULL */
     sql_choice not_null;     /* NO for NULL, and for a NOT NULL that is disabled */

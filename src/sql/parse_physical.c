@@ -27,7 +27,10 @@ static const char *const PHYSICAL[] = {
     "PARALLEL|NOPARALLEL",
     "CACHE|NOCACHE|MONITORING|NOMONITORING|ROWDEPENDENCIES|NOROWDEPENDENCIES",
     "ENABLE|DISABLE ROW MOVEMENT",
-    "ORGANIZATION HEAP",
+    "ORGANIZATION HEAP|INDEX",
+    "PCTTHRESHOLD n",
+    "INCLUDING x OVERFLOW",
+    "OVERFLOW|NOMAPPING",
     "MEMCOMPRESS FOR QUERY|CAPACITY LOW|HIGH",
     "MEMCOMPRESS FOR QUERY|CAPACITY|DML",
     "PRIORITY NONE|LOW|MEDIUM|HIGH|CRITICAL",
@@ -65,7 +68,6 @@ calve_status parse_collation(parser *p) {
 calve_status skip_physical(parser *p) {
     static const refusal refusals[] = {
         {"TABLESPACE SET", "sharded and duplicated tables are not supported"},
-        {"ORGANIZATION INDEX", "index-organized tables are not supported"},
         {"ON COMMIT", "temporary tables are not supported; create an ordinary table"},
         {"READ ONLY", "read-only tables are not supported"},
         {"NESTED TABLE", "nested tables are not supported"},

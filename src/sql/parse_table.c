@@ -150,5 +150,6 @@ calve_status parse_create_table(parser *p, sql_create_table *t) {
         return syntax_error(p, t->columns.items[0].at, 922, "FOR EXCHANGE takes its columns from the other table");
     if (t->for_exchange_with.name) return CALVE_OK;
     if (take(p, "AS")) return parse_query(p, &t->query);
-    return t->columns.count ? check_columns_typed(p, t->columns) : expected(p, 906, "columns in parentheses, or AS");
+    if (!t->columns.count) return expected(p, 906, "columns in parentheses, or AS");
+    return t->constraints.count && !t->external ? CALVE_OK : check_columns_typed(p, t->columns);
 }

@@ -6,6 +6,7 @@
 #include "column/mask_write.h"
 #include "column/number.h"
 #include "column/print.h"
+#include "column/utf8.h"
 
 #include <math.h>
 
@@ -187,6 +188,13 @@ static calve_status to_hex(function_call *call, const value *args, value *out) {
     return function_text(call, out);
 }
 
+static calve_status same_bytes(function_call *call, const value *args, value *out) {
+    if (call->node->type.kind == TYPE_STRING && !utf8_valid(args[0].bytes))
+        return function_fail(call, 29275, "the bytes are not UTF-8");
+    out->bytes = args[0].bytes;
+    return CALVE_OK;
+}
+
 #define CONVERSION(name, signature)                                                                                    \
     { name, signature, .resolve = same_type, .kernel = unchanged, .traits = FUNCTION_NEVER_FAILS }
 
@@ -199,6 +207,8 @@ const sql_function format_functions[] = {
     CONVERSION("to_char", "s"),
     CONVERSION("to_clob", "s"),
     CONVERSION("hextoraw", "r"),
+    {"utl_raw.cast_to_raw", "s", &type_raw, same_bytes, .traits = FUNCTION_NEVER_FAILS},
+    {"utl_raw.cast_to_varchar2", "r", &type_varchar2, .each = same_bytes},
     {"rawtohex", "r", &type_varchar2, to_hex, .traits = FUNCTION_NEVER_FAILS},
     {"rawtohex", "s", &type_varchar2, to_hex, .traits = FUNCTION_NEVER_FAILS},
     {0},

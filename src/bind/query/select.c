@@ -244,6 +244,8 @@ calve_status bind_select(const scope *outer, const sql_query *q, rowset *out) {
     sel.plan = source.plan;
     TRY(add_rownum(&sel, rownum_conditions, &source.order));
     bool grouped = syntax->group_by.count || syntax->having || sel.block.calls[STAGE_GROUPS].count;
+    /* One row needs no order, and Oracle lets its keys name any column. */
+    if (grouped && !syntax->group_by.count && !q->with_ties) sel.order.count = 0;
     if (grouped) TRY(add_grouping(&sel, group));
     TRY(add_windows(&sel, STAGE_WINDOW_HELPERS));
     TRY(add_windows(&sel, STAGE_WINDOWS));

@@ -41,7 +41,8 @@ static calve_status builtin_callee(const pl_compiler *c, const package_routine *
 calve_status pl_find_routines(const pl_compiler *c, sql_names path, const char *schema_name, pl_overloads *out,
                               calve_error *err) {
     *out = (pl_overloads){0};
-    if (path.count == 3 && strcmp(path.items[0].text, "sys") == 0) path = (sql_names){path.items + 1, 2};
+    const char *owner = path.count == 3 ? path.items[0].text : "";
+    if (strcmp(owner, "sys") == 0 || strcmp(owner, "c##cloud$service") == 0) path = (sql_names){path.items + 1, 2};
     if (path.count == 0 || path.count > 2) return CALVE_OK;
     const char *outer = path.count == 2 ? path.items[0].text : NULL, *name = path.items[path.count - 1].text;
     const package_routine *first = package_find(outer, name);

@@ -138,6 +138,11 @@ static calve_status written_type(const pl_compiler *c, const sql_type *syntax, c
     if ((*out = pl_predefined_list(syntax->path))) return CALVE_OK;
     if (sql_path_is(syntax->path, "sys_refcursor"))
         return sql_error(syntax->at, 3001, err, "cursor variables (SYS_REFCURSOR) are not supported");
+    if (sql_path_is(syntax->path, "dbms_id") || sql_path_is(syntax->path, "dbms_quoted_id")) {
+        pl_type name = pl_type_text;
+        name.scalar.length = sql_path_is(syntax->path, "dbms_id") ? 128 : 130;
+        return keep(name, c->arena, out, err);
+    }
     datatype t;
     TRY(type_parse_sql(syntax->text, syntax->at, c->arena, &t, err));
     if (type_is_nested(&t)) return pl_compile_error(syntax->at, err, "a variable cannot have a nested type");
