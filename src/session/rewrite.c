@@ -325,7 +325,8 @@ calve_status rewrite_changed_rows(run *r, calve_error *err) {
                              .complete = remove_changed_files,
                              .context = &w,
                              .assigned = w.change->inserts ? NULL : w.change->assigned,
-                             .keeps_nulls = true};
+                             .keeps_nulls = true,
+                             .shares_memory = query_holds_rows(p->query)};
     error_logger logger;
     if (p->error_log) TRY(error_logger_attach(r, p->error_log, &logger, &request, err));
     request.once = !request.reject_limit;
