@@ -130,6 +130,7 @@ calve_status bind_function(const char *name, const bound *const *args, size_t co
 
 static calve_status call_stored(function_call *call, const value *args, value *out) {
     const stored_function *f = call->node->data;
+    if (f->call_as) return f->call_as(f->self, args, &call->node->type, call->arena, out, call->err);
     return f->call(f->self, args, call->node->count, call->arena, out, call->err);
 }
 
@@ -140,6 +141,6 @@ calve_status bind_stored_call(const stored_function *f, const bound *const *args
     TRY_ALLOC(kept);
     *kept = *f;
     MAKE(out, a, BOUND_CALL, .type = f->result, .at = at, .function = &stored, .data = kept, .name = f->name,
-         .args = (const bound **)args, .count = count);
+         .manner = f->call_as ? MANNER_GUESSED : 0, .args = (const bound **)args, .count = count);
     return CALVE_OK;
 }

@@ -87,7 +87,8 @@ static calve_status convert(const conversion *c, const datatype *to, unsigned ma
     MAKE(&missing, a, BOUND_IS_NULL, .type = type_boolean, .at = c->at, OPERANDS(c->args[0]));
     MAKE(&either, a, BOUND_COALESCE, .type = type, .at = c->at, .args = pair, .count = 2);
     const bound *null = bound_constant(&type, (value){.null = true}, c->at, a);
-    MAKE(out, a, BOUND_CASE, .type = type, .at = c->at, .manner = manner, OPERANDS(missing, null, either));
+    MAKE(out, a, BOUND_CASE, .type = type, .at = c->at, .manner = manner & MANNER_DECLARED,
+         OPERANDS(missing, null, either));
     return CALVE_OK;
 }
 
@@ -108,8 +109,9 @@ calve_status bind_cast(const binder *b, const sql_expr *e, const bound **out, ca
     datatype to;
     TRY(type_parse_sql(e->type->text, e->type->at, b->arena, &to, err));
     TRY(bind_parts(b, e, &c, err));
+    unsigned manner = MANNER_DECLARED | (type_equal(&to, &type_number) ? MANNER_GUESSED : 0);
     return e->kind == EXPR_CAN_CAST ? validate(&c, &to, b->arena, out, err)
-                                    : convert(&c, &to, MANNER_DECLARED, b->arena, out, err);
+                                    : convert(&c, &to, manner, b->arena, out, err);
 }
 
 static calve_status bind_to_type(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
@@ -132,7 +134,7 @@ static calve_status bind_to_type(const binder *b, const sql_expr *e, const bound
     if (through_text) TRY(bind_as_string(c.args[0], b->arena, &c.args[0], err));
     if (to == &type_number && c.count == 1 && !c.fallback && !type_is_real(&c.args[0]->type))
         return bind_as_number(c.args[0], b->arena, out, err);
-    return convert(&c, to, 0, b->arena, out, err);
+    return convert(&c, to, to == &type_number && c.count == 1 ? MANNER_GUESSED : 0, b->arena, out, err);
 }
 
 calve_status bind_extract(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {

@@ -38,8 +38,8 @@ static bool always_fits(const datatype *from, const datatype *to) {
     return type_family_of(from) == FAMILY_NUMBER && to->kind == TYPE_DOUBLE;
 }
 
-static calve_status plain_cast(const bound *e, const datatype *to, unsigned manner, arena *a, const bound **out,
-                               calve_error *err) {
+calve_status bind_plain_cast(const bound *e, const datatype *to, unsigned manner, arena *a, const bound **out,
+                             calve_error *err) {
     if (!cast_possible(&e->type, to)) return bind_mismatch(e, type_name(to).text, err);
     if (always_fits(&e->type, to) && !(manner & MANNER_STRICT && type_is_real(to))) manner |= MANNER_SAFE;
     MAKE(out, a, BOUND_CAST, .type = *to, .at = e->at, .manner = manner, OPERANDS(e));
@@ -65,6 +65,8 @@ static calve_status from_string(const bound *e, const datatype *to, unsigned man
     switch (type_family_of(to)) {
     case FAMILY_NUMBER:
         if (is_plain_integer(e)) break;
+        /* Text from a row is a copied value, however it was tidied. */
+        if (manner & MANNER_STORING && e->traits & BOUND_HAS_COLUMN && type_is_exact(to)) manner |= MANNER_STRICT;
         return call_on(&operator_to_number, e, to, manner, a, out, err);
     case FAMILY_DATETIME: return call_on(&operator_to_datetime, e, to, manner, a, out, err);
     case FAMILY_DAY_INTERVAL: return call_on(&operator_to_day_interval, e, to, manner, a, out, err);
@@ -72,7 +74,7 @@ static calve_status from_string(const bound *e, const datatype *to, unsigned man
     case FAMILY_NESTED: return bind_mismatch(e, type_name(to).text, err);
     default: break;
     }
-    return plain_cast(e, to, manner, a, out, err);
+    return bind_plain_cast(e, to, manner, a, out, err);
 }
 
 static calve_status between_datetimes(const bound *e, const datatype *to, unsigned manner, arena *a, const bound **out,
@@ -87,11 +89,13 @@ static calve_status between_datetimes(const bound *e, const datatype *to, unsign
         TRY(call_on(&operator_rezone, e, step, manner, a, &e, err));
         if (type_equal(step, to)) return *out = e, CALVE_OK;
     }
-    return plain_cast(e, to, manner, a, out, err);
+    return bind_plain_cast(e, to, manner, a, out, err);
 }
 
 calve_status bind_convert(const bound *e, const datatype *to, unsigned manner, arena *a, const bound **out,
                           calve_error *err) {
+    if (!(manner & MANNER_GUESSED) && bind_has_guessed_places(e, to))
+        return bind_settle_places(e, to, manner, a, out, err);
     if (type_equal(&e->type, to) && !e->untyped) return *out = e, CALVE_OK;
     if (e->untyped) {
         TRY_ALLOC(*out = bound_constant(to, e->constant, e->at, a));
@@ -104,15 +108,21 @@ calve_status bind_convert(const bound *e, const datatype *to, unsigned manner, a
     if (e->type.kind == TYPE_STRING) return from_string(e, to, manner, a, out, err);
     if (bound_family(e) == FAMILY_DATETIME && type_family_of(to) == FAMILY_DATETIME)
         return between_datetimes(e, to, manner, a, out, err);
-    /* Text that becomes a number of no declared scale can go straight to the type that is wanted, and lose nothing. */
-    if (e->function == &operator_to_number && !((e->manner | manner) & MANNER_LENIENT) &&
-        type_equal(&e->type, &type_number) && type_family_of(to) == FAMILY_NUMBER)
-        return call_on(&operator_to_number, e->args[0], to, manner, a, out, err);
-    return plain_cast(e, to, manner, a, out, err);
+    return bind_plain_cast(e, to, manner, a, out, err);
 }
 
 calve_status bind_assign(const bound *e, const datatype *to, arena *a, const bound **out, calve_error *err) {
-    return bind_convert(e, to, e->kind == BOUND_COLUMN ? MANNER_STRICT : 0, a, out, err);
+    return bind_convert(e, to, e->kind == BOUND_COLUMN ? MANNER_STRICT : MANNER_STORING, a, out, err);
+}
+
+calve_status bind_assign_computed(const bound *e, const datatype *to, arena *a, const bound **out, calve_error *err) {
+    return bound_family(e) == FAMILY_NUMBER ? bind_convert(e, to, MANNER_STORING, a, out, err)
+                                            : bind_assign(e, to, a, out, err);
+}
+
+calve_status bind_store(const binder *b, const bound *e, const datatype *to, const bound **out, calve_error *err) {
+    bool computed = e->kind == BOUND_COLUMN && b->is_computed && b->is_computed(b, e);
+    return (computed ? bind_assign_computed : bind_assign)(e, to, b->arena, out, err);
 }
 
 calve_status bind_as_number(const bound *e, arena *a, const bound **out, calve_error *err) {
@@ -122,7 +132,7 @@ calve_status bind_as_number(const bound *e, arena *a, const bound **out, calve_e
     if (e->kind == BOUND_CONSTANT && !e->constant.null)
         TRY(bind_numeral(ascii_trim(e->constant.bytes), e->at, a, &literal, err));
     if (literal && is_plain_integer(e)) return *out = literal, CALVE_OK;
-    return bind_convert(e, literal ? &literal->type : &type_number, 0, a, out, err);
+    return bind_convert(e, literal ? &literal->type : &type_number, literal ? 0 : MANNER_GUESSED, a, out, err);
 }
 
 calve_status bind_as_string(const bound *e, arena *a, const bound **out, calve_error *err) {
@@ -135,7 +145,7 @@ calve_status bind_as_string(const bound *e, arena *a, const bound **out, calve_e
         break;
     default: break;
     }
-    return plain_cast(e, &type_varchar2, 0, a, out, err);
+    return bind_plain_cast(e, &type_varchar2, 0, a, out, err);
 }
 
 calve_status bind_as_datetime(const bound *e, arena *a, const bound **out, calve_error *err) {
@@ -206,7 +216,9 @@ calve_status bind_unify(const bound **items, size_t count, arena *a, datatype *c
     TRY(bind_common_type(items, count, common, err));
     for (size_t i = 0; i < count; i++) {
         bool holds_already = type_is_bytes(common) && items[i]->type.kind == common->kind && !items[i]->untyped;
-        if (!holds_already) TRY(bind_convert(items[i], common, 0, a, &items[i], err));
+        if (!holds_already)
+            TRY(bind_convert(items[i], common, type_family_of(common) == FAMILY_NUMBER ? MANNER_GUESSED : 0, a,
+                             &items[i], err));
     }
     return CALVE_OK;
 }

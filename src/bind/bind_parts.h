@@ -25,6 +25,13 @@ FALLIBLE bind_numeral(span text, sql_place at, arena *a, const bound **out, calv
 /* Any conversion that is allowed, with the MANNER_ flags of its node. */
 FALLIBLE bind_convert(const bound *e, const datatype *to, unsigned manner, arena *a, const bound **out,
                       calve_error *err);
+/* A CAST node, with none of the session's rules. */
+FALLIBLE bind_plain_cast(const bound *e, const datatype *to, unsigned manner, arena *a, const bound **out,
+                         calve_error *err);
+/* Whether a conversion to this type would do better than to start from e's own; and that conversion. */
+bool bind_has_guessed_places(const bound *e, const datatype *to);
+FALLIBLE bind_settle_places(const bound *e, const datatype *to, unsigned manner, arena *a, const bound **out,
+                            calve_error *err);
 /* To a timestamp: a DATE for an Iceberg date or a string. */
 FALLIBLE bind_as_datetime(const bound *e, arena *a, const bound **out, calve_error *err);
 /* Replaces a node by its value, if all of its arguments are constants and it raises no error. It must not depend on

@@ -93,6 +93,13 @@ static calve_status check_comparable(const bound **items, size_t count, arena *a
         else if (exact && items[i]->type.kind == TYPE_STRING && !items[i]->untyped)
             TRY(bind_as_number(items[i], a, &items[i], err));
     }
+    /* Text is read with as many places as what it is compared with. */
+    datatype finest = type_number;
+    for (size_t i = 0; i < count; i++)
+        if (items[i]->type.kind == TYPE_DECIMAL) finest.scale = MAX(finest.scale, items[i]->type.scale);
+    for (size_t i = 0; finest.scale > NUMBER_SCALE && i < count; i++)
+        if (items[i]->function == &operator_to_number && items[i]->manner == MANNER_GUESSED)
+            TRY(bind_convert(items[i], &finest, 0, a, &items[i], err));
     return CALVE_OK;
 }
 

@@ -17,6 +17,8 @@ struct binder {
     /* Is offered a call, or a name, that is no built-in function: see bind_stored_call. */
     bind_hook resolve_function;
     void *scope; /* for the callbacks */
+    /* Whether a column holds what a query has worked out, rather than stored values. May be NULL for "never". */
+    bool (*is_computed)(const binder *b, const bound *column);
 };
 
 FALLIBLE bind_expr(const binder *b, const sql_expr *e, const bound **out, calve_error *err);
@@ -28,6 +30,10 @@ FALLIBLE bind_condition(const binder *b, const sql_expr *e, const bound **out, c
 /* Converts implicitly under every rule of the type, as storing into a column or a variable does. A computed number
  * rounds to the type's scale; one straight from an input column must fit, unless the type itself rounds. */
 FALLIBLE bind_assign(const bound *e, const datatype *to, arena *a, const bound **out, calve_error *err);
+/* The same where `e`, even if it is a column, holds computed values. */
+FALLIBLE bind_assign_computed(const bound *e, const datatype *to, arena *a, const bound **out, calve_error *err);
+/* Whichever of the two suits `e` in the binder's scope. */
+FALLIBLE bind_store(const binder *b, const bound *e, const datatype *to, const bound **out, calve_error *err);
 
 /* Converts all of them in place to one type, as the results of a CASE or the branches of a UNION need. */
 FALLIBLE bind_unify(const bound **items, size_t count, arena *a, datatype *common, calve_error *err);
@@ -60,6 +66,9 @@ typedef struct {
     datatype result;
     calve_status (*call)(void *self, const value *args, size_t count, arena *a, value *out, calve_error *err);
     void *self;
+    /* In place of `call`, for a number that has no scale of its own and can be given as any numeric type. */
+    calve_status (*call_as)(void *self, const value *args, const datatype *type, arena *a, value *out,
+                            calve_error *err);
 } stored_function;
 FALLIBLE bind_stored_call(const stored_function *f, const bound *const *args, size_t count, sql_place at, arena *a,
                           const bound **out, calve_error *err);

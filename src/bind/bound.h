@@ -46,6 +46,8 @@ enum {
     MANNER_LENIENT = 2,  /* an error of its own gives NULL */
     MANNER_STRICT = 4,   /* a cast rounds only if its type says so */
     MANNER_DECLARED = 8, /* the user named the cast's type */
+    MANNER_GUESSED = 16, /* its scale is only the binder's guess, and gives way to that of a later conversion */
+    MANNER_STORING = 32, /* the result goes into a column or a variable */
 };
 
 struct bound {

@@ -62,6 +62,10 @@ const bound *query_column_expr(const query *q, size_t index) {
     return plan_meaning(&q->bound, q->bound.rows.columns.items[index]);
 }
 
+bool query_column_is_stored(const query *q, size_t index) {
+    return plan_is_stored(&q->bound, q->bound.rows.columns.items[index]);
+}
+
 bool query_holds_rows(const query *q) { return !job_direct_base(&q->bound, q->bound.rows.plan, q->bound.order); }
 
 static void cursor_end(query_cursor *c) {
@@ -142,12 +146,13 @@ static calve_status convert_for(query_cursor *c, const bound *column_node, const
     *out = meaning->untyped ? meaning : steps_expression(&c->job.steps, column_node);
     const datatype *from = &(*out)->type;
     datatype to = target->type;
-    bool rounds = type_is_exact(&to) && !plan_is_stored(q, meaning);
+    bool rounds = type_family_of(&to) == FAMILY_NUMBER && !plan_is_stored(q, meaning);
     bool same_kind = from->kind == to.kind || type_family_of(from) == FAMILY_NUMBER;
-    if (!rounds && same_kind && type_family_of(from) == type_family_of(&to) && cast_possible(from, &to))
+    bool cuts = to.kind == TYPE_TIMESTAMP && type_is_oracle_date(&to) && !type_is_oracle_date(from);
+    if (!rounds && !cuts && same_kind && type_family_of(from) == type_family_of(&to) && cast_possible(from, &to))
         return CALVE_OK;
-    to.rounds |= rounds && (*out)->kind == BOUND_COLUMN && type_family_of(from) == FAMILY_NUMBER;
-    if (bind_assign(*out, &to, &c->run.arena, out, c->run.err) == CALVE_OK) return CALVE_OK;
+    if ((rounds ? bind_assign_computed : bind_assign)(*out, &to, &c->run.arena, out, c->run.err) == CALVE_OK)
+        return CALVE_OK;
     return error_wrap(c->run.err, "column %s", target->name);
 }
 

@@ -38,6 +38,8 @@ void query_free(query *q); /* takes NULL; after its cursors */
 const schema *query_columns(const query *q);
 /* What computes a column, for bind_column_type. */
 const bound *query_column_expr(const query *q, size_t index);
+/* Whether its values are those of relations' columns, unchanged. */
+bool query_column_is_stored(const query *q, size_t index);
 /* Whether the column has a name that a table or a view could take: an alias, or that of a plain column. */
 bool query_column_is_named(const query *q, size_t index);
 

@@ -98,8 +98,25 @@ calve_status steps_begin(steps *s, query_state *run, const plan *top, const plan
     return add_steps(s, top, base);
 }
 
+static size_t count_reads(const bound *e, size_t index) {
+    size_t reads = e->kind == BOUND_COLUMN && e->index == index;
+    for (size_t i = 0; e->traits & BOUND_HAS_COLUMN && i < e->count; i++) reads += count_reads(e->args[i], index);
+    return reads;
+}
+
+/* Whether it is one column of the query's result, and nothing else reads it. */
+static bool is_only_a_result(const steps *s, size_t index) {
+    const bound_query *q = s->run->query;
+    for (size_t i = 0; i < q->columns.count; i++)
+        if (s->pending[i] && count_reads(s->pending[i], index)) return false;
+    size_t reads = 0;
+    for (size_t i = 0; i < q->rows.columns.count; i++) reads += count_reads(q->rows.columns.items[i], index);
+    return reads == 1;
+}
+
 const bound *steps_expression(const steps *s, const bound *e) {
-    while (e->kind == BOUND_COLUMN && s->pending[e->index] && !(s->pending[e->index]->traits & BOUND_VOLATILE))
+    while (e->kind == BOUND_COLUMN && s->pending[e->index] &&
+           (!(s->pending[e->index]->traits & BOUND_VOLATILE) || is_only_a_result(s, e->index)))
         e = s->pending[e->index];
     return e;
 }

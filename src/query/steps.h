@@ -29,7 +29,7 @@ typedef struct {
 
 /* Steps for the part of a plan from `top` down to, and without, `base`. */
 FALLIBLE steps_begin(steps *s, query_state *run, const plan *top, const plan *base);
-/* The expression of a column if it may be evaluated in the column's place, or else the column. */
+/* The expression of a column of the result if it may be evaluated in its place, or else the column. */
 const bound *steps_expression(const steps *s, const bound *column_node);
 FALLIBLE steps_finish(steps *s, bounds outputs);
 

@@ -105,7 +105,7 @@ static calve_status bind_subquery(action *p, const sql_expr *e, arena *a, const 
     TRY(query_prepare_values(&e, 1, &p->names, &q->query, err));
     TRY(own_query(p, q->query, err));
     q->action = p;
-    q->function = (stored_function){"subquery", query_columns(q->query)->fields[0].type, call_subquery, q};
+    q->function = (stored_function){"subquery", query_columns(q->query)->fields[0].type, call_subquery, .self = q};
     if (type_is_nested(&q->function.result)) return unsupported(e->at, "a subquery of a nested type here is", err);
     return bind_stored_call(&q->function, NULL, 0, e->at, a, out, err);
 }
@@ -270,7 +270,7 @@ calve_status action_new(session *s, const session_scope *scope, action **out, ca
                   .schema = s->schema,
                   .transactions_ended = s->transactions_ended,
                   .names = {resolve_from, resolve_variable, resolve_function, p},
-                  .values = {&p->arena, resolve_value, resolve_value_function, p}};
+                  .values = {&p->arena, resolve_value, resolve_value_function, .scope = p}};
     *out = p;
     return CALVE_OK;
 }

@@ -2,7 +2,6 @@
  * Branches into one table share a load too, unless they log errors. */
 #include "bind/advances.h"
 #include "bind/eval.h"
-#include "column/number.h"
 #include "session/constraints/error_log.h"
 #include "session/identity.h"
 #include "session/target.h"
@@ -168,10 +167,8 @@ static calve_status resolve_source(const binder *b, const sql_expr *e, const bou
 
 /* A number that the query computed rounds, as it does in a plain INSERT. */
 static calve_status store_as(action *p, const field *f, const bound **e, calve_error *err) {
-    datatype to = f->type;
-    to.rounds |= type_is_exact(&to) && (*e)->kind == BOUND_COLUMN && type_family_of(&(*e)->type) == FAMILY_NUMBER &&
-                 query_column_expr(p->query, (*e)->index)->kind != BOUND_COLUMN;
-    return bind_assign(*e, &to, &p->arena, e, err);
+    bool computed = (*e)->kind == BOUND_COLUMN && !query_column_is_stored(p->query, (*e)->index);
+    return (computed ? bind_assign_computed : bind_assign)(*e, &f->type, &p->arena, e, err);
 }
 
 static calve_status bind_values(action *p, const binder *b, const sql_insert_into *syntax, const bound **values,

@@ -56,7 +56,7 @@ calve_status target_bind_value(const action *p, const binder *b, size_t index, c
     if (given) {
         TRY(identity_check_given(p->target, f, inserting, e->at, err));
         TRY(bind_expr(b, e, &choices[0], err));
-        TRY(bind_assign(choices[0], &f->type, b->arena, &choices[0], err));
+        TRY(bind_store(b, choices[0], &f->type, &choices[0], err));
     }
     if (!given || (inserting && column_defaults_on_null(table_view(p->target), f)))
         TRY(session_bind_default(p->target, f, b->arena, &choices[given], err));
@@ -104,7 +104,7 @@ calve_status target_bind_marker(const action *p, const binder *b, const sql_expr
         !column_defaults_on_null(table_view(p->target), f)) {
         datatype roomy = without_limits(f->type);
         TRY(bind_expr(b, m->given, out, err));
-        return bind_assign(*out, &roomy, b->arena, out, err);
+        return bind_store(b, *out, &roomy, out, err);
     }
     return target_bind_value(p, b, m->index, m->given, m->inserting, out, err);
 }

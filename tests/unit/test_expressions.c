@@ -29,7 +29,7 @@ static calve_status try_bind(const char *text, const bound **out) {
     source->text = span_of(text);
     sql_expr *e;
     TRY(sql_parse_expr(source, &memory, &e, &error));
-    return bind_expr(&(binder){&memory, find_column, NULL, NULL}, e, out, &error);
+    return bind_expr(&(binder){&memory, .resolve = find_column}, e, out, &error);
 }
 
 static const bound *bind(const char *text) {

@@ -125,8 +125,12 @@ static calve_status resolve_function(const binder *b, const sql_expr *e, const b
     return CALVE_OK;
 }
 
+static bool is_computed(const binder *b, const bound *column_node) {
+    return !plan_is_stored(((const scope *)b->scope)->bn->query, column_node);
+}
+
 static calve_status bind_by(bind_hook bind, const scope *s, const sql_expr *e, const bound **out) {
-    binder b = {.arena = s->bn->arena, .resolve = resolve, .resolve_function = resolve_function, .scope = (void *)s};
+    binder b = {s->bn->arena, resolve, resolve_function, (void *)s, is_computed};
     TRY(bind(&b, e, out, s->bn->err));
     if ((*out)->traits & BOUND_NEEDS_SESSION) s->bn->query->needs_session = true;
     return CALVE_OK;

@@ -25,7 +25,7 @@ static calve_status resolve(const binder *b, const sql_expr *e, const bound **ou
 }
 
 static calve_status bind_on(const table *t, const sql_expr *e, arena *a, const bound **out, calve_error *err) {
-    return bind_condition(&(binder){a, resolve, NULL, (void *)&table_view(t)->schema}, e, out, err);
+    return bind_condition(&(binder){a, resolve, .scope = (void *)&table_view(t)->schema}, e, out, err);
 }
 
 static calve_status parse(const constraint *c, arena *a, sql_expr **out, calve_error *err) {

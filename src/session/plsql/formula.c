@@ -3,6 +3,7 @@
  * one turns out to have a form that the variant does not take, the evaluation starts again with another variant and
  * keeps the operands that it has, so no function is called twice. */
 #include "bind/eval.h"
+#include "bind/operators.h"
 #include "column/number.h"
 #include "session/plsql/template.h"
 #include "session/sequences.h"
@@ -54,7 +55,7 @@ static calve_status bind_operand(const binder *b, size_t index, sql_place at, co
     stored_function *f = ARENA_NEW(b->arena, stored_function, 1);
     TRY_ALLOC(d && f);
     *d = (demand){v, index};
-    *f = (stored_function){"operand", *type, supply, d};
+    *f = (stored_function){"operand", *type, supply, .self = d};
     return bind_stored_call(f, NULL, 0, at, b->arena, out, err);
 }
 
@@ -105,7 +106,7 @@ static calve_status resolve_routine(const binder *b, const sql_expr *e, const bo
 
 static calve_status bind_variant(pl_variant *v, arena *a, calve_error *err) {
     const bound *tree;
-    TRY(bind_expr(&(binder){a, resolve_reference, resolve_routine, v}, formula_of(v)->syntax, &tree, err));
+    TRY(bind_expr(&(binder){a, resolve_reference, resolve_routine, .scope = v}, formula_of(v)->syntax, &tree, err));
     v->tree = tree;
     return CALVE_OK;
 }
@@ -114,15 +115,19 @@ static calve_status bind_variant(pl_variant *v, arena *a, calve_error *err) {
 static calve_status evaluate_tree(pl_machine *m, const formula *f, const bound *tree, const value *parameters,
                                   pl_value *out, calve_error *err) {
     eval_context cx = {.settings = session_settings(m->session), .parameters = parameters, .arena = &m->scratch};
-    if (f->base.type && f->base.type->any_scale) {
+    bool any_scale = f->base.type && f->base.type->any_scale;
+    bool from_text = any_scale && tree->function == &operator_to_number && tree->manner == MANNER_GUESSED;
+    if (any_scale && !from_text) {
         decimal n;
         bool null;
         TRY(eval_decimal(&cx, tree, &n, &null, err));
         return null ? CALVE_OK : pl_number(n, out, err);
     }
     value v;
-    TRY(eval_value(&cx, tree, &v, err));
-    return v.null ? CALVE_OK : pl_scalar(&m->heap, &f->base.type->scalar, &v, out, err);
+    TRY(eval_value(&cx, from_text ? tree->args[0] : tree, &v, err));
+    if (v.null) return CALVE_OK;
+    TRY(pl_scalar(&m->heap, from_text ? &type_varchar2 : &f->base.type->scalar, &v, out, err));
+    return from_text ? pl_convert(m, out, &pl_type_number, err) : CALVE_OK;
 }
 
 static calve_status evaluate_variant(pl_machine *m, formula *f, pl_evaluation *run, const value *parameters,

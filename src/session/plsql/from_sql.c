@@ -49,8 +49,8 @@ static calve_status pass_values(const sql_caller *call, const value *args, pl_va
 }
 
 /* As in Oracle, a function that finds no data gives NULL. */
-static calve_status call_function(void *self, const value *args, size_t count, arena *a, value *out, calve_error *err) {
-    (void)count;
+static calve_status call_as(void *self, const value *args, const datatype *type, arena *a, value *out,
+                            calve_error *err) {
     const sql_caller *call = self;
     pl_machine *m = call->machine;
     SCOPED(pl_values_free) pl_values slots = {0};
@@ -61,11 +61,16 @@ static calve_status call_function(void *self, const value *args, size_t count, a
     if (status != CALVE_OK && err->number != 1403) return status;
     m->failing = false;
 
-    pl_type fixed = {.scalar = call->callee->returns->scalar};
+    pl_type fixed = {.scalar = *type};
     TRY(pl_convert(m, &result, &fixed, err));
     *out = result.scalar;
     TRY_ALLOC(value_keep(&fixed.scalar, out, a));
     return CALVE_OK;
+}
+
+static calve_status call_function(void *self, const value *args, size_t count, arena *a, value *out, calve_error *err) {
+    (void)count;
+    return call_as(self, args, &((const sql_caller *)self)->callee->returns->scalar, a, out, err);
 }
 
 calve_status plsql_bind_function(session *s, const binder *b, const sql_expr *e, const char *view_schema,
@@ -78,7 +83,8 @@ calve_status plsql_bind_function(session *s, const binder *b, const sql_expr *e,
     const pl_type *returns = call->callee->returns;
     if (!returns || returns->shape != PL_SCALAR)
         return sql_error(e->at, 904, err, "%s is not a function that gives one plain value", call->callee->name);
-    *f = (stored_function){call->callee->name, returns->scalar, call_function, call};
+    *f = (stored_function){call->callee->name, returns->scalar, call_function, call,
+                           returns->any_scale ? call_as : NULL};
     return bind_stored_call(f, call->args, call->count, e->at, b->arena, out, err);
 }
 
