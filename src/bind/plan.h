@@ -141,7 +141,7 @@ typedef struct {
     bool borrowed;           /* its definition is a column of an outer query, perhaps cast */
 } plan_column;
 
-typedef struct {
+typedef struct bound_query {
     plan_table rows;
     plan_order order;
     schema result;

@@ -55,6 +55,7 @@ void query_free(query *q) {
     free(q);
 }
 
+const bound_query *query_bound(const query *q) { return &q->bound; }
 const schema *query_columns(const query *q) { return &q->bound.result; }
 bool query_column_is_named(const query *q, size_t index) { return q->bound.named[index]; }
 

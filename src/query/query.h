@@ -36,6 +36,8 @@ void query_free(query *q); /* takes NULL; after its cursors */
 /* Names are folded as in the syntax tree; an expression without an alias is named by its text. A plain column keeps its
  * declared type, and is `required` if it was and no outer join makes it NULL. */
 const schema *query_columns(const query *q);
+/* Its plan, for proofs about its form. */
+const struct bound_query *query_bound(const query *q);
 /* What computes a column, for bind_column_type. */
 const bound *query_column_expr(const query *q, size_t index);
 /* Whether its values are those of relations' columns, unchanged. */

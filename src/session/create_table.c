@@ -171,6 +171,6 @@ calve_status run_create_table(session *s, const sql_create_table *create, uint64
     TRY(action_new(s, NULL, &p, err));
     if (create->query) TRY(action_query(p, create->query, &p->query, err));
     TRY(create_target(p, found.name, create, err));
-    if (p->query) TRY(action_run(p, insert_query, NULL, count, err));
+    if (p->query && !create->without_rows) TRY(action_run(p, insert_query, NULL, count, err));
     return constraints_add(s, p->target, create->constraints, err);
 }

@@ -21,6 +21,10 @@ FALLIBLE run_alter_table(session *s, const sql_alter_table *alter, calve_error *
 
 FALLIBLE run_create_view(session *s, const sql_statement *statement, calve_error *err);
 
+/* mview/statements.c */
+
+FALLIBLE run_mview(session *s, const sql_mview *statement, calve_error *err);
+
 /* objects.c */
 
 FALLIBLE run_create_directory(session *s, const sql_create_directory *create, calve_error *err);

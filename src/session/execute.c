@@ -125,6 +125,7 @@ static calve_status run_definition(session *s, void *context, calve_error *err) 
     case STMT_CREATE_ROUTINE: return plsql_create_routine(s, statement, err);
     case STMT_CREATE_SEQUENCE: return run_create_sequence(s, statement->sequence, err);
     case STMT_ALTER_SEQUENCE: return run_alter_sequence(s, statement->sequence, err);
+    case STMT_MVIEW: return run_mview(s, statement->mview, err);
     case STMT_DROP: return run_drop(s, statement->drop, err);
     case STMT_COMMENT: return run_comment(s, statement->comment, err);
     default: return CALVE_OK; /* GRANT */
@@ -161,7 +162,8 @@ static calve_status frame(session_task task, call *c, calve_error *err) {
     session_release_if_idle(s);
     calve_status status = task(s, c, err);
     s->budget = outer;
-    return status;
+    /* What a table refuses with Oracle's number is the statement's fault, not the command's. */
+    return status == CALVE_EUSAGE && err->number ? (err->code = CALVE_ESQL) : status;
 }
 
 calve_status prepared_run(prepared *p, const row_sink *rows, uint64_t *count, calve_error *err) {

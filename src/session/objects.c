@@ -2,6 +2,7 @@
 #include "session/constraints/constraints.h"
 #include "session/ddl.h"
 #include "session/defaults.h"
+#include "session/mview/record.h"
 #include "storage/storage.h"
 #include "table/references.h"
 #include "table/sequence.h"
@@ -80,6 +81,9 @@ calve_status run_drop(session *s, const sql_drop *drop, calve_error *err) {
     TRY(find(s, &drop->name, &found, err));
     name_kind wanted = kinds[drop->kind];
     if (wanted == NAME_SEQUENCE && found.kind == wanted) return sequence_write(s->open->tx, found.name, NULL, err);
+    if (table_is_mview(found.table))
+        return sql_error(drop->name.at, 12083, err, "%s.%s is a materialized view; use DROP MATERIALIZED VIEW",
+                         NAME_ARGS(found.name));
     if (wanted == NAME_TABLE && found.kind == NAME_TABLE) {
         TRY(constraints_drop_table(found.table, drop->cascade_constraints, drop->name.at, err));
         TRY(table_drop_identity(found.table, err));

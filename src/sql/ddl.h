@@ -88,8 +88,24 @@ typedef struct {
     sql_external *external;
     bool for_staging;
     sql_object for_exchange_with;
-    sql_query *query; /* AS */
+    sql_query *query;  /* AS */
+    bool without_rows; /* the query gives only the columns, as for a materialized view */
 } sql_create_table;
+
+typedef enum { REFRESH_UNSAID, REFRESH_FORCE, REFRESH_FAST, REFRESH_COMPLETE } sql_refresh_method;
+typedef enum { MVIEW_CREATE, MVIEW_ALTER, MVIEW_DROP } sql_mview_action;
+
+/* A statement about a materialized view, or about the log on a table. */
+typedef struct {
+    sql_mview_action action;
+    bool log;
+    bool conditional;       /* IF [NOT] EXISTS */
+    sql_create_table table; /* the name; to create a view, also its columns, layout and query */
+    sql_place query_text;
+    sql_refresh_method method;
+    bool deferred, preserve_table;
+    sql_names logged; /* the columns that a log lists */
+} sql_mview;
 
 typedef enum {
     ALTER_ADD,               /* columns, constraints */

@@ -76,6 +76,9 @@ FALLIBLE parse_clustering(parser *p, sql_clustering *out);        /* from after 
 FALLIBLE parse_partition_ref(parser *p, sql_partition_ref **out); /* optional, after a table's name */
 FALLIBLE parse_layout_alteration(parser *p, sql_alteration *out); /* optional */
 
+/* parse_mview.c */
+FALLIBLE parse_mview(parser *p, sql_mview_action action, sql_statement *s); /* from after MATERIALIZED VIEW */
+
 /* parse_ddl.c */
 FALLIBLE parse_sequence(parser *p, bool alters, sql_statement *s); /* after the word SEQUENCE */
 FALLIBLE parse_identity(parser *p, sql_column *column);            /* after GENERATED */

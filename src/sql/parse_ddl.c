@@ -9,7 +9,7 @@ static const refusal OTHER_OBJECTS[] = {
     {"TYPE", "stored types are not supported; declare the type in a block"},
     {"SYNONYM", "synonyms are not supported; create a view"},
     {"PUBLIC SYNONYM", "synonyms are not supported; create a view"},
-    {"MATERIALIZED", "materialized views are not supported"},
+    {"MATERIALIZED ZONEMAP", "zone maps are not supported; every file has bounds already"},
     {"SHARDED|DUPLICATED", "sharded and duplicated tables are not supported"},
     {"GLOBAL|PRIVATE|TEMPORARY", "temporary tables are not supported; create an ordinary table"},
     {"BLOCKCHAIN|IMMUTABLE", "blockchain and immutable tables are not supported"},
@@ -26,7 +26,7 @@ static const refusal OTHER_OBJECTS[] = {
 
 static const refusal OTHER_STATEMENTS[] = {
     {"ALTER PROCEDURE|FUNCTION|VIEW", "recompiling is not supported, and never needed"},
-    {"ANALYZE", "ANALYZE is not supported; statistics are kept with every commit"},
+    {"ANALYZE", "ANALYZE is not supported; use DBMS_STATS.GATHER_TABLE_STATS"},
     {"LOCK TABLE", "LOCK TABLE is not supported; conflicts are found at COMMIT"},
     {"SET TRANSACTION", "SET TRANSACTION is not supported"},
     {"SET CONSTRAINT|CONSTRAINTS", "deferred constraints are not supported"},
@@ -179,6 +179,9 @@ static calve_status parse_grant(parser *p, const char *preposition) {
 
 calve_status parse_ddl(parser *p, sql_statement *s) {
     TRY(refuse_any(p, OTHER_STATEMENTS));
+    if (take(p, "CREATE MATERIALIZED VIEW")) return parse_mview(p, MVIEW_CREATE, s);
+    if (take(p, "ALTER MATERIALIZED VIEW")) return parse_mview(p, MVIEW_ALTER, s);
+    if (take(p, "DROP MATERIALIZED VIEW")) return parse_mview(p, MVIEW_DROP, s);
     if (take(p, "CREATE")) return parse_create(p, s);
     if (take(p, "ALTER")) {
         TRY(refuse_any(p, OTHER_OBJECTS));

@@ -36,6 +36,7 @@ typedef enum {
     STMT_CREATE_ROUTINE,   /* create_routine */
     STMT_CREATE_SEQUENCE,  /* sequence */
     STMT_ALTER_SEQUENCE,   /* sequence */
+    STMT_MVIEW,            /* mview */
     STMT_DROP,             /* drop */
     STMT_COMMENT,          /* comment */
     STMT_GRANT,            /* and REVOKE; no meaning here */
@@ -72,6 +73,7 @@ struct sql_statement {
             bool or_replace, if_not_exists;
         } create_routine;
         sql_sequence *sequence;
+        sql_mview *mview;
         sql_drop *drop;
         sql_comment *comment;
     };

@@ -75,6 +75,16 @@ static calve_status net_files(table_commit *tc, calve_error *err) {
     return CALVE_OK;
 }
 
+static calve_status side_files(table_commit *tc, calve_error *err) {
+    commit *c = tc->commit;
+    for (const table_change *change = c->tx->changes; change < c->tx->changes + c->tx->nchanges; change++) {
+        if (change->table != tc->table || (change->kind != CHANGE_ATTACH && change->kind != CHANGE_RELEASE)) continue;
+        text_list *list = change->kind == CHANGE_ATTACH ? &c->unsynced : &tc->garbage;
+        for (size_t i = 0; i < change->count; i++) TRY_ALLOC(text_list_add(list, c->memory, change->locations[i]));
+    }
+    return CALVE_OK;
+}
+
 static calve_status plan(commit *c, bool *any, calve_error *err) {
     transaction *tx = c->tx;
     c->tables = ARENA_NEW(c->memory, table_commit, tx->ntables);
@@ -87,6 +97,7 @@ static calve_status plan(commit *c, bool *any, calve_error *err) {
         table_commit *tc = &c->tables[i];
         *tc = (table_commit){.commit = c, .table = t};
         if (p->exists) TRY(net_files(tc, err));
+        if (p->exists && p->altered) TRY(side_files(tc, err));
         tc->writes = p->exists && (tc->has_snapshot || p->altered || p->nrecords);
         tc->swaps = tc->writes || (!t->is_new && (!p->exists || !name_equal(p->name, t->pinned_name)));
         *any |= tc->swaps;

@@ -63,6 +63,11 @@ const char *layout_history_file(const table_metadata *m, const char *transaction
     return arena_printf(a, "%.*s/" HISTORY_FOLDER "/%s-%s.history", LOCATION_ARGS(m), m->uuid, transaction_id);
 }
 
+const char *layout_statistics_file(const table_metadata *m, const char *transaction_id, size_t serial, arena *a) {
+    return arena_printf(a, "%.*s/" HISTORY_FOLDER "/%s-%s-%zu" STATISTICS_SUFFIX, LOCATION_ARGS(m), m->uuid,
+                        transaction_id, serial);
+}
+
 const char *layout_metadata_file(const table_metadata *m, const char *transaction_id, arena *a) {
     const char *slash = m->file ? strrchr(m->file, '/') : NULL;
     unsigned long version = slash ? (strtoul(slash + 1, NULL, 10) + 1) % INT_MAX : 0;

@@ -22,6 +22,8 @@ bool layout_is_own_folder(const char *folder, const char *table_uuid);
 const char *layout_data_file(const table_metadata *m, const char *transaction_id, size_t serial, arena *a);
 const char *layout_avro_file(const table_metadata *m, const char *transaction_id, size_t serial, arena *a);
 const char *layout_history_file(const table_metadata *m, const char *transaction_id, arena *a);
+#define STATISTICS_SUFFIX ".statistics"
+const char *layout_statistics_file(const table_metadata *m, const char *transaction_id, size_t serial, arena *a);
 /* The one that follows m->file. */
 const char *layout_metadata_file(const table_metadata *m, const char *transaction_id, arena *a);
 

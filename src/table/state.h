@@ -33,6 +33,8 @@ typedef enum {
     CHANGE_SPEC,
     CHANGE_ORDER,
     CHANGE_PROPERTY,
+    CHANGE_ATTACH,  /* files that hold no rows */
+    CHANGE_RELEASE, /* the same */
     CHANGE_RENAME,
     CHANGE_DROP,
 } change_kind;
@@ -83,7 +85,7 @@ struct table {
     table_metadata *pinned;
     pending_state pending;
     ledger_entry entry; /* `folder` is set once the table is known to be writable */
-    bool in_ledger;
+    bool in_ledger, refreshes;
     struct history_run **runs; /* the history files that have been opened */
     size_t nruns;
     int64_t new_snapshot_id;

@@ -66,6 +66,8 @@ static calve_status apply(table *t, const table_change *c, calve_error *err) {
     case CHANGE_RELY: p->relies_on_rows = true; break;
     case CHANGE_RELY_STAYING: p->relies_on_staying = true; break;
     case CHANGE_RELY_UNIQUE: p->relies_on_unique = true; break;
+    case CHANGE_ATTACH:
+    case CHANGE_RELEASE:
     case CHANGE_TRUNCATE: break;
     case CHANGE_GO_BACK: p->went_back = p->relies_on_rows = true; return edit_view(t, c, err);
     case CHANGE_SCHEMA:
@@ -105,15 +107,27 @@ static calve_status check_place(table *t, calve_error *err) {
     return warehouse_place(t->tx->warehouse, t->pinned->location, &t->tx->memory, &t->entry, err);
 }
 
-calve_status table_check_writable(table *t, calve_error *err) {
+static calve_status check_ours(table *t, calve_error *err) {
     if (metadata_check_writable(t->pinned, err) == CALVE_OK && check_place(t, err) == CALVE_OK) return CALVE_OK;
     return error_wrap(err, "cannot write to %s.%s", NAME_ARGS(t->pending.name));
+}
+
+void table_refreshes(table *t) { t->refreshes = true; }
+
+calve_status table_check_writable(table *t, calve_error *err) {
+    if (t->refreshes || !property_find(t->pinned->properties, MVIEW_PROPERTY)) return check_ours(t, err);
+    error_fill(err, CALVE_EUSAGE, "%s.%s is a materialized view, which only DBMS_MVIEW.REFRESH may change",
+               NAME_ARGS(t->pending.name));
+    err->number = 1732;
+    return CALVE_EUSAGE;
 }
 
 calve_status table_log(table *t, table_change change, calve_error *err) {
     transaction *tx = t->tx;
     TRY(transaction_check_open(tx, err));
-    if (!only_relies(&change) && change.kind != CHANGE_RENAME && change.kind != CHANGE_DROP)
+    if (change.kind == CHANGE_PROPERTY || change.kind == CHANGE_ATTACH || change.kind == CHANGE_RELEASE)
+        TRY(check_ours(t, err));
+    else if (!only_relies(&change) && change.kind != CHANGE_RENAME && change.kind != CHANGE_DROP)
         TRY(table_check_writable(t, err));
     change.table = t, change.serial = ++tx->changes_logged;
     table_change *slot = ARENA_PUSH(&tx->memory, tx->changes, tx->nchanges);
@@ -138,6 +152,16 @@ calve_status table_new_file(table *t, const char **location, calve_error *err) {
     return CALVE_OK;
 }
 
+calve_status table_new_statistics_file(table *t, const char **location, calve_error *err) {
+    transaction *tx = t->tx;
+    TRY(transaction_check_open(tx, err));
+    TRY(check_ours(t, err));
+    TRY(transaction_enter(tx, &t, 1, err));
+    *location = layout_statistics_file(t->pinned, tx->id.text, tx->next_serial++, &tx->memory);
+    TRY_ALLOC(text_list_add(&tx->files, &tx->memory, *location));
+    return CALVE_OK;
+}
+
 static calve_status keep_file(table *t, const data_file *from, data_file *to, calve_error *err) {
     const table_metadata *m = t->pending.view;
     const char *name = layout_relative(m->location, from->location);
@@ -158,11 +182,23 @@ calve_status table_append(table *t, const data_file *files, size_t count, calve_
     return table_log(t, (table_change){.kind = CHANGE_APPEND, .files = copies, .count = count}, err);
 }
 
-calve_status table_remove(table *t, const char *const *locations, size_t count, calve_error *err) {
+static calve_status log_files(table *t, change_kind kind, const char *const *locations, size_t count,
+                              calve_error *err) {
     const char **copies = ARENA_NEW(&t->tx->memory, const char *, count);
     TRY_ALLOC(copies);
     for (size_t i = 0; i < count; i++) TRY_ALLOC(copies[i] = arena_strdup(&t->tx->memory, locations[i]));
-    return table_log(t, (table_change){.kind = CHANGE_REMOVE, .locations = copies, .count = count}, err);
+    return table_log(t, (table_change){.kind = kind, .locations = copies, .count = count}, err);
+}
+
+calve_status table_remove(table *t, const char *const *locations, size_t count, calve_error *err) {
+    return log_files(t, CHANGE_REMOVE, locations, count, err);
+}
+
+calve_status table_set_statistics(table *t, const char *location, const char *const *released, size_t count,
+                                  calve_error *err) {
+    TRY(log_files(t, CHANGE_ATTACH, &location, location != NULL, err));
+    TRY(log_files(t, CHANGE_RELEASE, released, count, err));
+    return table_set_property(t, STATISTICS_PROPERTY, location ? strrchr(location, '/') + 1 : NULL, err);
 }
 
 calve_status table_rely_on_rows(table *t, calve_error *err) {

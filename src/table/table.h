@@ -30,6 +30,22 @@ FALLIBLE table_check_writable(table *t, calve_error *err);
  * The commit syncs the file if the table gains it, and removes it if not. */
 FALLIBLE table_new_file(table *t, const char **location, calve_error *err);
 
+/* The same for a statistics file, which the table gains by table_set_statistics. */
+FALLIBLE table_new_statistics_file(table *t, const char **location, calve_error *err);
+
+/* Properties that say nothing about how rows are written, so that changing them troubles no other writer. */
+#define STATISTICS_PROPERTY "calve.statistics"
+#define VIEW_LOG_PROPERTY "calve.view-log"
+
+/* Makes a finished file, or NULL, the head of the table's statistics. The commit removes the `released` files, and
+ * conflicts if another writer has set the head. */
+FALLIBLE table_set_statistics(table *t, const char *location, const char *const *released, size_t count,
+                              calve_error *err);
+
+/* A table with this property is a materialized view. Its rows and columns can be changed only after table_refreshes. */
+#define MVIEW_PROPERTY "calve.materialized-view"
+void table_refreshes(table *t);
+
 /* Adds finished files that table_new_file named. */
 FALLIBLE table_append(table *t, const data_file *files, size_t count, calve_error *err);
 

@@ -1,5 +1,6 @@
 """Statements through `calve sql`, one process for each call or one that stays open."""
 
+import contextlib
 import csv
 import io
 import re
@@ -32,6 +33,19 @@ def stored(warehouse, name="t"):
     """The rows as PyIceberg reads them: tuples in order, with NULLs last."""
     rows = zip(*warehouse.table(name).scan().to_arrow().to_pydict().values(), strict=True)
     return sorted(rows, key=lambda row: [(value is None, value) for value in row])
+
+
+@contextlib.contextmanager
+def hidden(paths):
+    """Moves files away for a while, so that opening one fails."""
+    assert paths
+    for path in paths:
+        path.rename(path.with_suffix(".hidden"))
+    try:
+        yield
+    finally:
+        for path in paths:
+            path.with_suffix(".hidden").rename(path)
 
 
 class OpenSession:

@@ -1,6 +1,6 @@
 /* partitions.c: the views about named partitions. */
 #include "column/print.h"
-#include "session/dictionary/view.h"
+#include "session/dictionary/statistics.h"
 #include "session/partitions/choice.h"
 
 static const char *const METHODS[] = {"NONE", "RANGE", "LIST", "HASH"};
@@ -47,6 +47,7 @@ typedef struct {
     const placer *placer; /* NULL for any other */
     const scheme *scheme;
     occupancy used;
+    statistics_index statistics;
     arena arena;
 } subject;
 
@@ -104,6 +105,7 @@ static calve_status list_partition(subject *t, int32_t number, int64_t position,
     put_common(t, number, part, EVERY_SUBPARTITION);
     view_integer(t->rows, "partition_position", position);
     view_text(t->rows, "composite", t->scheme->sublevel.method ? "YES" : "NO");
+    statistics_show_time(t->rows, &t->statistics, part->name);
     view_integer(t->rows, "subpartition_count", (int64_t)scheme_subparts(t->scheme, number)->count);
     return put_high_value(t, &t->scheme->level, part, err);
 }
@@ -130,6 +132,7 @@ static calve_status list_parts(view_rows *rows, qualified_name name, part_lister
     if (!t.placer) return CALVE_OK;
     if (t.scheme->interval || view_wants(rows, "num_rows segment_created file_count bytes"))
         TRY(partitions_occupancy(view_session(rows), t.table, t.placer, &t.arena, &t.used, err));
+    if (view_wants(rows, "last_analyzed")) TRY(statistics_read(t.table, &t.arena, &t.statistics, err));
     int32_t last = (int32_t)t.scheme->parts.count - 1;
     int64_t position = 0;
     for (int32_t i = 0; i <= last; i++) TRY(list(&t, i, ++position, &t.scheme->parts.items[i], err));
@@ -159,7 +162,7 @@ static calve_status visit_subpartitions(view_rows *rows, name_kind kind, qualifi
 const view_definition tab_partitions_view = {
     "tab_partitions",
     "table_owner VARCHAR2, table_name VARCHAR2, composite VARCHAR2, partition_name VARCHAR2, "
-    "subpartition_count BIGINT, " PART_COLUMNS,
+    "subpartition_count BIGINT, " PART_COLUMNS ", last_analyzed TIMESTAMP(0)",
     "table_name", 1U << NAME_TABLE, .visit = visit_partitions};
 
 const view_definition tab_subpartitions_view = {

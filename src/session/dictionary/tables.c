@@ -1,7 +1,7 @@
 /* tables.c: the views about tables and their columns. */
 #include "column/declare.h"
 #include "column/number.h"
-#include "session/dictionary/view.h"
+#include "session/dictionary/statistics.h"
 #include "table/scheme.h"
 
 #include <stdio.h>
@@ -19,7 +19,7 @@ static void describe_contents(view_rows *rows, const table_metadata *m) {
 
 static calve_status visit_table(view_rows *rows, name_kind kind, qualified_name name, calve_error *err) {
     named_object found = {0};
-    if (kind == NAME_TABLE && view_wants(rows, "num_rows partitioned segment_created location"))
+    if (kind == NAME_TABLE && view_wants(rows, "num_rows partitioned segment_created location last_analyzed"))
         TRY(session_find(view_session(rows), name, &found, err));
     view_row(rows, name.schema);
     view_name(rows, "table_name", name.name);
@@ -29,6 +29,11 @@ static calve_status visit_table(view_rows *rows, name_kind kind, qualified_name 
     view_text(rows, "external", kind == NAME_TABLE ? "NO" : "YES");
     view_text(rows, "partitioned", "NO");
     if (found.table) describe_contents(rows, table_view(found.table));
+    if (!found.table || !view_wants(rows, "last_analyzed")) return CALVE_OK;
+    SCOPED(arena_free) arena a = {0};
+    statistics_index index;
+    TRY(statistics_read(found.table, &a, &index, err));
+    statistics_show_time(rows, &index, NULL);
     return CALVE_OK;
 }
 
@@ -36,7 +41,7 @@ const view_definition tables_view = {
     "tables",
     "owner VARCHAR2, table_name VARCHAR2, tablespace_name VARCHAR2, status VARCHAR2, num_rows BIGINT, "
     "partitioned VARCHAR2, iot_type VARCHAR2, temporary VARCHAR2, dropped VARCHAR2, segment_created VARCHAR2, "
-    "external VARCHAR2, location VARCHAR2",
+    "external VARCHAR2, location VARCHAR2, last_analyzed TIMESTAMP(0)",
     "table_name", 1U << NAME_TABLE | 1U << NAME_EXTERNAL_TABLE, .visit = visit_table};
 
 /* A view that cannot be used now has no columns, nor has what another session has just dropped. */
@@ -114,6 +119,8 @@ static calve_status visit_columns(view_rows *rows, name_kind kind, qualified_nam
     named_object found;
     schema columns;
     TRY(find_columns(rows, name, &found, &columns, err));
+    SCOPED(column_figures_free) column_figures figures = {0};
+    if (found.table) TRY(column_figures_read(rows, found.table, &figures, err));
     for (size_t i = 0; i < columns.count; i++) {
         const field *f = &columns.fields[i];
         view_row(rows, name.schema);
@@ -126,6 +133,7 @@ static calve_status visit_columns(view_rows *rows, name_kind kind, qualified_nam
         view_text(rows, "identity_column", found.table && column_identity(table_view(found.table), f) ? "YES" : "NO");
         view_text(rows, "hidden_column", "NO");
         view_text(rows, "virtual_column", "NO");
+        TRY(column_figures_show(rows, &figures, i, err));
     }
     return CALVE_OK;
 }
@@ -134,7 +142,7 @@ static calve_status visit_columns(view_rows *rows, name_kind kind, qualified_nam
     "owner VARCHAR2, table_name VARCHAR2, column_name VARCHAR2, data_type VARCHAR2, data_length BIGINT, "              \
     "data_precision BIGINT, data_scale BIGINT, nullable VARCHAR2, column_id BIGINT, data_default VARCHAR2, "           \
     "char_length BIGINT, char_used VARCHAR2, identity_column VARCHAR2, hidden_column VARCHAR2, virtual_column "        \
-    "VARCHAR2"
+    "VARCHAR2, " COLUMN_STATISTICS_COLUMNS
 
 const view_definition tab_columns_view = {"tab_columns", COLUMN_COLUMNS, "table_name", WITH_COLUMNS,
                                           .visit = visit_columns};

@@ -3,10 +3,16 @@
 #include "column/declare.h"
 #include "column/terms.h"
 #include "session/dictionary/rows.h"
+#include "session/dictionary/statistics.h"
 #include "session/parts.h"
 
 static const view_definition *const definitions[] = {
     &tables_view,
+    &tab_statistics_view,
+    &tab_col_statistics_view,
+    &part_col_statistics_view,
+    &mviews_view,
+    &mview_logs_view,
     &tab_columns_view,
     &tab_cols_view,
     &tab_comments_view,

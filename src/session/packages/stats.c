@@ -1,0 +1,181 @@
+/* stats.c: DBMS_STATS. */
+#include "column/terms.h"
+#include "session/packages/package.h"
+#include "session/partitions/choice.h"
+#include "table/statistics/gather.h"
+#include "table/statistics/store.h"
+
+#include <strings.h>
+
+typedef struct {
+    qualified_name name;
+    gather_request gather;
+    bool of_schema; /* so the table may have been dropped since it was listed */
+} request;
+
+#define REFUSE(number_, ...) (error_fill(err, CALVE_ESQL, __VA_ARGS__), err->number = (number_), CALVE_ESQL)
+enum { ORA_NO_SUCH_OBJECT = 20000, ORA_BAD_ARGUMENT = 20001 };
+
+static bool is_word(value v, const char *word) {
+    return !v.null && v.bytes.size == strlen(word) && strncasecmp(v.bytes.data, word, v.bytes.size) == 0;
+}
+
+static bool is_one_of(value v, const char *const *words) {
+    while (*words && !is_word(v, *words)) words++;
+    return *words != NULL;
+}
+
+/* Leaves *out alone for NULL. */
+static bool read_name(value v, arena *a, const char **out) {
+    if (v.null) return true;
+    bool in_quotes = v.bytes.size > 2 && v.bytes.data[0] == '"' && v.bytes.data[v.bytes.size - 1] == '"';
+    return (*out = name_stored(in_quotes ? (span){v.bytes.data + 1, v.bytes.size - 2} : v.bytes, in_quotes, a)) != NULL;
+}
+
+static calve_status read_table_name(const package_call *call, qualified_name *out, calve_error *err) {
+    *out = (qualified_name){session_schema(call->session), NULL};
+    TRY_ALLOC(read_name(call->args[0], call->arena, &out->schema) && read_name(call->args[1], call->arena, &out->name));
+    return out->name ? CALVE_OK : REFUSE(ORA_BAD_ARGUMENT, "TABNAME must name a table");
+}
+
+/* Iceberg's partitions are named by their values, whose case counts. */
+static bool read_partition(value v, arena *a, const char **out) {
+    if (v.null || !memchr(v.bytes.data, '=', v.bytes.size) || v.bytes.data[0] == '"') return read_name(v, a, out);
+    return (*out = arena_copy(a, v.bytes)) != NULL;
+}
+
+static calve_status read_granularity(value v, gather_request *out, calve_error *err) {
+    static const char *const known[] = {
+        "AUTO", "DEFAULT", "ALL", "GLOBAL", "PARTITION", "GLOBAL AND PARTITION", "APPROX_GLOBAL AND PARTITION", NULL};
+    if (is_word(v, "SUBPARTITION")) return REFUSE(3001, "statistics of subpartitions are not supported");
+    if (!v.null && !is_one_of(v, known))
+        return REFUSE(ORA_BAD_ARGUMENT, "%s is no granularity", error_quote(v.bytes).text);
+    out->alone = is_word(v, "PARTITION") || is_word(v, "APPROX_GLOBAL AND PARTITION");
+    return CALVE_OK;
+}
+
+static calve_status refuse_stattab(value v, calve_error *err) {
+    return v.null ? CALVE_OK : REFUSE(3001, "statistics tables (STATTAB) are not supported");
+}
+
+static calve_status check_options(value v, calve_error *err) {
+    if (v.null || is_word(v, "GATHER") || is_word(v, "GATHER AUTO")) return CALVE_OK;
+    return REFUSE(3001, "OPTIONS may be GATHER or GATHER AUTO; either reads only the partitions that have changed");
+}
+
+static calve_status find_table(session *s, const request *r, table **out, calve_error *err) {
+    named_object found;
+    TRY(session_find(s, r->name, &found, err));
+    if ((*out = found.table) || r->of_schema) return CALVE_OK;
+    return REFUSE(ORA_NO_SUCH_OBJECT, "there is no table %s.%s to keep statistics of", NAME_ARGS(r->name));
+}
+
+static calve_status carry_out(session *s, void *context, calve_error *err) {
+    const request *r = context;
+    table *t;
+    TRY(find_table(s, r, &t, err));
+    if (!t) return CALVE_OK;
+    if (r->gather.forget && !r->gather.partition) return statistics_delete(t, err);
+    workspace space = session_workspace(s);
+    return statistics_gather(&space, t, &r->gather, err);
+}
+
+static calve_status gather_table(package_call *call, calve_error *err) {
+    enum { PARTNAME = 2, GRANULARITY = 7, STATTAB = 9, OPTIONS = 15 };
+    request r = {0};
+    TRY(read_table_name(call, &r.name, err));
+    TRY_ALLOC(read_partition(call->args[PARTNAME], call->arena, &r.gather.partition));
+    TRY(read_granularity(call->args[GRANULARITY], &r.gather, err));
+    TRY(refuse_stattab(call->args[STATTAB], err));
+    TRY(check_options(call->args[OPTIONS], err));
+    return session_define(call->session, carry_out, &r, err);
+}
+
+static calve_status gather_schema(package_call *call, calve_error *err) {
+    enum { GRANULARITY = 5, STATTAB = 7, OPTIONS = 9 };
+    request r = {.name.schema = session_schema(call->session), .of_schema = true};
+    TRY_ALLOC(read_name(call->args[0], call->arena, &r.name.schema));
+    TRY(read_granularity(call->args[GRANULARITY], &r.gather, err));
+    TRY(refuse_stattab(call->args[STATTAB], err));
+    TRY(check_options(call->args[OPTIONS], err));
+    name_list tables;
+    TRY(warehouse_list_tables(session_warehouse(call->session), r.name.schema, call->arena, &tables, err));
+    if (!tables.count && !call->args[0].null && !text_equal(r.name.schema, session_schema(call->session)))
+        return REFUSE(ORA_NO_SUCH_OBJECT, "the schema %s has no tables", r.name.schema);
+    for (size_t i = 0; i < tables.count; i++) {
+        r.name = tables.items[i];
+        TRY(session_define(call->session, carry_out, &r, err));
+    }
+    return CALVE_OK;
+}
+
+static calve_status delete_table(package_call *call, calve_error *err) {
+    enum { PARTNAME = 2, STATTAB, CASCADE_PARTS = 5, CASCADE_COLUMNS };
+    request r = {.gather = {.alone = true, .forget = true}};
+    TRY(read_table_name(call, &r.name, err));
+    TRY_ALLOC(read_partition(call->args[PARTNAME], call->arena, &r.gather.partition));
+    TRY(refuse_stattab(call->args[STATTAB], err));
+    for (int i = CASCADE_PARTS; i <= CASCADE_COLUMNS; i++)
+        if (!call->args[i].null && !call->args[i].integer)
+            return REFUSE(3001, "deleting a table's statistics without its partitions' and columns' is not supported");
+    return session_define(call->session, carry_out, &r, err);
+}
+
+/* These choose how Oracle samples, and whether it keeps synopses, as is always done here. */
+static calve_status set_preference(package_call *call, calve_error *err) {
+    static const char *const meaningless[] = {
+        "INCREMENTAL", "INCREMENTAL_LEVEL", "ESTIMATE_PERCENT",          "METHOD_OPT", "DEGREE",
+        "CASCADE",     "NO_INVALIDATE",     "APPROXIMATE_NDV_ALGORITHM", NULL};
+    request r = {0};
+    table *t;
+    TRY(read_table_name(call, &r.name, err));
+    TRY(find_table(call->session, &r, &t, err));
+    value name = call->args[2];
+    if (is_one_of(name, meaningless)) return CALVE_OK;
+    return REFUSE(3001, "the preference %s is not supported", error_quote(name.null ? span_of("") : name.bytes).text);
+}
+
+static calve_status give_null(package_call *call, calve_error *err) {
+    (void)call, (void)err;
+    return CALVE_OK;
+}
+
+static calve_status give_zero(package_call *call, calve_error *err) {
+    (void)err;
+    call->result = (value){.integer = 0};
+    return CALVE_OK;
+}
+
+// clang-format off
+#define TEXT(name) {name, &type_varchar2, .initial = "NULL"}
+#define NUMBER(name) {name, &type_double, .initial = "NULL"}
+#define FLAG(name) {name, &type_boolean, .initial = "NULL"}
+#define OWNER {"ownname", .type = &type_varchar2}
+#define OWNER_AND_TABLE OWNER, {"tabname", .type = &type_varchar2}
+#define TUNING NUMBER("estimate_percent"), FLAG("block_sample"), TEXT("method_opt"), NUMBER("degree"), \
+               TEXT("granularity"), FLAG("cascade"), TEXT("stattab"), TEXT("statid")
+// clang-format on
+
+const package_routine dbms_stats[] = {
+    {"dbms_stats.gather_table_stats",
+     PACKAGE_PARAMETERS(OWNER_AND_TABLE, TEXT("partname"), TUNING, TEXT("statown"), FLAG("no_invalidate"),
+                        TEXT("stattype"), FLAG("force"), TEXT("options")),
+     .run = gather_table},
+    {"dbms_stats.gather_schema_stats",
+     PACKAGE_PARAMETERS(OWNER, TUNING, TEXT("options"), TEXT("statown"), FLAG("no_invalidate"), FLAG("force")),
+     .run = gather_schema},
+    {"dbms_stats.delete_table_stats",
+     PACKAGE_PARAMETERS(OWNER_AND_TABLE, TEXT("partname"), TEXT("stattab"), TEXT("statid"), FLAG("cascade_parts"),
+                        FLAG("cascade_columns"), FLAG("cascade_indexes"), TEXT("statown"), FLAG("no_invalidate"),
+                        FLAG("force")),
+     .run = delete_table},
+    {"dbms_stats.set_table_prefs",
+     PACKAGE_PARAMETERS(OWNER_AND_TABLE, {"pname", .type = &type_varchar2}, {"pvalue", .type = &type_varchar2}),
+     .run = set_preference},
+    {"dbms_stats.auto_sample_size", NULL, &type_integer, .run = give_zero},
+    {"dbms_stats.auto_degree", NULL, &type_integer, .run = give_null},
+    {"dbms_stats.default_degree", NULL, &type_integer, .run = give_null},
+    {"dbms_stats.auto_cascade", NULL, &type_boolean, .run = give_null},
+    {"dbms_stats.auto_invalidate", NULL, &type_boolean, .run = give_null},
+    {0},
+};
