@@ -91,7 +91,9 @@ def change(chance, rows, exchanges):
 def test_fast_refresh_against_a_model(warehouse, seed):
     create, key, key_of, layout = MODELS[seed]
     chance, rows = random.Random(seed), []
-    query = f"select {key} k, region, count(*) c, sum(n) total from t left join shops on id = shop group by {key}, region"
+    query = (
+        f"select {key} k, region, count(*) c, sum(n) total from t left join shops on id = shop group by {key}, region"
+    )
     run(warehouse, f"{create}{SHOPS}create materialized view v {layout} refresh fast as {query} having sum(n) > 2;")
     for _ in range(10):
         text = ""
