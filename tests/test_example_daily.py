@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from support.sql import select, stored
-from support.warehouse import BINARY
+from support.warehouse import BINARY, Exit
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "daily-retail"
 SETUP, SCRIPT, COMMAND, CORRECTION = re.findall(r"```sh\n(.*?)```", (EXAMPLE / "README.md").read_text(), re.DOTALL)
@@ -63,6 +63,7 @@ def test_three_days_and_a_correction(warehouse, tmp_path, load):
     check(warehouse, good)
     if load == SCRIPT:
         assert stored(warehouse, "sales_refused") == bad
+        assert "ORA-20001" in warehouse.run("run", folder / "daily.sql", "2024-03-04", expect=Exit.SQL).stderr
     else:
         raws = warehouse.table("sales_rejects").scan().to_arrow()["raw"].to_pylist()
         assert sorted(int(raw.split(b",")[0]) for raw in raws) == [row[0] for row in bad]

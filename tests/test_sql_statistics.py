@@ -168,6 +168,22 @@ def test_gathering_troubles_no_writer(warehouse, name_of):
     assert select(warehouse, "select count(*) from t;") == ["101"]
 
 
+@pytest.mark.parametrize("kind", ["kill", "full-once"])
+def test_a_fault_leaves_the_old_figures_or_the_new(warehouse, faults, kind):
+    run(warehouse, LAYOUTS["iceberg"][0] + add(1, 1, 5) + GATHER + GATHER + add(2, 6, 5))
+    before = warehouse.stray_files()
+    faults.save()
+    run(warehouse, GATHER, env=faults.env())
+    calls = [(n, call) for n, (call, path) in enumerate(faults.calls(), 1) if path.suffix == ".statistics"]
+    assert any("sync" in call for _, call in calls)
+    for at, _ in calls:
+        faults.restore()
+        warehouse.run("sql", GATHER, env=faults.env(kind, at), expect=None)
+        warehouse.run("recover")
+        if figures(warehouse) != ["N,10,0,1,10"]:
+            assert (figures(warehouse), warehouse.stray_files()) == (["N,5,0,1,5"], before)
+
+
 def test_arguments(warehouse, name_of):
     run(
         warehouse,

@@ -1,5 +1,16 @@
 -- Each day: calve run daily.sql 2024-03-04
 
+-- An exchange takes out whatever the partition holds, and a second run would append the late rows again.
+DECLARE
+  held NUMBER;
+BEGIN
+  SELECT COUNT(*) INTO held FROM sales PARTITION FOR (DATE '&1');
+  IF held > 0 THEN
+    RAISE_APPLICATION_ERROR(-20001, 'sales has rows of &1 already');
+  END IF;
+END;
+/
+
 ALTER TABLE till_file LOCATION ('&1..csv');
 
 -- After a run that stopped half way, this fails before any row is loaded twice.
