@@ -100,6 +100,24 @@ def test_a_tagged_snapshot_and_its_files_survive_expiry(warehouse, write):
     assert warehouse.table().scan(snapshot_id=tagged).to_arrow().to_pydict() == {"id": [0]}
 
 
+def test_a_statistics_file_survives_while_its_snapshot_does(warehouse, write):
+    from pyiceberg.table.statistics import StatisticsFile
+
+    first, kept = (warehouse.load(write(f"{n}.csv", f"id\n{n}\n"))["snapshot_id"] for n in range(2))
+    table, path = warehouse.table(), warehouse.metadata_path().with_name("shared.puffin")
+    path.write_bytes(b"PFA1")
+    sizes = {"file_size_in_bytes": 4, "file_footer_size_in_bytes": 0, "blob_metadata": []}
+    for snapshot in (first, kept):
+        file = StatisticsFile(snapshot_id=snapshot, statistics_path=f"file://{path}", **sizes)
+        table.update_statistics().set_statistics(file).commit()
+    with table.transaction() as change:
+        change.set_properties({"history.expire.max-snapshot-age-ms": "1", "history.expire.min-snapshots-to-keep": "2"})
+    warehouse.load(write("2.csv", "id\n2\n"))
+    warehouse.run("recover")
+    assert [entry["snapshot-id"] for entry in warehouse.metadata()["statistics"]] == [kept]
+    assert path.exists()
+
+
 def test_a_missing_history_stops_the_load(warehouse, write):
     source = write("a.csv", "id\n1\n")
     warehouse.load(source)

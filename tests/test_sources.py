@@ -1,13 +1,14 @@
 """Naming the input, and matching its columns with the table's."""
 
 import gzip
+import time
 from datetime import datetime
 from decimal import Decimal
 
 import pyarrow as pa
 import pytest
 
-from support.warehouse import Exit
+from support.warehouse import Exit, finish
 
 
 def test_wildcards(warehouse, write):
@@ -169,3 +170,13 @@ def test_a_dangling_link_among_the_sources_is_named(warehouse, write):
     folder = write("a.csv", "id\n1\n").parent
     (folder / "b.csv").symlink_to("unmounted")
     assert f"the link {folder}/b.csv" in warehouse.refuse(folder, expect=Exit.NOT_FOUND)
+
+
+def test_a_file_that_grows_during_the_load_stops_it(warehouse, write):
+    source = write("a.csv", "id\n1\n")
+    load = warehouse.start_load(source, "-")
+    while load.poll() is None and not (warehouse.path / ".spill").exists():  # it has listed its sources by then
+        time.sleep(0.01)
+    source.write_text("id\n1\n2\n")
+    assert "a.csv changed while" in finish(load, Exit.CHANGED, stdin=b"id\n3\n").stderr
+    assert not warehouse.exists()

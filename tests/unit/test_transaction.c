@@ -38,7 +38,7 @@ static void a_failed_first_load_leaves_no_folder(void **state) {
     }
     close_house();
     assert_int_equal(list(sandbox).count, 1);
-    assert_int_equal(list(root).count, 2);
+    assert_int_equal(list(root).count, 3);
 }
 
 static void tables_change_together_and_only_at_commit(void **state) {
