@@ -178,10 +178,16 @@ static void small_manifests_merge_and_large_ones_split(void **state) {
     data_file *files = ARENA_NEW(&fx->arena, data_file, MANY);
     for (int i = 0; i < MANY; i++) files[i].location = arena_printf(&fx->arena, "/many/%d", i);
     size_t before = manifests(fx).count;
-    OK(metadata_set_property(fx->m, "commit.manifest.target-size-bytes", "1000", &err));
     OK(fixture_commit(fx, (snapshot_change){.added = files, .nadded = MANY}));
-    assert_in_range(manifests(fx).count, before + 3, before + 10);
+    assert_in_range(manifests(fx).count, before + 12, before + 20);
     assert_int_equal(live(fx).count, 100 + MANY);
+
+    enum { LONG_NAMED = 1000 };
+    for (int i = 0; i < LONG_NAMED; i++) files[i].location = arena_printf(&fx->arena, "/long/%02000d", i);
+    before = manifests(fx).count;
+    OK(metadata_set_property(fx->m, "commit.manifest.target-size-bytes", "1000", &err));
+    OK(fixture_commit(fx, (snapshot_change){.added = files, .nadded = LONG_NAMED}));
+    assert_true(manifests(fx).count >= before + 3);
 }
 
 static void a_manifest_cut_anywhere_is_an_error(void **state) {
