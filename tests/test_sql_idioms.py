@@ -37,7 +37,7 @@ def test_dbms_cloud_as_generated_code_calls_it(warehouse, write):
         f"""create table t (a number(3));
         declare
           target dbms_quoted_id := '"T"';
-          files clob := q'[{path}]';
+          files clob := q'['{path}']';
         begin
           "C##CLOUD$SERVICE"."DBMS_CLOUD"."COPY_DATA"(table_name => target, file_uri_list => files);
         end;""",

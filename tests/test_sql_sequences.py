@@ -21,7 +21,7 @@ def test_values_go_on_across_runs_and_rollbacks(warehouse):
     assert draw(warehouse, 2) == [10, 15]
     run(warehouse, "create table t (id number(9)); insert into t values (s.nextval); rollback")
     assert draw(warehouse, 1) == [25]
-    assert select(warehouse, "select increment_by, last_number from user_sequences") == ["5,30"]
+    assert select(warehouse, "select sequence_owner, increment_by, last_number from all_sequences") == ["MAIN,5,30"]
     refuse(warehouse, "select s.currval from dual", 8002)
 
 

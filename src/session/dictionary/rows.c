@@ -71,7 +71,8 @@ void view_value(view_rows *rows, const char *column_name, value v) {
 void view_row(view_rows *rows, const char *owner) {
     const schema *columns = &rows->view->base.columns;
     for (size_t i = 0; i < columns->count; i++) buffer_append(&rows->cells, &(value){.null = true}, sizeof(value));
-    bool has_owner = schema_find(columns, "owner") == 0 || schema_find(columns, "table_owner") == 0;
+    bool has_owner = schema_find(columns, "owner") == 0 || schema_find(columns, "table_owner") == 0 ||
+                     schema_find(columns, "sequence_owner") == 0;
     if (owner && has_owner) view_name(rows, columns->fields[0].name, owner);
 }
 
