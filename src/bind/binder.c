@@ -64,7 +64,8 @@ static calve_status bind_call(const binder *b, const sql_expr *e, const bound **
 }
 
 static calve_status bind_operation(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
-    static const char *const trims[] = {[TRIM_BOTH] = "trim", [TRIM_LEADING] = "ltrim", [TRIM_TRAILING] = "rtrim"};
+    static const char *const trims[] = {
+        [TRIM_BOTH] = "trim", [TRIM_LEADING] = "trim leading", [TRIM_TRAILING] = "trim trailing"};
     const bound **args;
     TRY(bind_arguments(b, e, &args, err));
     bound model = {.at = e->at, .args = args, .count = e->args.count};

@@ -183,10 +183,22 @@ ALWAYS_INLINE calve_status rtrim(function_call *call, const value *args, value *
     return trim_sides(call, args, false, true, out);
 }
 
-ALWAYS_INLINE calve_status trim(function_call *call, const value *args, value *out) {
+ALWAYS_INLINE calve_status trim_one(function_call *call, const value *args, bool left, bool right, value *out) {
     if (has_argument(call, 1) && utf8_length(args[1].bytes) != 1)
         return function_fail(call, 30001, "TRIM takes one character; LTRIM and RTRIM take several");
-    return trim_sides(call, args, true, true, out);
+    return trim_sides(call, args, left, right, out);
+}
+
+ALWAYS_INLINE calve_status trim(function_call *call, const value *args, value *out) {
+    return trim_one(call, args, true, true, out);
+}
+
+static calve_status trim_leading(function_call *call, const value *args, value *out) {
+    return trim_one(call, args, true, false, out);
+}
+
+static calve_status trim_trailing(function_call *call, const value *args, value *out) {
+    return trim_one(call, args, false, true, out);
 }
 
 FUNCTION_KERNEL(ltrim_kernel, ltrim, VALUE_BYTES)
@@ -289,6 +301,8 @@ const sql_function text_functions[] = {
     {"instr", "ss|ii", &type_integer, .each = instr},
     {"trim", "s", &type_varchar2, .kernel = trim_kernel, .traits = FUNCTION_NEVER_FAILS},
     {"trim", "ss", &type_varchar2, .kernel = trim_kernel},
+    {"trim leading", "s|s", &type_varchar2, .each = trim_leading},
+    {"trim trailing", "s|s", &type_varchar2, .each = trim_trailing},
     {"ltrim", "s|s", &type_varchar2, .kernel = ltrim_kernel, .traits = FUNCTION_NEVER_FAILS},
     {"rtrim", "s|s", &type_varchar2, .kernel = rtrim_kernel, .traits = FUNCTION_NEVER_FAILS},
     {"lpad", "si|s", &type_varchar2, .each = lpad},
