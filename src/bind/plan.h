@@ -79,6 +79,8 @@ typedef struct {
     bounds columns;
 } plan_table;
 
+enum { PLAN_MAX_RECURSION = 100000 }; /* steps of a recursive WITH query */
+
 /* A WITH query. */
 typedef struct {
     size_t number; /* from 0; it reads only those with lower numbers, and itself */

@@ -252,16 +252,23 @@ calve_status write_from(translator *t, const plan *p, const known *facts, buffer
     }
 }
 
+/* Each row carries the number of the step that made it, so that a cycle ends in an error. */
+static calve_status write_recursion(translator *t, const plan_with *with, buffer *out) {
+    buffer_text(out, "SELECT *, CAST(0 AS BIGINT) AS step FROM (");
+    TRY(write_renamed(t, with->body, NULL, NULL, NULL, out));
+    buffer_text(out, ") UNION ALL SELECT made.*, latest.step + 1 FROM (");
+    t->repeating = true;
+    TRY(write_renamed(t, with->step, NULL, NULL, NULL, out));
+    t->repeating = false;
+    buffer_printf(out, ") made, (SELECT max(step) AS step FROM w%zu) latest WHERE ", with->number);
+    return write_step_check(t, "latest.step", with->step.plan->at, out);
+}
+
 static calve_status write_shared(translator *t, const shared_with *shared, buffer *out) {
     const plan_with *with = shared->with;
     buffer_printf(out, "w%zu AS MATERIALIZED (", with->number);
-    TRY(write_renamed(t, with->body, NULL, with->step.plan ? NULL : shared->wanted, NULL, out));
-    if (with->step.plan) {
-        buffer_text(out, " UNION ALL ");
-        t->repeating = true;
-        TRY(write_renamed(t, with->step, NULL, NULL, NULL, out));
-        t->repeating = false;
-    }
+    TRY(with->step.plan ? write_recursion(t, with, out)
+                        : write_renamed(t, with->body, NULL, shared->wanted, NULL, out));
     buffer_text(out, "), ");
     return CALVE_OK;
 }

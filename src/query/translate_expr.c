@@ -1,4 +1,5 @@
 /* Expressions and subqueries. */
+#include "bind/function.h"
 #include "column/number.h"
 #include "query/translator.h"
 
@@ -80,6 +81,26 @@ static calve_status write_ours(translator *t, const bound *e, buffer *out) {
         TRY(write_node(t, args.leaves.items[i], out));
     }
     buffer_byte(out, ')');
+    return CALVE_OK;
+}
+
+static calve_status check_step(function_call *call, const value *args, value *out) {
+    out->integer = true;
+    if (args[0].integer <= PLAN_MAX_RECURSION) return CALVE_OK;
+    return function_fail(call, 32044, "this recursion is more than %d steps deep; its data probably has a cycle",
+                         PLAN_MAX_RECURSION);
+}
+
+calve_status write_step_check(translator *t, const char *latest, sql_place at, buffer *out) {
+    static const sql_function check = {.name = "check step", .each = check_step};
+    static field argument = {.name = "", .type.kind = TYPE_LONG};
+    const bound *step = bound_column(0, &type_integer, NULL, at, &t->run->arena);
+    bound model = {BOUND_CALL, .type = type_boolean, .at = at, .args = &step, .count = 1, .function = &check};
+    duck_expression call = {bound_new(&model, &t->run->arena), {&argument, 1}};
+    RUN_ALLOC(t->run, call.expr);
+    duck_call_begin(&call, t->expressions.count, out);
+    RUN_ADD(t->run, t->expressions, call);
+    buffer_printf(out, ", %s)", latest);
     return CALVE_OK;
 }
 

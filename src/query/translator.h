@@ -37,6 +37,8 @@ void write_columns(translator *t, bounds columns, buffer *out);
 void write_order(translator *t, plan_order order, buffer *out);
 /* " AS type)", to end a CAST. */
 void write_cast_end(const datatype *type, buffer *out);
+/* A condition on the number of a recursive WITH query's latest step, which is true or, past the limit, an error. */
+FALLIBLE write_step_check(translator *t, const char *latest, sql_place at, buffer *out);
 /* Settles it first. */
 FALLIBLE write_expr(translator *t, const bound *e, buffer *out);
 /* The conditions of a FILTER or JOIN, which are also added to *facts. */
