@@ -256,3 +256,20 @@ def test_returning(warehouse):
         end;""",
     )
     assert (stored(warehouse), stored(warehouse, "seen")) == ([], [("d1 2 d",)])
+
+
+def test_a_merge_inserts_and_updates_nested_columns(warehouse, write):
+    def row(key, size):
+        items = [{"name": "x" * i or None, "marks": list(range(i))} for i in range(size)]
+        return {"id": key, "items": items if key % 5 else None, "place": {"x": key} if size else None}
+
+    old, new = [row(key, key % 3) for key in range(300)], [row(key, key % 4) for key in range(150, 450)]
+    warehouse.load(write("old.parquet", pa.Table.from_pylist(old)))
+    warehouse.load(write("new.parquet", pa.Table.from_pylist(new)), into="s")
+    run(
+        warehouse,
+        """merge into t using s on (t.id = s.id)
+        when matched then update set items = s.items when not matched then insert values (s.id, s.items, s.place);""",
+    )
+    updated = [before | {"items": after["items"]} for before, after in zip(old[150:], new[:150], strict=True)]
+    assert warehouse.read().sort_by("id").to_pylist() == old[:150] + updated + new[150:]

@@ -330,3 +330,21 @@ def test_error_names_its_line_of_the_file(warehouse, write, query):
               DEFAULT DIRECTORY d ACCESS PARAMETERS (FIELDS TERMINATED BY ',') LOCATION ('x.csv'));""",
     )
     assert "x.csv line 4" in sql.refuse(warehouse, f"INSERT INTO t {query};", 1476)
+
+
+def test_a_recursion_over_a_cycle_ends(warehouse):
+    cycle = "WITH r (n) AS (SELECT 1 FROM dual UNION ALL SELECT 3 - n FROM r) SELECT count(*) FROM r"
+    assert answers(warehouse, [cycle]) == [32044]
+
+
+@pytest.mark.parametrize("env", [None, FORCED])
+def test_a_volatile_operand_is_evaluated_once(warehouse, env):
+    coin, rows = "trunc(dbms_random.value(0, 2))", "FROM dual CONNECT BY LEVEL <= 500"
+    always = [
+        f"nvl(nullif({coin}, 1), 0) = 0",
+        f"NOT {coin} BETWEEN 0.2 AND 0.8",
+        f"{coin} IN (n - n, n / n)",
+        f"CASE WHEN mod(n, 3) = 0 THEN 1 WHEN {coin} + n IN (n, nvl(nullif({coin} + n, n), n + 1)) THEN 1 END = 1",
+    ]
+    queries = [f"SELECT count(*) FROM (SELECT LEVEL n {rows}) WHERE {condition}" for condition in always]
+    assert answers(warehouse, queries, env) == [[(500,)]] * len(always)

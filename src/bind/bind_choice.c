@@ -22,7 +22,7 @@ static calve_status make_branches(bound model, size_t first, bool first_sets_typ
     TRY_ALLOC(results);
     for (size_t i = 0; i < count; i++) results[i] = model.args[MIN(first + 2 * i, model.count - 1)];
     if (first_sets_type) TRY(follow_first(results, count, a, err));
-    TRY(unify_results(results, count, a, &model.type, err));
+    TRY(bind_unify(results, count, a, &model.type, err));
     for (size_t i = 0; i < count; i++) model.args[MIN(first + 2 * i, model.count - 1)] = results[i];
     TRY_ALLOC(*out = bound_new(&model, a));
     return CALVE_OK;
@@ -80,13 +80,27 @@ static calve_status bind_nvl2(const binder *b, const sql_expr *e, const bound **
     return make_branches((bound){BOUND_CASE, .at = e->at, .args = args, .count = 3}, 1, true, b->arena, out, err);
 }
 
+calve_status bind_keep(const bound **operand, const bound **kept, arena *a, calve_error *err) {
+    *kept = (*operand)->traits & BOUND_VOLATILE ? *operand : NULL;
+    if (*kept) MAKE(operand, a, BOUND_CALL, .type = (*kept)->type, .at = (*kept)->at, .function = &operator_kept);
+    return CALVE_OK;
+}
+
+calve_status bind_once(const bound *kept, const bound **form, arena *a, calve_error *err) {
+    if (!kept) return CALVE_OK;
+    MAKE(form, a, BOUND_CALL, .type = (*form)->type, .at = (*form)->at, .function = &operator_once,
+         OPERANDS(kept, *form));
+    return CALVE_OK;
+}
+
 static calve_status bind_nullif(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
-    const bound **args, *equal, *null = bound_null(e->at, b->arena);
+    const bound **args, *kept, *equal, *null = bound_null(e->at, b->arena);
     TRY_ALLOC(null);
     TRY(bind_arguments(b, e, &args, err));
+    TRY(bind_keep(&args[0], &kept, b->arena, err));
     TRY(bind_compare(COMPARE_EQ, args[0], args[1], e->at, b->arena, &equal, err));
-    return make_branches((bound){BOUND_CASE, .at = e->at, OPERANDS(equal, null, args[0])}, 1, false, b->arena, out,
-                         err);
+    TRY(make_branches((bound){BOUND_CASE, .at = e->at, OPERANDS(equal, null, args[0])}, 1, false, b->arena, out, err));
+    return bind_once(kept, out, b->arena, err);
 }
 
 static calve_status bind_lnnvl(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {

@@ -18,6 +18,12 @@ static inline bool bound_is_null(const bound *e) { return e->kind == BOUND_CONST
 /* Binds the syntax node's arguments, into an array with room for one more. */
 FALLIBLE bind_arguments(const binder *b, const sql_expr *e, const bound ***out, calve_error *err);
 
+/* For a form that reads an operand several times. If that is volatile, bind_keep moves it to *kept and leaves a
+ * stand-in, and bind_once then wraps the finished form, so that the operand is evaluated once. Otherwise they do
+ * nothing. */
+FALLIBLE bind_keep(const bound **operand, const bound **kept, arena *a, calve_error *err);
+FALLIBLE bind_once(const bound *kept, const bound **form, arena *a, calve_error *err);
+
 FALLIBLE bind_literal(const sql_expr *e, arena *a, const bound **out, calve_error *err);
 /* The constant that a numeral spells, with just the digits that it needs. *out is NULL if no NUMBER holds it. */
 FALLIBLE bind_numeral(span text, sql_place at, arena *a, const bound **out, calve_error *err);

@@ -6,6 +6,7 @@
 
 static bool is_result(const bound *e, size_t index) {
     if (e->kind == BOUND_COALESCE || e->function == &operator_greatest || e->function == &operator_least) return true;
+    if (e->function == &operator_once) return index == 1;
     if (e->kind == BOUND_CASE) return index % 2 || index + 1 == e->count;
     if (e->function != &operator_decode && e->function != &operator_case_of) return false;
     return index && (index % 2 == 0 || index + 1 == e->count);

@@ -231,19 +231,22 @@ static calve_status bind_comparisons(const binder *b, const sql_expr *e, const b
     const bound **tests = ARENA_NEW(a, const bound *, count);
     TRY_ALLOC(tests);
     tuple left, right;
+    const bound *kept = NULL;
     TRY(bind_tuple(b, e->args.items[0], &left, err));
+    if (left.count == 1 && count > 1) TRY(bind_keep(left.items, &kept, a, err));
     for (size_t i = 0; i < count; i++) {
         TRY(bind_tuple(b, e->args.items[i + 1], &right, err));
         TRY(compare_tuples(how, left, right, e->at, a, &tests[i], err));
     }
     if (how == COMPARE_EQ && !all && count > 1) TRY(gather_constants(tests, &count, e->at, a, err));
     TRY(join(all ? BOUND_AND : BOUND_OR, tests, count, e->at, a, out, err));
+    TRY(bind_once(kept, out, a, err));
     return none_equal ? join(BOUND_NOT, (const bound *[]){*out}, 1, e->at, a, out, err) : CALVE_OK;
 }
 
 calve_status bind_predicate(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
     arena *a = b->arena;
-    const bound **args;
+    const bound **args, *kept;
     switch (e->kind) {
     case EXPR_AND:
     case EXPR_OR:
@@ -260,9 +263,11 @@ calve_status bind_predicate(const binder *b, const sql_expr *e, const bound **ou
         return CALVE_OK;
     case EXPR_BETWEEN:
         TRY(bind_arguments(b, e, &args, err));
+        TRY(bind_keep(&args[0], &kept, a, err));
         TRY(bind_compare(COMPARE_GE, args[0], args[1], e->at, a, &args[1], err));
         TRY(bind_compare(COMPARE_LE, args[0], args[2], e->at, a, &args[2], err));
-        return join(BOUND_AND, args + 1, 2, e->at, a, out, err);
+        TRY(join(BOUND_AND, args + 1, 2, e->at, a, out, err));
+        return bind_once(kept, out, a, err);
     default: return bind_comparisons(b, e, out, err);
     }
 }

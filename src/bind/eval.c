@@ -85,6 +85,8 @@ calve_status eval_node(const frame *f, const bound *e, column *out) {
     case BOUND_CALL:
         if (bound_is_exact_arithmetic(e)) return eval_arithmetic(f, e, out);
         if (e->function == &operator_decode || e->function == &operator_case_of) return eval_decode(f, e, out);
+        if (e->function == &operator_once) return eval_once(f, e, out);
+        if (e->function == &operator_kept) return eval_kept(f, out);
         return apply_to_arguments(f, e, e->function, e->count, out);
     case BOUND_OPAQUE: break;
     }

@@ -16,6 +16,8 @@ typedef struct {
     int32_t fault_column;
     /* Otherwise the evaluation fails, with CALVE_EDATA, Oracle's number and the place in the text, and sets this. */
     size_t failed_row;
+
+    const struct kept_value *kept; /* the evaluator's own */
 } eval_context;
 
 /* A column of the expression's type with input->rows rows. It may be coded or narrow. */

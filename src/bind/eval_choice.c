@@ -4,6 +4,8 @@
 
 const sql_function operator_decode = {.name = "decode", .traits = FUNCTION_NEVER_FAILS};
 const sql_function operator_case_of = {.name = "case", .traits = FUNCTION_NEVER_FAILS};
+const sql_function operator_once = {.name = "once", .traits = FUNCTION_NEVER_FAILS};
+const sql_function operator_kept = {.name = "it", .traits = FUNCTION_NEVER_FAILS | FUNCTION_VOLATILE};
 
 /* Some of a frame's rows, by their places in it, in ascending order. */
 typedef struct {
@@ -96,7 +98,7 @@ typedef struct {
     const frame *frame;
     subset open, taken; /* the rows without a branch yet, and those of the latest */
     column result;      /* until `pieces` exists, nothing has been placed */
-    void *pieces;       /* a slot for each row; for strings and binaries, a span */
+    void *pieces;       /* a slot for each row; for strings and binaries, a span; if nested, its row in `result` */
 } choice;
 
 static calve_status choice_begin(choice *c, const frame *f, const bound *e) {
@@ -126,9 +128,19 @@ ALWAYS_INLINE void scatter(char *restrict to, const char *restrict from, size_t 
     for (size_t i = 0; i < s.count; i++) memcpy(to + s.places[i] * width, from + i * step * width, width);
 }
 
+static bool place_nested(choice *c, subset s, const column *piece) {
+    arena *a = c->frame->cx->arena;
+    size_t first = c->pieces ? c->result.rows : 0, step = piece->rows > 1;
+    if (!c->pieces && !(c->pieces = arena_padded(a, c->frame->count, sizeof(uint32_t)))) return false;
+    for (size_t i = 0; i < s.count; i++) ((uint32_t *)c->pieces)[s.places[i]] = (uint32_t)(first + i * step);
+    if (!first) c->result = *piece;
+    return !first || column_concat(&c->result, piece, a, &c->result);
+}
+
 static bool choice_place(choice *c, subset s, column piece) {
     arena *a = c->frame->cx->arena;
     column *result = &c->result;
+    if (type_is_nested(result->type)) return place_nested(c, s, &piece);
     if (!c->pieces) {
         result->width = type_width(result->type);
         c->pieces = arena_padded(a, result->rows, result->width ? result->width : sizeof(span));
@@ -182,6 +194,10 @@ static calve_status choice_end(choice *c, const bound *e, column *out) {
     *out = c->result;
     out->type = &e->type;
     if (!c->pieces) return CALVE_OK;
+    if (type_is_nested(&e->type)) {
+        TRY_ALLOC(column_take(out, c->pieces, c->frame->count, c->frame->cx->arena, out));
+        return CALVE_OK;
+    }
     if (out->width) {
         out->values = c->pieces;
         vector_narrow(out);
@@ -249,4 +265,35 @@ calve_status eval_decode(const frame *f, const bound *e, column *out) {
         TRY(choice_branch(&c, c.taken, e->args[i + 1]));
     }
     return choice_end(&c, e, out);
+}
+
+struct kept_value {
+    const frame *frame;
+    column values;
+};
+
+calve_status eval_once(const frame *f, const bound *e, column *out) {
+    struct kept_value kept = {.frame = f};
+    TRY(eval_node(f, e->args[0], &kept.values));
+    const struct kept_value *outer = f->cx->kept;
+    f->cx->kept = &kept;
+    calve_status status = eval_node(f, e->args[1], out);
+    f->cx->kept = outer;
+    return status;
+}
+
+/* The frame has some of the rows for which the value was kept, in the same order. */
+calve_status eval_kept(const frame *f, column *out) {
+    calve_error *err = f->err;
+    const frame *all = f->cx->kept->frame;
+    *out = f->cx->kept->values;
+    if (out->rows == 1 || f->count == all->count) return CALVE_OK;
+    uint32_t *places = arena_padded(f->cx->arena, f->count, sizeof *places), at = 0;
+    TRY_ALLOC(places);
+    for (size_t i = 0; i < f->count; i++) {
+        while ((all->rows ? all->rows[at] : at) != f->rows[i]) at++;
+        places[i] = at;
+    }
+    TRY_ALLOC(column_take(out, places, f->count, f->cx->arena, out));
+    return CALVE_OK;
 }

@@ -27,6 +27,8 @@ FALLIBLE eval_logic(const frame *f, const bound *e, column *out);
 FALLIBLE eval_case(const frame *f, const bound *e, column *out);
 FALLIBLE eval_coalesce(const frame *f, const bound *e, column *out);
 FALLIBLE eval_decode(const frame *f, const bound *e, column *out);
+FALLIBLE eval_once(const frame *f, const bound *e, column *out);
+FALLIBLE eval_kept(const frame *f, column *out);
 FALLIBLE eval_arithmetic(const frame *f, const bound *e, column *out);
 
 extern const sql_function kernel_compare, kernel_in, kernel_cast;

@@ -19,6 +19,9 @@ bool arithmetic_reciprocal(const bound *divisor, int64_t *digits, int *scale);
 /* [subject, value, result, ..., otherwise], run by eval_decode. Only in DECODE does NULL match NULL. */
 extern const sql_function operator_decode, operator_case_of;
 
+/* [value, body], run by eval_once: the body, in which operator_kept stands for the value. */
+extern const sql_function operator_once, operator_kept;
+
 extern const sql_function operator_order; /* -1, 0 or 1, for exact numbers that no one type holds */
 extern const sql_function operator_greatest, operator_least;
 

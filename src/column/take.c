@@ -155,3 +155,47 @@ bool column_flatten(const column *c, arena *a, column *out) {
         if (!column_flatten(&from.children[i], a, &out->children[i])) return false;
     return true;
 }
+
+static void *joined(const void *x, size_t x_size, const void *y, size_t y_size, arena *a) {
+    char *both = arena_padded(a, x_size + y_size, 1);
+    if (both && x_size) memcpy(both, x, x_size);
+    if (both && y_size) memcpy(both + x_size, y, y_size);
+    return both;
+}
+
+/* Each row's part of the values or children, from the first row's start to the last one's end. */
+static size_t extent_start(const column *c) { return c->offsets ? c->offsets[0] : 0; }
+static size_t extent(const column *c) { return c->offsets ? c->offsets[c->rows] - c->offsets[0] : c->rows; }
+
+static bool concat_offsets(const column *x, const column *y, arena *a, column *out) {
+    if (extent(x) + extent(y) > INT32_MAX) return false;
+    if (!(out->offsets = arena_padded(a, out->rows + 1, sizeof *out->offsets))) return false;
+    for (size_t i = 0; i < x->rows; i++) out->offsets[i] = x->offsets[i] - x->offsets[0];
+    for (size_t i = 0; i <= y->rows; i++)
+        out->offsets[x->rows + i] = (uint32_t)extent(x) + y->offsets[i] - y->offsets[0];
+    return true;
+}
+
+bool column_concat(const column *first, const column *second, arena *a, column *out) {
+    column x, y;
+    if (!column_flatten(first, a, &x) || !column_flatten(second, a, &y)) return false;
+    *out = (column){.type = x.type, .rows = x.rows + y.rows, .width = x.width};
+    if ((x.valid || y.valid) && !(out->valid = arena_padded(a, out->rows, 1))) return false;
+    for (size_t i = 0; out->valid && i < out->rows; i++)
+        out->valid[i] = !(i < x.rows ? column_is_null(&x, i) : column_is_null(&y, i - x.rows));
+    if (x.offsets && !concat_offsets(&x, &y, a, out)) return false;
+    if (!type_is_nested(x.type)) {
+        size_t width = x.offsets ? 1 : x.width;
+        return (out->values = joined((char *)x.values + extent_start(&x), extent(&x) * width,
+                                     (char *)y.values + extent_start(&y), extent(&y) * width, a)) != NULL;
+    }
+    if (!(out->children = ARENA_NEW(a, column, x.type->children.count))) return false;
+    for (size_t i = 0; i < x.type->children.count; i++) {
+        column left, right;
+        if (!column_slice(&x.children[i], extent_start(&x), extent(&x), a, &left) ||
+            !column_slice(&y.children[i], extent_start(&y), extent(&y), a, &right) ||
+            !column_concat(&left, &right, a, &out->children[i]))
+            return false;
+    }
+    return true;
+}
