@@ -22,7 +22,8 @@ LISTS = """create table t (id number(9), v char(3)) partition by list (v)
 insert into t values (1, 'x'), (2, 'y'), (3, 'z'), (4, null), (5, 'q'), (6, 'r');\n"""
 MONTHS = """create table t (id number(9), at date) partition by range (at) interval (numtoyminterval(1, 'month'))
   (partition old values less than (date '2024-01-01'));
-insert into t values (1, date '2020-05-05'), (2, date '2024-01-31'), (3, date '2024-03-01'), (4, date '2024-03-20');\n"""
+insert into t values (1, date '2020-05-05'), (2, date '2024-01-31'), (3, date '2024-03-01'),
+  (4, date '2024-03-20');\n"""
 COMPOSITE = """create table t (id number(9), v varchar2(9)) partition by range (id) subpartition by list (v)
   subpartition template (subpartition x values ('x'), subpartition yz values ('y', 'z'))
   (partition a values less than (10),
@@ -102,7 +103,7 @@ def test_bad_declarations(warehouse):
                 "update t set id = 99 where id = 1": 14400,
                 "insert into t partition (a) values (10, 'v')": 14401,
                 "insert into t partition (a) select id, v from t": 14401,
-                "merge into t partition (a) using dual on (id = 12) when not matched then insert values (12, 'n')": 14401,
+                "merge into t partition (a) using dual on (1 = 0) when not matched then insert values (12, '')": 14401,
                 "select * from t partition (d)": 2149,
                 "select * from t partition for (30)": 2149,
                 "select * from t partition for (1, 2)": 14170,
@@ -217,6 +218,17 @@ def test_random_changes_of_ranges_match_a_model(warehouse, seed):
         assert len({bisect.bisect(bounds, n) for n in pq.read_table(path)["n"].to_pylist()}) == 1
 
 
+@pytest.mark.parametrize("declared", ["number", "number(9)", "number(30)"])
+def test_many_intervals_in_one_batch(warehouse, declared):
+    run(
+        warehouse,
+        f"""create table t (id {declared}) partition by range (id) interval (7) (partition p values less than (-100));
+        insert into t select mod(level * 37, 500) - 120 from dual connect by level <= 500;""",
+    )
+    counts = [f"{high},{min(7, 387 - high)}" for high in range(-93, 387, 7)]
+    assert listing(warehouse, "high_value, num_rows") == ["-100,20", *counts]
+
+
 def test_keys_of_several_columns(warehouse):
     run(
         warehouse,
@@ -233,6 +245,8 @@ def test_keys_of_several_columns(warehouse):
         "( 1, 'a' ), ( 2, NULL ),2",
         "( 1, 'b' ),1",
     ]
+    assert select(warehouse, "select partition_name, record_count from t$partitions;") == ["a,2", "b,2", "c,1"]
+    assert select(warehouse, "select distinct table_owner from all_tab_partitions;") == ["MAIN"]
     assert select(warehouse, "select column_name from user_part_key_columns where name = 'T';") == ["Y", "M"]
 
 
@@ -295,19 +309,21 @@ def test_list_subpartitions(warehouse):
         alter table t truncate subpartition bw;
         alter table t drop subpartition ay;
         alter table t add partition c values less than (30);
+        insert into t values (21, 'y');
         alter table t rename partition c to d;
         alter table t set subpartition template (subpartition every values (default));
         alter table t add partition e values less than (40);
         alter table t split partition b at (12) into (partition b1, partition b2);""",
     )
     generated = [f"SYS_SUBP{101 + i},{rows}" for i, rows in enumerate([0, 0, 0, 1])]
-    assert subparts(warehouse) == ["AXZ,2", "AK,0", *generated, "C_X,0", "C_YZ,0", "E_EVERY,0"]
+    assert subparts(warehouse) == ["AXZ,2", "AK,0", *generated, "C_X,0", "C_YZ,1", "E_EVERY,0"]
 
 
 def test_adding_a_hash_partition_spreads_the_rows_again(warehouse, reader):
     run(warehouse, HASHED + "alter table t add partition extra;")
     found = [ids(warehouse, f"partition ({name})") for name in listing(warehouse, "partition_name")]
-    assert len(found) == 4 and all(found) and sorted(sum(found, [])) == list(range(1, 61))
+    assert [bool(part) for part in found] == [True] * 4
+    assert sorted(n for part in found for n in part) == list(range(1, 61))
     assert reader.matching_ids(warehouse, "t", [("id", "=", 7), ("id", "=", 60)]) == [[7], [60]]
     assert len(warehouse.table().scan("id = 7").plan_files()) == 1
 
@@ -315,7 +331,11 @@ def test_adding_a_hash_partition_spreads_the_rows_again(warehouse, reader):
 @pytest.mark.parametrize(
     ("declared", "bound", "spelled"),
     [
-        ("date", "date '2024-05-01'", "TO_DATE(' 2024-05-01 00:00:00', 'SYYYY-MM-DD HH24:MI:SS', 'NLS_CALENDAR=GREGORIAN')"),
+        (
+            "date",
+            "date '2024-05-01'",
+            "TO_DATE(' 2024-05-01 00:00:00', 'SYYYY-MM-DD HH24:MI:SS', 'NLS_CALENDAR=GREGORIAN')",
+        ),
         ("timestamp(3)", "timestamp '2024-05-01 01:00:00'", "TIMESTAMP' 2024-05-01 01:00:00'"),
         ("timestamp with time zone", "timestamp '2024-05-01 01:00:00 +01:00'", "TIMESTAMP' 2024-05-01 00:00:00+00:00'"),
         ("number", "-100.50", "-100.5"),
@@ -372,13 +392,22 @@ def test_a_year_of_hours_is_one_small_commit(warehouse):
         ("rollback;", Exit.OK),
         ("insert into t values (1, t - 0.01); rollback;", Exit.OK),
         ("execute immediate 'alter table t add partition p2 values less than (maxvalue)';", Exit.SQL),
-        ("""execute immediate 'alter table t add partition q values less than (date ''2030-01-01''),
-           partition q values less than (maxvalue)'; exception when others then null;""", Exit.OK),
+        (
+            """execute immediate 'alter table t add partition q values less than (date ''2030-01-01''),
+           partition q values less than (maxvalue)'; exception when others then null;""",
+            Exit.OK,
+        ),
     ],
 )
 def test_gathered_partitions_stay_whatever_follows(warehouse, then, status):
     run(warehouse, HOURS + adding(4, then), expect=status)
     assert listing(warehouse, "partition_name") == ["P1", "P2", "P3", "P4"]
+
+
+def test_a_block_uses_the_partitions_that_it_has_added(warehouse):
+    then = """t := t - 0.01; insert into t partition for (t) values (7, t);"""
+    run(warehouse, HOURS + adding(3, then))
+    assert listing(warehouse) == ["P1,0", "P2,0", "P3,1"]
 
 
 def test_a_write_under_old_bounds_does_not_commit(warehouse):
@@ -413,7 +442,9 @@ def test_another_engines_deletes_are_followed(warehouse):
     (location,) = (task.file.file_path for task in warehouse.table().scan().plan_files() if path in task.file.file_path)
     Deleter(warehouse).positions(location, [(location, 0)])
     assert listing(warehouse) == ["A,8", "B,15", "C,5"]
-    result = warehouse.run("sql", "create table s for exchange with table t; alter table t exchange partition a with table s")
+    result = warehouse.run(
+        "sql", "create table s for exchange with table t; alter table t exchange partition a with table s"
+    )
     assert "deletes" in result.stderr
     assert [row[0] for row in stored(warehouse, "s")] == list(range(2, 10))
 
@@ -429,7 +460,10 @@ def test_other_engines_prune(warehouse, reader, step):
           from dual connect by level < 96;""",
     )
     moment = datetime(2024, 5, 2, 12)
-    assert reader.matching_ids(warehouse, "t", [("seen", "=", moment), ("seen", "<", moment)]) == [[36], [*range(1, 36)]]
+    assert reader.matching_ids(warehouse, "t", [("seen", "=", moment), ("seen", "<", moment)]) == [
+        [36],
+        [*range(1, 36)],
+    ]
     assert len(warehouse.data_files()) == 4
     assert len(warehouse.table().scan(f"seen = '{moment.isoformat()}'").plan_files()) == 1
 
@@ -454,7 +488,8 @@ def test_when_rows_are_clustered(warehouse, on_load, on_movement):
     run(warehouse, f"create table t (n number(5)) {clause}; {rows}")
     assert is_sorted() == (on_load == "yes")
     run(warehouse, f"alter table t drop clustering; truncate table t; {rows}")
-    assert not is_sorted() and not warehouse.table().sort_order().fields
+    assert not is_sorted()
+    assert not warehouse.table().sort_order().fields
     run(warehouse, f"alter table t add {clause}; alter table t move;")
     assert is_sorted() == (on_movement == "yes")
     assert len(warehouse.table().sort_order().fields) == 1

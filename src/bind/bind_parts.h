@@ -18,6 +18,12 @@ static inline bool bound_is_null(const bound *e) { return e->kind == BOUND_CONST
 /* Binds the syntax node's arguments, into an array with room for one more. */
 FALLIBLE bind_arguments(const binder *b, const sql_expr *e, const bound ***out, calve_error *err);
 
+/* For a form that reads an operand several times. If that is volatile, bind_keep moves it to *kept and leaves a
+ * stand-in, and bind_once then wraps the finished form, so that the operand is evaluated once. Otherwise they do
+ * nothing. */
+FALLIBLE bind_keep(const bound **operand, const bound **kept, arena *a, calve_error *err);
+FALLIBLE bind_once(const bound *kept, const bound **form, arena *a, calve_error *err);
+
 FALLIBLE bind_literal(const sql_expr *e, arena *a, const bound **out, calve_error *err);
 /* The constant that a numeral spells, with just the digits that it needs. *out is NULL if no NUMBER holds it. */
 FALLIBLE bind_numeral(span text, sql_place at, arena *a, const bound **out, calve_error *err);
@@ -25,6 +31,13 @@ FALLIBLE bind_numeral(span text, sql_place at, arena *a, const bound **out, calv
 /* Any conversion that is allowed, with the MANNER_ flags of its node. */
 FALLIBLE bind_convert(const bound *e, const datatype *to, unsigned manner, arena *a, const bound **out,
                       calve_error *err);
+/* A CAST node, with none of the session's rules. */
+FALLIBLE bind_plain_cast(const bound *e, const datatype *to, unsigned manner, arena *a, const bound **out,
+                         calve_error *err);
+/* Whether a conversion to this type would do better than to start from e's own; and that conversion. */
+bool bind_has_guessed_places(const bound *e, const datatype *to);
+FALLIBLE bind_settle_places(const bound *e, const datatype *to, unsigned manner, arena *a, const bound **out,
+                            calve_error *err);
 /* To a timestamp: a DATE for an Iceberg date or a string. */
 FALLIBLE bind_as_datetime(const bound *e, arena *a, const bound **out, calve_error *err);
 /* Replaces a node by its value, if all of its arguments are constants and it raises no error. It must not depend on

@@ -79,6 +79,8 @@ typedef struct {
     bounds columns;
 } plan_table;
 
+enum { PLAN_MAX_RECURSION = 100000 }; /* steps of a recursive WITH query */
+
 /* A WITH query. */
 typedef struct {
     size_t number; /* from 0; it reads only those with lower numbers, and itself */
@@ -141,7 +143,7 @@ typedef struct {
     bool borrowed;           /* its definition is a column of an outer query, perhaps cast */
 } plan_column;
 
-typedef struct {
+typedef struct bound_query {
     plan_table rows;
     plan_order order;
     schema result;

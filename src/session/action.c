@@ -105,7 +105,7 @@ static calve_status bind_subquery(action *p, const sql_expr *e, arena *a, const 
     TRY(query_prepare_values(&e, 1, &p->names, &q->query, err));
     TRY(own_query(p, q->query, err));
     q->action = p;
-    q->function = (stored_function){"subquery", query_columns(q->query)->fields[0].type, call_subquery, q};
+    q->function = (stored_function){"subquery", query_columns(q->query)->fields[0].type, call_subquery, .self = q};
     if (type_is_nested(&q->function.result)) return unsupported(e->at, "a subquery of a nested type here is", err);
     return bind_stored_call(&q->function, NULL, 0, e->at, a, out, err);
 }
@@ -191,7 +191,14 @@ calve_status action_choose_partition(action *p, const table *t, const sql_partit
                                      calve_error *err) {
     const placer *all;
     TRY(partitions_required(t, ref->at, &p->arena, &all, err));
-    return partition_choose(t, all, ref, &(key_reader){&p->values, evaluate_now, p}, out, err);
+    if (!p->describing || !ref->values.count)
+        return partition_choose(t, all, ref, &(key_reader){&p->values, evaluate_now, p}, out, err);
+    /* Variables have no values yet. */
+    for (size_t i = 0; i < ref->values.count; i++)
+        TRY(bind_expr(&p->values, ref->values.items[i], &(const bound *){0}, err));
+    p->for_one_run = true;
+    *out = choice_of_partition(all, 0);
+    return CALVE_OK;
 }
 
 static calve_status resolve_table(action *p, const sql_from *from, table *t, arena *a, relation **out,
@@ -263,7 +270,7 @@ calve_status action_new(session *s, const session_scope *scope, action **out, ca
                   .schema = s->schema,
                   .transactions_ended = s->transactions_ended,
                   .names = {resolve_from, resolve_variable, resolve_function, p},
-                  .values = {&p->arena, resolve_value, resolve_value_function, p}};
+                  .values = {&p->arena, resolve_value, resolve_value_function, .scope = p}};
     *out = p;
     return CALVE_OK;
 }
