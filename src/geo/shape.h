@@ -1,0 +1,27 @@
+/* shape.h: a geometry as lists of points, which is all that bounds, distances and containment need. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+typedef struct {
+    double x, y;
+} geo_point;
+
+/* A shell starts a polygon, and its holes follow. A ring's last point repeats its first. */
+typedef enum { PATH_POINT, PATH_LINE, PATH_SHELL, PATH_HOLE } path_kind;
+
+typedef struct {
+    path_kind kind;
+    geo_point *points; /* at least one, all finite */
+    size_t count;
+} geo_path;
+
+/* An empty geometry has no path. */
+typedef struct {
+    geo_path *paths;
+    size_t count;
+} geo_shape;
+
+/* Reads ISO WKB of either byte order. Z and M are left out. Bad bytes are CALVE_EDATA. */
+FALLIBLE shape_from_wkb(span wkb, arena *a, geo_shape *out, calve_error *err);
