@@ -7,15 +7,21 @@
 
 static _Atomic uint64_t failures;
 static json_malloc_t inner_malloc;
+/* jansson's lexer can crash if its small buffer fails to grow, so a failure gives up this memory and tries again. */
+static _Atomic(void *) cushion;
+enum { CUSHION_BYTES = 64 * 1024 };
 
 static void *counting_malloc(size_t size) {
     void *memory = inner_malloc(size);
-    if (!memory) failures++;
-    return memory;
+    if (memory) return memory;
+    failures++;
+    free(atomic_exchange(&cushion, NULL));
+    return inner_malloc(size);
 }
 
 static void start_counting(void) {
     json_free_t inner_free;
+    atomic_store(&cushion, malloc(CUSHION_BYTES));
     json_get_alloc_funcs(&inner_malloc, &inner_free);
     json_set_alloc_funcs(counting_malloc, inner_free);
 }
