@@ -211,3 +211,14 @@ def test_settings_rule_implicit_conversions(warehouse):
         insert into t select '03.03.2024', '2,5' from dual;""",
     )
     assert stored(warehouse) == [(datetime(2024, 3, 2), Decimal("1.5")), (datetime(2024, 3, 3), Decimal("2.5"))]
+
+
+def test_names_beyond_ascii_have_no_case_either(warehouse, write):
+    run(warehouse, 'create table ÉTÉ (größe int, "Имя" int); insert into été (GRÖßE, имя) values (1, 2);')
+    assert list(warehouse.types("été")) == ["größe", "Имя"]
+    warehouse.load(write("more.csv", "ИМЯ,Größe\n4,3\n"), into="Été")
+    assert select(warehouse, 'select Größe, ИМЯ from "ÉTÉ" order by 1') == ["1,2", "3,4"]
+    assert select(warehouse, "select column_name from user_tab_columns where table_name = upper('été')") == [
+        "GRÖßE",
+        "Имя",
+    ]

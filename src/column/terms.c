@@ -1,5 +1,7 @@
 #include "column/terms.h"
 
+#include "column/unicode.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -107,16 +109,12 @@ void terms_print_columns(const schema *columns, buffer *out) {
 
 const char *name_stored(span name, bool in_quotes, arena *a) {
     char *copy = arena_copy(a, name);
-    for (size_t i = 0; in_quotes && i < name.size; i++)
-        if (name.data[i] >= 'a' && name.data[i] <= 'z') return copy;
-    for (char *c = copy; c && *c; c++) *c = *c >= 'A' && *c <= 'Z' ? (char)(*c - 'A' + 'a') : *c;
+    if (copy && !(in_quotes && unicode_has_case(copy, LOWER_CASE))) unicode_set_case(copy, LOWER_CASE);
     return copy;
 }
 
 const char *name_shown(const char *name, arena *a) {
     char *copy = arena_strdup(a, name);
-    for (const char *c = name; *c; c++)
-        if (*c >= 'A' && *c <= 'Z') return copy;
-    for (char *c = copy; c && *c; c++) *c = *c >= 'a' && *c <= 'z' ? (char)(*c - 'a' + 'A') : *c;
+    if (copy && !unicode_has_case(copy, UPPER_CASE)) unicode_set_case(copy, UPPER_CASE);
     return copy;
 }

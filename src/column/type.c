@@ -1,6 +1,6 @@
 #include "column/type.h"
 
-#include <strings.h>
+#include "column/unicode.h"
 
 bool type_equal(const datatype *a, const datatype *b) {
     if (a->kind != b->kind || a->precision != b->precision || a->scale != b->scale ||
@@ -37,7 +37,7 @@ bool schema_copy(const schema *from, arena *a, schema *to) {
 int schema_find(const schema *s, const char *name) {
     int loose = -1;
     for (size_t i = 0; i < s->count; i++) {
-        if (strcasecmp(s->fields[i].name, name) != 0) continue;
+        if (unicode_differ(s->fields[i].name, name)) continue;
         if (strcmp(s->fields[i].name, name) == 0) return (int)i;
         if (loose < 0) loose = (int)i;
     }

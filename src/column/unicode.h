@@ -17,6 +17,15 @@ void unicode_put(uint32_t point, buffer *out);
 
 uint32_t unicode_upper(uint32_t point);
 uint32_t unicode_lower(uint32_t point);
+
+/* For names. Only a letter whose other case maps back to it, in as many bytes, has a case here; in text that is not
+ * UTF-8, only one of ASCII. */
+typedef enum { LOWER_CASE, UPPER_CASE } letter_case;
+bool unicode_has_case(const char *name, letter_case which);
+void unicode_set_case(char *name, letter_case which);
+/* 0 if they differ at most in case. */
+int unicode_differ(const char *x, const char *y);
+
 bool unicode_is_alphanumeric(uint32_t point);
 /* The cells that it takes on a terminal, or -1 if it cannot be printed. */
 int unicode_width(uint32_t point);

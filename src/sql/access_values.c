@@ -2,9 +2,8 @@
 #include "column/ascii.h"
 #include "column/mask_read.h"
 #include "column/text_kernels.h"
+#include "column/unicode.h"
 #include "sql/access_grammar.h"
-
-#include <strings.h>
 
 /* Oracle's names, without the letters that give the region. */
 static const struct {
@@ -102,7 +101,7 @@ size_t access_find_field(const record_layout *layout, const char *name) {
     size_t found = NO_FIELD;
     for (size_t i = layout->count; i--;) {
         if (strcmp(layout->fields[i].name, name) == 0) return i;
-        if (found == NO_FIELD && strcasecmp(layout->fields[i].name, name) == 0) found = i;
+        if (found == NO_FIELD && !unicode_differ(layout->fields[i].name, name)) found = i;
     }
     return found;
 }

@@ -1,5 +1,7 @@
 #include "sql/lexer.h"
 
+#include "column/terms.h"
+
 static unsigned char byte_at(span text, size_t i) { return i < text.size ? (unsigned char)text.data[i] : 0; }
 static bool is_digit(unsigned char c) { return c >= '0' && c <= '9'; }
 static bool is_letter(unsigned char c) { return ascii_upper(c) >= 'A' && ascii_upper(c) <= 'Z'; }
@@ -173,10 +175,7 @@ span token_unquote(span text, token t, arena *a) {
 }
 
 const char *token_name(span text, token t, arena *a) {
-    bool quoted = t.kind == TOKEN_QUOTED;
-    char *name = quoted ? (char *)token_unquote(text, t, a).data : arena_copy(a, token_text(text, t));
-    if (!name || (quoted && strpbrk(name, "abcdefghijklmnopqrstuvwxyz"))) return name;
-    for (char *c = name; *c; c++)
-        if (*c >= 'A' && *c <= 'Z') *c += 'a' - 'A';
-    return name;
+    bool in_quotes = t.kind == TOKEN_QUOTED;
+    span name = in_quotes ? token_unquote(text, t, a) : token_text(text, t);
+    return name.data ? name_stored(name, in_quotes, a) : NULL;
 }

@@ -1,19 +1,12 @@
 /* What the names in an expression mean: columns from the innermost query outwards, and then the session's. */
 #include "bind/function.h"
 #include "bind/query/scope.h"
-
-#include <strings.h>
+#include "column/unicode.h"
 
 bool column_is_of(const named_column *c, const sql_name *qualifier, size_t count) {
     if (count == 0) return !c->qualified_only;
     if (count > 2 || !c->table || strcmp(c->table, qualifier[count - 1].text) != 0) return false;
     return count == 1 || !c->schema || strcmp(c->schema, qualifier[0].text) == 0;
-}
-
-static bool has_upper_case(const char *name) {
-    for (; *name; name++)
-        if (*name >= 'A' && *name <= 'Z') return true;
-    return false;
 }
 
 typedef int (*name_comparer)(const char *, const char *);
@@ -31,7 +24,9 @@ static size_t find_by(name_comparer compare, const rowset *rows, sql_names path,
 
 static size_t find(const rowset *rows, sql_names path, const named_column **out) {
     size_t found = find_by(strcmp, rows, path, out);
-    return found || has_upper_case(path.items[path.count - 1].text) ? found : find_by(strcasecmp, rows, path, out);
+    return found || unicode_has_case(path.items[path.count - 1].text, UPPER_CASE)
+               ? found
+               : find_by(unicode_differ, rows, path, out);
 }
 
 calve_status rowset_find(binding *bn, const rowset *rows, sql_names path, const named_column **out) {

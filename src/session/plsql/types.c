@@ -2,9 +2,8 @@
 #include "column/cast.h"
 #include "column/declare.h"
 #include "column/number.h"
+#include "column/unicode.h"
 #include "session/plsql/compile.h"
-
-#include <strings.h>
 
 static const struct {
     const char *name;
@@ -108,7 +107,7 @@ calve_status pl_find_field(const pl_type *type, const char *name, sql_place at, 
     for (*out = 0; *out < type->count; ++*out)
         if (strcmp(type->fields[*out].name, name) == 0) return CALVE_OK;
     for (*out = 0; *out < type->count; ++*out)
-        if (strcasecmp(type->fields[*out].name, name) == 0) return CALVE_OK;
+        if (!unicode_differ(type->fields[*out].name, name)) return CALVE_OK;
     return pl_compile_error(at, err, "the record has no field %s", name);
 }
 
