@@ -376,25 +376,23 @@ calve_status rewrite_table(session *s, table *t, const schema *before, calve_err
 }
 
 typedef struct {
-    stream *scan;
-    budget budget;
+    workspace space;
+    file_scan scan;
     column_check check;
     const void *context;
     atomic_bool failed;
 } inspection;
 
 static calve_status inspect_batches(void *context, unsigned thread, size_t worker, calve_error *err) {
-    enum { BATCH_ROWS = 8192 };
     (void)thread;
     inspection *job = context;
     SCOPED(arena_free) arena a = {0};
     calve_status status = CALVE_OK;
     while (status == CALVE_OK && !job->failed) {
-        arena_reset(&a);
-        stream_batch b = {.max_rows = BATCH_ROWS, .max_bytes = budget_batch_bytes(&job->budget), .faults.arena = &a};
-        status = job->scan->next(job->scan, (unsigned)worker, &b, err);
-        if (status == CALVE_OK && !b.rows.rows) break;
-        if (status == CALVE_OK) status = job->check(job->context, b.rows.columns, &a, err);
+        batch rows;
+        status = file_scan_next(&job->space, &job->scan, (unsigned)worker, &a, &rows, err);
+        if (status == CALVE_OK && !rows.rows) break;
+        if (status == CALVE_OK) status = job->check(job->context, rows.columns, &a, err);
     }
     if (status != CALVE_OK) job->failed = true;
     return status;
@@ -402,13 +400,11 @@ static calve_status inspect_batches(void *context, unsigned thread, size_t worke
 
 calve_status check_stored_values(session *s, table *t, size_t index, column_check check, const void *context,
                                  calve_error *err) {
-    SCOPED(scan_table_release) scan_table *scan = NULL;
-    SCOPED(scan_plan_release) scan_plan *files = NULL;
-    SCOPED(scan_release) stream *values = NULL;
     TRY(table_rely_on_rows(t, err));
-    TRY(table_scan_new(s, t, &table_view(t)->schema, &scan, err));
-    TRY(scan_plan_new(scan, NULL, 0, &files, err));
-    TRY(scan_open(files, &index, 1, &s->budget, &values, err));
-    inspection job = {values, s->budget, check, context, false};
-    return threads_for(s->budget.threads, s->budget.threads, inspect_batches, &job, err);
+    inspection job = {session_workspace(s), .check = check, .context = context};
+    calve_status status = file_scan_plan(&job.space, (file_choice){.table = t}, NULL, &job.scan, err);
+    if (status == CALVE_OK) status = file_scan_start(&job.space, &job.scan, &index, 1, err);
+    if (status == CALVE_OK) status = threads_for(s->budget.threads, s->budget.threads, inspect_batches, &job, err);
+    file_scan_close(&job.scan);
+    return status;
 }

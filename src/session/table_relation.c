@@ -2,6 +2,7 @@
 
 #include "session/partitions/narrow.h"
 #include "session/state.h"
+#include "table/file_scan.h"
 
 typedef struct {
     relation base;
@@ -26,24 +27,12 @@ typedef struct {
     bool *past_stored; /* for each worker */
 } table_stream;
 
-static calve_status walk_table(void *t, const file_visitor *visitor, calve_error *err) {
-    return table_walk(t, visitor, err);
-}
-
-static calve_status new_scan(session *s, table *t, const schema *columns, const snapshot *past, scan_table **out,
-                             calve_error *err) {
-    scan_source source = {.name = table_name(t).name,
-                          .metadata = table_view(t),
-                          .columns = columns,
-                          .walk = past ? NULL : walk_table,
-                          .context = t,
-                          .snapshot = past,
-                          .progress = session_progress(s)};
-    return scan_table_new(&source, out, err);
+static calve_status new_scan(const table_relation *r, scan_table **out, calve_error *err) {
+    return file_scan_table(r->table, &r->visible, r->past, session_progress(r->session), out, err);
 }
 
 calve_status table_scan_new(session *s, table *t, const schema *columns, scan_table **out, calve_error *err) {
-    return new_scan(s, t, columns, NULL, out, err);
+    return file_scan_table(t, columns, NULL, session_progress(s), out, err);
 }
 
 static size_t held_count(const table_relation *r) {
@@ -102,7 +91,7 @@ static calve_status open_held(const table_relation *r, relation_request request,
 static calve_status start(const table_relation *r, const relation_request *request, table_stream *s, calve_error *err) {
     const scan_watcher *watcher = r->watcher && r->watcher->files ? r->watcher : NULL;
     TRY_ALLOC(s->past_stored = ARENA_NEW(&s->arena, bool, request->budget.threads));
-    if (!watcher) TRY(new_scan(r->session, r->table, &r->visible, r->past, &s->own_files, err));
+    if (!watcher) TRY(new_scan(r, &s->own_files, err));
     bool mixed;
     TRY(plan_files(r, watcher ? watcher->files : s->own_files, request, &s->plan, &mixed, err));
     if (watcher) TRY(watcher->review(watcher->self, &s->plan, request->complete, err));
@@ -143,7 +132,7 @@ static calve_status count_rows(relation *base, uint64_t *rows, calve_error *err)
     const table_relation *r = (table_relation *)base;
     SCOPED(scan_table_release) scan_table *files = NULL;
     SCOPED(scan_plan_release) scan_plan *all = NULL;
-    TRY(new_scan(r->session, r->table, &r->visible, r->past, &files, err));
+    TRY(new_scan(r, &files, err));
     bool mixed;
     TRY(plan_files(r, files, &(relation_request){0}, &all, &mixed, err));
     *rows = all->exact && !mixed ? all->rows + held_count(r) : RELATION_UNKNOWN_ROWS;
@@ -154,7 +143,7 @@ static calve_status explain_table(relation *base, const relation_request *reques
     const table_relation *r = (table_relation *)base;
     SCOPED(scan_table_release) scan_table *files = NULL;
     SCOPED(scan_plan_release) scan_plan *chosen = NULL;
-    TRY(new_scan(r->session, r->table, &r->visible, r->past, &files, err));
+    TRY(new_scan(r, &files, err));
     TRY(plan_files(r, files, request, &chosen, &(bool){false}, err));
     TRY(scan_plan_explain(chosen, out, err));
     if (held_count(r)) buffer_printf(out, ", %zu rows in memory", held_count(r));

@@ -6,6 +6,12 @@ static calve_status walk_table(void *t, const file_visitor *visitor, calve_error
     return table_walk(t, visitor, err);
 }
 
+calve_status file_scan_table(table *t, const schema *columns, const snapshot *past, progress *p, scan_table **out,
+                             calve_error *err) {
+    scan_source source = {table_name(t).name, table_view(t), columns, past ? NULL : walk_table, t, past, p};
+    return scan_table_new(&source, out, err);
+}
+
 calve_status file_scan_plan(const workspace *space, file_choice files, const scan_condition *condition, file_scan *s,
                             calve_error *err) {
     return file_scan_plan_where(space, files, condition, condition != NULL, s, err);
@@ -13,11 +19,8 @@ calve_status file_scan_plan(const workspace *space, file_choice files, const sca
 
 calve_status file_scan_plan_where(const workspace *space, file_choice files, const scan_condition *conditions,
                                   size_t nconditions, file_scan *s, calve_error *err) {
-    const table_metadata *m = table_view(files.table);
-    scan_source source = {table_name(files.table).name, m, &m->schema, walk_table, files.table,
-                          .progress = space->progress};
     *s = (file_scan){0};
-    TRY(scan_table_new(&source, &s->table, err));
+    TRY(file_scan_table(files.table, &table_view(files.table)->schema, NULL, space->progress, &s->table, err));
     TRY(scan_plan_new(s->table, conditions, nconditions, &s->all, err));
     s->plan = s->all;
     if (!files.files) return CALVE_OK;

@@ -5,6 +5,10 @@
 #include "table/table.h"
 #include "table/text_list.h"
 
+/* The table's files as they are now, or in a `past` snapshot, read as these columns, which are borrowed. */
+FALLIBLE file_scan_table(table *t, const schema *columns, const snapshot *past, progress *p, scan_table **out,
+                         calve_error *err);
+
 /* What a job on a table's rows may use. */
 typedef struct {
     budget budget;
