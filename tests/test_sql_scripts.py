@@ -138,6 +138,7 @@ def test_describe_and_spool(warehouse, table, tmp_path):
     assert shown[0] == "name,null,type"
     assert shown[1].startswith("id,NOT NULL,")
     assert (tmp_path / "log.lst").read_text().splitlines() == shown[:2]
+    assert lines(warehouse, "CREATE TABLE u (d DATE, n NUMBER);\nDESC u")[1:] == ["d,,DATE", "n,,NUMBER"]
 
 
 VALUES = """CREATE ICEBERG TABLE v (s STRING, n NUMBER, d NUMBER(5,2), day DATE);

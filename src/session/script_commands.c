@@ -98,6 +98,16 @@ static calve_status find_columns(session *s, void *context, calve_error *err) {
     return session_describe(s, d->name, d->arena, &d->columns, err);
 }
 
+/* Oracle's two commonest types go by their own names. */
+static void describe_type(const datatype *t, buffer *out) {
+    if (type_is_oracle_date(t))
+        buffer_text(out, "DATE");
+    else if (type_equal(t, &type_number))
+        buffer_text(out, "NUMBER");
+    else
+        type_declare(t, out);
+}
+
 static calve_status describe(runner *r, const sql_object *name, arena *a, calve_error *err) {
     description d = {.name = name, .arena = a};
     TRY(session_atomically(r->session, find_columns, &d, err));
@@ -110,7 +120,7 @@ static calve_status describe(runner *r, const sql_object *name, arena *a, calve_
     SCOPED(buffer_free) buffer type = {0};
     for (size_t i = 0; i < count; i++, buffer_clear(&type)) {
         const field *f = &d.columns.fields[i];
-        type_declare(&f->type, &type);
+        describe_type(&f->type, &type);
         values[i].bytes = span_of(f->name);
         values[count + i] = (value){.null = !f->required, .bytes = span_of(f->required ? "NOT NULL" : "")};
         values[2 * count + i].bytes = buffer_span(&type);
