@@ -273,3 +273,19 @@ def test_a_merge_inserts_and_updates_nested_columns(warehouse, write):
     )
     updated = [before | {"items": after["items"]} for before, after in zip(old[150:], new[:150], strict=True)]
     assert warehouse.read().sort_by("id").to_pylist() == old[:150] + updated + new[150:]
+
+
+@pytest.mark.threads
+def test_large_changes_on_several_threads(warehouse):
+    text = """create table t (id number(9), n number(9), s varchar2(9)) partition by (bucket(4, id));
+    insert into t select level, 0, to_char(mod(level, 7)) from dual connect by level <= 100000;
+    insert into t values (0, 0, 'held');
+    update t set n = 1 where mod(id, 3) = 0;
+    delete from t where mod(id, 10) = 1;
+    merge into t using (select id + 50000 id, s from t) u on (t.id = u.id)
+      when matched then update set n = n + 10 when not matched then insert values (u.id, 5, u.s);
+    alter table t modify s varchar2(4) not null;"""
+    run(warehouse, text, threads=4)
+    left = {key: int(key % 3 == 0) for key in range(100001) if key % 10 != 1}
+    merged = left | {key + 50000: left.get(key + 50000, -5) + 10 for key in left}
+    assert [row[:2] for row in warehouse.rows()] == sorted(merged.items())

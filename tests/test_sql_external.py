@@ -118,6 +118,7 @@ def test_a_stray_quote_that_could_swallow_rows_is_an_error(warehouse, write, con
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "<>"])
+@pytest.mark.threads
 def test_side_files_and_the_first_bad_row_follow_the_input(warehouse, write, ending):
     rng = random.Random(1)
     lines = [f"{'x' * (rng.random() < 0.01)}{i},{rng.choice('abcdefghijk')}" + ending for i in range(200_000)]
@@ -141,6 +142,7 @@ def test_side_files_and_the_first_bad_row_follow_the_input(warehouse, write, end
 
 @pytest.mark.parametrize("embedded", [True, False])
 @pytest.mark.parametrize("by_hand", ["", "NULLIF = 'never'"])
+@pytest.mark.threads
 def test_random_csv(warehouse, write, embedded, by_hand):
     rng = random.Random(2)
     rare = ' ,"\r' + "\n" * embedded

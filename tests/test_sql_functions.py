@@ -203,6 +203,7 @@ def test_errors(warehouse):
     cases = {
         "sqrt(-1)": 1428,
         "ln(0)": 1428,
+        "trim(LEADING 'ab' FROM 'abc')": 30001,
         "power(10, 40)": 1426,
         "instr('a', 'a', 1, 0)": 1428,
         "lpad('a', 1e12)": 1489,

@@ -198,6 +198,7 @@ def staff(tmp_path_factory):
 
 
 @pytest.mark.parametrize("env", [None, FORCED], ids=["chosen", "duckdb"])
+@pytest.mark.threads
 def test_answers(staff, env):
     expected = {
         query: answer if isinstance(answer, int) else [row if isinstance(row, tuple) else (row,) for row in answer]
