@@ -67,3 +67,16 @@ def test_a_timestamp_loses_its_fraction_in_a_date(warehouse, carrier):
     tables = "create table s as select 1 k, timestamp '2020-12-31 23:59:59.7' ts from dual; create table t (d date);"
     sql.run(warehouse, tables + carrier.format("ts"))
     assert warehouse.rows() == [(dt.datetime(2020, 12, 31, 23, 59, 59),)]
+
+
+def test_the_scale_of_a_bare_number_can_be_set(warehouse, write):
+    path = write("fine.csv", f"{FINE}\n")
+    text = f"""alter session set number_scale = 20;
+        exec dbms_cloud.create_external_table('e', file_uri_list => '{path}', column_list => 'a number')
+        create table t as select a, to_number(to_char(a)) b from e;
+        alter session set number_scale = 0;
+        alter table t add (c number, d number(38,10));"""
+    sql.run(warehouse, text)
+    assert list(warehouse.types().values()) == [f"decimal(38,{scale})" for scale in (20, 20, 0, 10)]
+    assert sql.stored(warehouse) == [(Decimal(FINE), Decimal(FINE), None, None)]
+    sql.refuse(warehouse, "alter session set number_scale = 39", 1728)

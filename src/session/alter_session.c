@@ -3,6 +3,7 @@
 #include "session/state.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <strings.h>
 
 /* Settings that may only be given the value that they always have. */
@@ -69,6 +70,15 @@ static calve_status set_marks(session *s, const sql_name *given, calve_error *er
     return CALVE_OK;
 }
 
+static calve_status set_number_scale(session *s, const sql_name *given, calve_error *err) {
+    char *end;
+    unsigned long scale = strtoul(given->text, &end, 10);
+    if (!isdigit((unsigned char)*given->text) || *end || scale > TYPE_MAX_PRECISION)
+        return sql_error(given->at, 1728, err, "expected a number of places from 0 to %d", TYPE_MAX_PRECISION);
+    s->number_scale = (int8_t)scale;
+    return CALVE_OK;
+}
+
 static calve_status set_schema(session *s, const sql_name *given, calve_error *err) {
     if (*sql_text(given->at).data != '\'') return session_set_schema(s, given->text, err);
     return sql_error(given->at, 2421, err, "expected a schema's name, without single quotes");
@@ -95,15 +105,17 @@ static calve_status set_one(session *s, const sql_setting *setting, calve_error 
     if (strcmp(name, "nls_timestamp_format") == 0) return set_mask(s, given, &s->settings.timestamp_mask, err);
     if (strcmp(name, "nls_timestamp_tz_format") == 0) return set_mask(s, given, &s->settings.timestamp_tz_mask, err);
     if (strcmp(name, "nls_numeric_characters") == 0) return set_marks(s, given, err);
+    if (strcmp(name, "number_scale") == 0) return set_number_scale(s, given, err);
     return check_inert(setting, err);
 }
 
 calve_status run_alter_session(session *s, const sql_statement *statement, calve_error *err) {
     const sql_settings settings = s->settings;
     const char *schema_name = s->schema;
+    int8_t number_scale = s->number_scale;
     for (size_t i = 0; i < statement->settings.count; i++) {
         if (set_one(s, &statement->settings.items[i], err) == CALVE_OK) continue;
-        s->settings = settings, s->schema = schema_name;
+        s->settings = settings, s->schema = schema_name, s->number_scale = number_scale;
         return err->code;
     }
     return CALVE_OK;

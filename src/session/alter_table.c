@@ -73,7 +73,7 @@ static calve_status add_columns(editor *e, sql_columns added, calve_error *err) 
         field *f = &e->columns.fields[e->columns.count];
         TRY(check_name(e, &c->name, -1, err));
         *f = (field){.name = c->name.text, .required = c->not_null == SQL_YES};
-        TRY(declared_type(c, table_is_iceberg_dialect(e->table), &e->arena, &f->type, err));
+        TRY(declared_type(e->session, c, table_is_iceberg_dialect(e->table), &e->arena, &f->type, err));
         schema_assign_ids(&(schema){f, 1}, &last_id);
         e->columns.count++;
         TRY(column_set_default(e->session, e->table, f, c, err));
@@ -171,7 +171,7 @@ static calve_status refuse_filled(const void *context, const column *values, are
 static calve_status change_type(editor *e, const sql_column *c, size_t index, bool *rewrites, calve_error *err) {
     field *f = &e->columns.fields[index];
     datatype from = f->type;
-    TRY(declared_type(c, table_is_iceberg_dialect(e->table), &e->arena, &f->type, err));
+    TRY(declared_type(e->session, c, table_is_iceberg_dialect(e->table), &e->arena, &f->type, err));
     if (type_equal(&from, &f->type)) return f->type = from, CALVE_OK;
     if (type_is_nested(&from) || type_is_nested(&f->type)) return unsupported(c->at, "changing a nested type is", err);
     if (!cast_possible(&from, &f->type))

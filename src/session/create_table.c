@@ -5,6 +5,7 @@
 #include "session/ddl.h"
 #include "session/defaults.h"
 #include "session/partitions/partitions.h"
+#include "session/state.h"
 #include "session/target.h"
 #include "table/constraint.h"
 
@@ -16,11 +17,14 @@ bool table_is_iceberg_dialect(const table *t) {
     return text_equal(property_find(table_view(t)->properties, DIALECT_KEY), "iceberg");
 }
 
-calve_status declared_type(const sql_column *declared, bool iceberg, arena *a, datatype *out, calve_error *err) {
+calve_status declared_type(const session *s, const sql_column *declared, bool iceberg, arena *a, datatype *out,
+                           calve_error *err) {
     const sql_type *type = &declared->type;
     if (type->kind != SQL_TYPE_WRITTEN) return sql_error(type->at, 902, err, "a column needs a data type of its own");
     calve_status status = type_parse(type->text, iceberg ? DIALECT_ICEBERG : DIALECT_ORACLE, a, out, err);
-    return status == CALVE_OK || status == CALVE_ENOMEM ? status : sql_error(type->at, 902, err, "%s", err->text);
+    if (status != CALVE_OK) return status == CALVE_ENOMEM ? status : sql_error(type->at, 902, err, "%s", err->text);
+    if (type_equal(out, &type_number)) out->scale = s->number_scale;
+    return CALVE_OK;
 }
 
 calve_status check_new_column(const schema *columns, const sql_name *name, calve_error *err) {
@@ -80,11 +84,13 @@ static calve_status define_column(action *p, const sql_create_table *create, siz
         out->name = declared->name.text;
         if (declared->not_null != SQL_UNSAID) out->required = declared->not_null == SQL_YES;
         if (declared->type.kind != SQL_TYPE_NONE)
-            return declared_type(declared, create->iceberg, &p->arena, &out->type, err);
+            return declared_type(p->session, declared, create->iceberg, &p->arena, &out->type, err);
         if (!p->query) return type_from_parent(p, create, declared, &out->type, err);
     }
     datatype type;
     TRY(bind_column_type(query_column_expr(p->query, index), &type, err));
+    if (type_equal(&type, &type_number) && !query_column_is_stored(p->query, index))
+        type.scale = MAX(type.scale, p->session->number_scale);
     TRY_ALLOC(type_copy(&type, &p->arena, &out->type));
     return CALVE_OK;
 }

@@ -7,7 +7,8 @@
 
 FALLIBLE run_create_table(session *s, const sql_create_table *create, uint64_t *count, calve_error *err);
 /* The type that a column is declared with, which a table must be able to store. */
-FALLIBLE declared_type(const sql_column *declared, bool iceberg, arena *a, datatype *out, calve_error *err);
+FALLIBLE declared_type(const session *s, const sql_column *declared, bool iceberg, arena *a, datatype *out,
+                       calve_error *err);
 /* ORA-00957 if one of the columns has this name. */
 FALLIBLE check_new_column(const schema *columns, const sql_name *name, calve_error *err);
 /* Whether CREATE ICEBERG TABLE made it, so that DATE means a day in it. */

@@ -30,7 +30,7 @@ static calve_status start(session *s, calve_error *err) {
 calve_status session_open(const session_options *options, session **out, calve_error *err) {
     session *s = malloc(sizeof *s);
     TRY_ALLOC(s);
-    *s = (session){.options = *options, .budget = options->budget};
+    *s = (session){.options = *options, .budget = options->budget, .number_scale = type_number.scale};
     if (start(s, err) != CALVE_OK) return session_close(s), err->code;
     *out = s;
     return CALVE_OK;

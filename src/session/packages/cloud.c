@@ -98,7 +98,7 @@ static calve_status find_columns(cloud_job *job, const format_options *options, 
     sql_columns declared;
     TRY(source_of(job->call, job->column_list, "column_list", &source, err));
     TRY(sql_parse_columns(source, a, &declared, err));
-    return definition_set_columns(d, declared, a, err);
+    return definition_set_columns(job->call->session, d, declared, a, err);
 }
 
 static calve_status define_table(session *s, void *context, calve_error *err) {
