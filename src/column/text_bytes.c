@@ -1,6 +1,7 @@
 /* Strings and binaries: copied and checked in bulk where every cell fits as it is, else one by one. */
 #include "base/cpu.h"
 #include "column/ascii.h"
+#include "column/geometry.h"
 #include "column/text_kernels.h"
 #include "column/utf8.h"
 
@@ -72,13 +73,6 @@ verdict text_decode_hex(span text, char *out, size_t capacity, size_t *size) {
     return *size > capacity ? MISFIT_SIZE : FITS;
 }
 
-/* Looks at the byte order and the geometry's kind, which is where other formats differ. */
-static bool begins_as_wkb(const char *bytes, size_t size) {
-    if (size < 9 || (uint8_t)bytes[0] > 1) return false;
-    uint32_t kind = bytes[0] ? load_u32(bytes + 1) : __builtin_bswap32(load_u32(bytes + 1));
-    return kind < 4000 && kind % 1000 >= 1 && kind % 1000 <= 7;
-}
-
 /* `out` has room for the text and its padding. */
 static verdict convert(span text, const datatype *t, bool hex, char *out, size_t *size) {
     if (hex) {
@@ -87,7 +81,6 @@ static verdict convert(span text, const datatype *t, bool hex, char *out, size_t
         if (t->kind == TYPE_STRING && !utf8_valid(text)) return MISFIT_UTF8;
         memcpy(out, text.data, *size = text.size);
     }
-    if (t->geometry && !begins_as_wkb(out, *size)) return MISFIT_WKB;
     if (!t->length) return FITS;
     size_t length = t->length_in_chars ? utf8_length(text) : *size;
     if (length > t->length) return MISFIT_LONG;
@@ -122,6 +115,37 @@ static bool convert_each(text_builder *b, const text_cells *cells, bool hex, int
     return true;
 }
 
+bool text_read_geometries(text_builder *b, const text_cells *cells, const datatype *from, int32_t column_index,
+                          fault_list *faults) {
+    SCOPED(buffer_free) buffer made = {0};
+    uint32_t *offsets = b->column.offsets + b->column.rows;
+    uint8_t *states = builder_states(b);
+    bool is_text = !from || from->kind == TYPE_STRING;
+    measure(cells, is_text ? NULL : cells->quoted, states);
+    if (!builder_room(b, 0, 0)) return false;
+    for (size_t i = 0; i < cells->count; i++) {
+        offsets[i + 1] = offsets[i];
+        if (states[i] == ROW_NULL) continue;
+        span input = text_cell(cells, i);
+        int32_t srid = is_text ? 0 : geometry_unwrap(from, &input);
+        const char *reason = geometry_read(input, is_text, srid, b->column.type, faults->arena, &made);
+        char *out = made.failed ? NULL : builder_room(b, i, made.size);
+        if (!out) return false;
+        if (reason) {
+            states[i] = ROW_NULL;
+            fault_add(faults, (fault){.row = (uint32_t)(b->column.rows + i),
+                                      .column = column_index,
+                                      .value = is_text ? input : span_of("WKB"),
+                                      .reason = reason,
+                                      .number = 13199});
+        } else {
+            memcpy(out, made.data, made.size);
+            offsets[i + 1] += (uint32_t)made.size;
+        }
+    }
+    return true;
+}
+
 /* The first run makes room for those to come, on the guess that they are like it, so that few columns have to move. */
 static size_t room_wanted(const text_builder *b, size_t count, size_t bytes) {
     if (b->byte_capacity || count >= b->row_capacity) return bytes;
@@ -131,9 +155,10 @@ static size_t room_wanted(const text_builder *b, size_t count, size_t bytes) {
 
 bool text_read_bytes(text_builder *b, const text_cells *cells, bool hex, int32_t column_index, fault_list *faults) {
     const datatype *t = b->column.type;
+    if (t->geometry) return text_read_geometries(b, cells, NULL, column_index, faults);
     cell_sizes sizes = measure(cells, t->empty_is_null ? NULL : cells->quoted, builder_states(b));
     if (!builder_room(b, 0, room_wanted(b, cells->count, sizes.total))) return false;
-    if (!hex && !t->padded && !t->geometry && (!t->length || sizes.longest <= t->length)) {
+    if (!hex && !t->padded && (!t->length || sizes.longest <= t->length)) {
         uint32_t *offsets = b->column.offsets + b->column.rows;
         copy_cells(cells, sizes.longest, b->column.values, offsets);
         if (t->kind != TYPE_STRING || utf8_all_valid(b->column.values, offsets, cells->count)) return true;

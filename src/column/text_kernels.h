@@ -24,6 +24,10 @@ bool text_read_masked(const text_cells *cells, const char *mask, const datatype 
 MUST_USE bool text_read_bytes(text_builder *b, const text_cells *cells, bool hex, int32_t column_index,
                               fault_list *faults);
 
+/* The same for a geometry, from cells that are values of the type `from`, or text if that is NULL. */
+MUST_USE bool text_read_geometries(text_builder *b, const text_cells *cells, const datatype *from, int32_t column_index,
+                                   fault_list *faults);
+
 /* Reads pairs of digits, perhaps after 0x or \x, into at most `capacity` bytes. */
 verdict text_decode_hex(span text, char *out, size_t capacity, size_t *size);
 

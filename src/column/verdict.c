@@ -22,7 +22,6 @@ static const struct {
     [MISFIT_SIZE] = {12899, NAMES_TYPE, "has the wrong number of bytes for %s"},
     [MISFIT_HEX] = {1465, NAMES_NOTHING, "is not pairs of hexadecimal digits"},
     [MISFIT_UUID] = {1465, NAMES_NOTHING, "is not a UUID"},
-    [MISFIT_WKB] = {13199, NAMES_NOTHING, "is not a geometry in ISO WKB"},
     [MISFIT_ISO_DATE] = {1861, NAMES_NOTHING, "is not a date of the form YYYY-MM-DD"},
     [MISFIT_ISO_TIME] = {1861, NAMES_NOTHING, "is not a time of the form HH:MM:SS"},
     [MISFIT_ISO_TIMESTAMP] = {1861, NAMES_NOTHING, "is not a timestamp of the form YYYY-MM-DD HH:MM:SS"},

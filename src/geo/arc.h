@@ -29,17 +29,19 @@ static inline vec vec_unit(vec v) {
     return length > 0 ? vec_add((vec){0}, v, 1 / length) : v;
 }
 
+/* From -180 up to, but not including, 180. */
+static inline double longitude_wrap(double x) { return x >= -180 && x < 180 ? x : x - 360 * floor((x + 180) / 360); }
+
+/* Every name of a place gives the same bits. */
 static inline vec vec_of(geo_point p) {
-    double lon = p.x * RADIANS_PER_DEGREE, lat = p.y * RADIANS_PER_DEGREE;
+    if (fabs(p.y) == 90) return (vec){0, 0, p.y / 90};
+    double lon = longitude_wrap(p.x) * RADIANS_PER_DEGREE, lat = p.y * RADIANS_PER_DEGREE;
     return (vec){cos(lat) * cos(lon), cos(lat) * sin(lon), sin(lat)};
 }
 
 static inline geo_point vec_point(vec v) {
     return (geo_point){atan2(v.y, v.x) / RADIANS_PER_DEGREE, atan2(v.z, hypot(v.x, v.y)) / RADIANS_PER_DEGREE};
 }
-
-/* From -180 up to, but not including, 180. */
-static inline double longitude_wrap(double x) { return x >= -180 && x < 180 ? x : x - 360 * floor((x + 180) / 360); }
 
 typedef struct {
     vec from, to;

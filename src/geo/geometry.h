@@ -7,9 +7,8 @@
 #pragma once
 
 #include "column/column.h"
+#include "column/geometry.h"
 #include "geo/globe.h"
-
-static inline bool srid_is_geodetic(int32_t srid) { return srid == 4326 || srid == 8307; }
 
 typedef struct {
     bool geodetic;
@@ -17,7 +16,8 @@ typedef struct {
     geo_point point;
     geo_shape shape;
     const globe_shape *globe; /* if geodetic */
-    geo_box box;              /* if not */
+    const geo_box *boxes;     /* that cover it; in the plane, one */
+    size_t nboxes;
     uint64_t id;              /* that no other has had */
 } geometry;
 
@@ -36,6 +36,15 @@ FALLIBLE geometry_of_row(const column *c, size_t row, arena *a, geometry *out, c
  * longitude beyond that is to be wrapped before it is compared with them. Gives their number. */
 enum { GEO_MOST_BOXES = GLOBE_MOST_BOXES };
 size_t geometry_boxes(const geometry *g, double distance, geo_box out[GEO_MOST_BOXES]);
+
+/* Whether the point lies in one of those boxes. */
+static inline bool geometry_boxes_hold(const geo_box *boxes, size_t count, geo_point p, bool geodetic) {
+    if (geodetic && UNLIKELY(__builtin_fabs(p.x) > 180)) p.x = __builtin_remainder(p.x, 360);
+    bool held = false;
+    for (const geo_box *b = boxes; b < boxes + count; b++)
+        held |= (p.x >= b->min_x) & (p.x <= b->max_x) & (p.y >= b->min_y) & (p.y <= b->max_y);
+    return held;
+}
 
 /* How the first of two geometries lies to the second, in Oracle's terms. Exactly one holds. */
 typedef enum {
@@ -62,6 +71,10 @@ typedef struct {
 static inline bool geo_test_needs_boxes_to_meet(const geo_test *t) {
     return t->kind != GEO_TEST_RELATE || !(t->relations & GEO_DISJOINT);
 }
+
+/* Reads a mask such as INSIDE+COVEREDBY, in any case. */
+bool geo_relations_parse(span mask, unsigned *out);
+const char *geo_relation_name(geo_relation r);
 
 /* What a thread keeps between questions. A zeroed one is ready. */
 typedef struct {

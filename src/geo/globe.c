@@ -4,6 +4,8 @@
 /* The least and the greatest radius of curvature of the WGS 84 ellipsoid. */
 #define LEAST_RADIUS_METRES 6335439.0
 #define MOST_RADIUS_METRES 6399594.0
+/* Up to here, the straight line between two places tells their distance better than their angle does. */
+#define SHORT_METRES 2e6
 
 typedef struct {
     double chord;
@@ -72,6 +74,25 @@ bool globe_meets_point(const globe_shape *s, geo_point p) {
     return inside;
 }
 
+bool globe_on_border(const globe_shape *s, geo_point p) {
+    const double step = 64 * TOUCHING_RADIANS;
+    vec v = vec_of(p);
+    size_t strip = strip_of(s, longitude_wrap(p.x));
+    bool at_pole = fabs(p.y) == 90;
+    size_t count = at_pole ? s->narcs : s->strip_starts[strip + 1] - s->strip_starts[strip];
+    for (size_t i = 0; i < count; i++) {
+        const arc *e = at_pole ? &s->arcs[i] : s->pieces[s->strip_pieces[s->strip_starts[strip] + i]].arc;
+        if (!e || fabs(vec_dot(e->normal, v)) > TOUCHING_RADIANS || vec_chord(arc_nearest(e, v), v) > TOUCHING_RADIANS)
+            continue;
+        /* Looks to either side of the edge, a little way along it in each direction. */
+        for (int corner = 0; corner < 4; corner++) {
+            vec along = vec_add(v, vec_cross(e->normal, v), (corner & 1 ? 1024 : -1024) * step);
+            if (!globe_meets_point(s, vec_point(vec_add(along, e->normal, corner & 2 ? step : -step)))) return true;
+        }
+    }
+    return false;
+}
+
 /* Unless their outlines touch, each path is wholly in the other shape or wholly out of it. */
 static bool holds_a_path(const globe_shape *s, const globe_shape *other) {
     for (size_t i = 0; i < other->shape.count; i++)
@@ -98,11 +119,23 @@ bool globe_nearest_to_point(const globe_shape *s, geo_point p, geo_point *on_sha
     return true;
 }
 
+/* The place on the ellipsoid, in metres, at which the vertical is this. */
+static vec on_ellipsoid(vec up) {
+    double eccentricity_squared = WGS84_FLATTENING * (2 - WGS84_FLATTENING);
+    double radius = WGS84_RADIUS_METRES / sqrt(1 - eccentricity_squared * up.z * up.z);
+    return (vec){radius * up.x, radius * up.y, radius * (1 - eccentricity_squared) * up.z};
+}
+
 void globe_metres_between(geo_point a, geo_point b, double *least, double *most) {
     vec u = vec_of(a), v = vec_of(b), across = vec_cross(u, v);
-    double angle = atan2(sqrt(vec_dot(across, across)), vec_dot(u, v));
-    *least = MAX(angle - TOUCHING_RADIANS, 0) * LEAST_RADIUS_METRES,
-    *most = (angle + TOUCHING_RADIANS) * MOST_RADIUS_METRES;
+    double chord = vec_chord(on_ellipsoid(u), on_ellipsoid(v));
+    if (chord < SHORT_METRES) { /* a geodesic bends no more than a circle of the least radius */
+        *least = chord, *most = 2 * LEAST_RADIUS_METRES * asin(chord / (2 * LEAST_RADIUS_METRES));
+    } else {
+        double angle = atan2(sqrt(vec_dot(across, across)), vec_dot(u, v));
+        *least = angle * LEAST_RADIUS_METRES, *most = angle * MOST_RADIUS_METRES;
+    }
+    *least = MAX(*least - TOUCHING_RADIANS * MOST_RADIUS_METRES, 0), *most += TOUCHING_RADIANS * MOST_RADIUS_METRES;
 }
 
 /* Adds the box, widened, in one part or two. */
@@ -132,4 +165,10 @@ size_t globe_boxes(const globe_shape *s, double metres, geo_box out[GLOBE_MOST_B
                     &(geo_box){p->west, whole.min_y, p->east, whole.max_y});
     size_t count = add_box(sides[0], widening, out);
     return count + add_box(sides[1], widening, out + count);
+}
+
+size_t globe_point_boxes(geo_point p, double metres, geo_box out[GLOBE_MOST_BOXES]) {
+    double x = longitude_wrap(p.x);
+    piece only = {.west = x, .east = x};
+    return globe_boxes(&(globe_shape){.pieces = &only, .npieces = 1, .box = {x, p.y, x, p.y}}, metres, out);
 }

@@ -6,6 +6,9 @@
 #include "geo/box.h"
 #include "geo/shape.h"
 
+#define WGS84_RADIUS_METRES 6378137.0
+#define WGS84_FLATTENING (1 / 298.257223563)
+
 typedef struct globe_shape globe_shape;
 
 /* CALVE_EDATA for a latitude past a pole, or an edge between opposite points. */
@@ -15,14 +18,21 @@ FALLIBLE globe_prepare(const geo_shape *shape, arena *a, const globe_shape **out
 bool globe_meets_point(const globe_shape *s, geo_point p);
 bool globe_meets(const globe_shape *a, const globe_shape *b);
 
+/* For a point that meets a shape of polygons: whether the outside is next to it. A seam between two is no border. */
+bool globe_on_border(const globe_shape *s, geo_point p);
+
 /* The nearest two points, one on each. False if the shapes meet. Neither may be empty. */
 bool globe_nearest(const globe_shape *a, const globe_shape *b, geo_point *on_a, geo_point *on_b);
 bool globe_nearest_to_point(const globe_shape *s, geo_point p, geo_point *on_shape);
 
-/* Bounds on the metres between two points on the WGS 84 ellipsoid, about 1% apart. */
+/* Bounds on the metres between two points on the WGS 84 ellipsoid, at most 1% apart, and a millimetre for ten kilometres. */
 void globe_metres_between(geo_point a, geo_point b, double *least, double *most);
 
 /* Boxes within ±180 and ±90 that cover all that lies within so many metres of the shape, under both names of the
  * antimeridian. Gives their number: none for an empty shape. */
 enum { GLOBE_MOST_BOXES = 4 };
 size_t globe_boxes(const globe_shape *s, double metres, geo_box out[GLOBE_MOST_BOXES]);
+size_t globe_point_boxes(geo_point p, double metres, geo_box out[GLOBE_MOST_BOXES]);
+
+/* Lays two shapes out in a plane so that they lie to each other as they do on the globe. */
+FALLIBLE globe_flatten(const globe_shape *const pair[2], arena *a, geo_shape out[2], calve_error *err);

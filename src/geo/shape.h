@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/buffer.h"
 #include "base/error.h"
 
 typedef struct {
@@ -25,3 +26,9 @@ typedef struct {
 
 /* Reads ISO WKB of either byte order. Z and M are left out. Bad bytes are CALVE_EDATA. */
 FALLIBLE shape_from_wkb(span wkb, arena *a, geo_shape *out, calve_error *err);
+
+/* Appends it as the simplest kind that holds it, but as a collection or multi-geometry if `several` is set. */
+void shape_to_wkb(const geo_shape *shape, bool several, buffer *out);
+
+/* Adds a path, which borrows its points. False when memory runs out. */
+MUST_USE bool shape_add(geo_shape *shape, geo_path path, arena *a);

@@ -1,0 +1,9 @@
+/* geometries.h: the syntax of geometries that needs the binder's help. */
+#pragma once
+
+#include "bind/bind_parts.h"
+
+extern const special_form geometry_forms[];
+
+/* Binds geom.sdo_point.x, geom.get_wkt() and the like, or leaves *out NULL. */
+FALLIBLE bind_geometry_attribute(const binder *b, const sql_expr *e, const bound **out, calve_error *err);
