@@ -185,10 +185,8 @@ def test_purging_or_expiring_one_table_spares_the_other(warehouse, request, engi
     rows = stored(warehouse, kept)
     if engine == "spark":
         session = request.getfixturevalue("spark").session(warehouse)
-        table = session._jvm.org.apache.iceberg.spark.Spark3Util.loadIcebergTable(
-            session._jsparkSession, f"calve.main.{gone}"
-        )
-        table.expireSnapshots().expireOlderThan(2**62).commit()
+        session.sql(f"call calve.system.expire_snapshots('main.{gone}', timestamp '2100-01-01 00:00:00', 1)").collect()
+        assert len(warehouse.metadata(gone)["snapshots"]) == 1
         assert stored(warehouse, kept) == rows
         session.sql(f"drop table calve.main.{gone} purge")
     else:

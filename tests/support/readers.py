@@ -109,6 +109,7 @@ class Spark(SqlEngine):
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
             "spark.ui.enabled": "false",
+            "spark.sql.shuffle.partitions": "2",
             "spark.sql.warehouse.dir": str(folder),
         }
         self.root = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
