@@ -350,3 +350,9 @@ def test_validate(warehouse, write):
         "VALIDATE,COMPLETED,2,1",
         "VALIDATE,FAILED,0,1",
     ]
+
+
+def test_skip_does_not_swallow_a_file_that_lacks_the_record_delimiter(warehouse, write):
+    folder = write("a.dat", "id,name\n1,a\n2,b\n").parent
+    script = define(folder, "RECORDS DELIMITED BY X'0D0A' SKIP 1") + "SELECT * FROM e;"
+    assert 'the record delimiter "\\r\\n" does not occur' in failure(warehouse, script)

@@ -101,6 +101,12 @@ calve_status records_skip(input *common, uint64_t count, calve_error *err) {
         TRY(head_frame(s, at, &frame, err));
         if (frame.cut_off && !s->framing.ignores_quotes)
             return error_set(err, CALVE_EDATA, "%s: a quote in a skipped record is never closed", s->name);
+        bool unended = s->framing.terminator.size && frame.size && frame.size == frame.content.size;
+        if (unended && memchr(frame.content.data, '\n', frame.content.size - 1))
+            return error_set(err, CALVE_EDATA,
+                             "%s: skipping would pass over all the remaining lines, because the record delimiter %s "
+                             "does not occur in them; correct the delimiter",
+                             s->name, error_quote(s->framing.terminator).text);
         if ((at += frame.size) > HEAD_BYTES) csv_head_drop(s, at), at = 0;
     }
     csv_head_drop(s, at);
