@@ -80,3 +80,10 @@ def test_the_scale_of_a_bare_number_can_be_set(warehouse, write):
     assert list(warehouse.types().values()) == [f"decimal(38,{scale})" for scale in (20, 20, 0, 10)]
     assert sql.stored(warehouse) == [(Decimal(FINE), Decimal(FINE), None, None)]
     sql.refuse(warehouse, "alter session set number_scale = 39", 1728)
+
+
+def test_a_table_made_from_a_sum_keeps_later_places(warehouse):
+    text = """create table s (n number(12,2)); insert into s values (10.01);
+        create table t as select sum(n) total from s; update t set total = total * 1.005;"""
+    sql.run(warehouse, text)
+    assert warehouse.rows() == [(Decimal("10.06005"),)]

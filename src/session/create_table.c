@@ -89,8 +89,10 @@ static calve_status define_column(action *p, const sql_create_table *create, siz
     }
     datatype type;
     TRY(bind_column_type(query_column_expr(p->query, index), &type, err));
-    if (type_equal(&type, &type_number) && !query_column_is_stored(p->query, index))
-        type.scale = MAX(type.scale, p->session->number_scale);
+    /* The places of a sum or the like are no rule that the user declared. */
+    bool bare = type.kind == TYPE_DECIMAL && type.precision == TYPE_MAX_PRECISION && type.scale && !type.rounds;
+    if (bare && !query_column_is_stored(p->query, index))
+        type.scale = MAX(type.scale, MAX(type_number.scale, p->session->number_scale));
     TRY_ALLOC(type_copy(&type, &p->arena, &out->type));
     return CALVE_OK;
 }
