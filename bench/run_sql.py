@@ -102,7 +102,23 @@ def race_loop(options: argparse.Namespace) -> list[Contender]:
     return entrants
 
 
-RACES = {"join": race_join, "aggregate": race_aggregate, "loop": race_loop}
+def race_keys(options: argparse.Namespace) -> list[Contender]:
+    """The sales load with a primary key, a CHECK and a foreign key, beside the same with all three disabled."""
+    source = generate(SALES, options)
+    expectation = check.Expectation(SALES, source)
+    command = [str(options.calve), "load", SALES.files(source), "--into", "sales", "--delimiter", "|", "--no-header"]
+    command += ["--warehouse", str(options.output)]
+    entrants = {"ENABLE": Contender("calve load", command, True), "DISABLE": Contender("no constraints", command, True)}
+    for state, contender in [*entrants.items()] * options.runs:
+        shutil.rmtree(options.output, ignore_errors=True)
+        definition = script("keys", options, f"products={PRODUCTS}", f"state={state}")
+        subprocess.run(definition.command, check=True, capture_output=True)
+        time_once(contender)
+        examine(contender, SALES, options.output, expectation)
+    return list(entrants.values())
+
+
+RACES = {"keys": race_keys, "join": race_join, "aggregate": race_aggregate, "loop": race_loop}
 
 
 def report_row(case: str, entrants: list[Contender]) -> list[str]:

@@ -190,6 +190,23 @@ def test_a_loop_of_inserts_meets_duplicates_at_once_and_makes_one_file(warehouse
     assert len(warehouse.data_files()) == 2
 
 
+@pytest.mark.parametrize("memory", ["32MB", "1GB"])
+def test_inserts_among_many_keys_see_what_others_commit(warehouse, memory):
+    run(
+        warehouse,
+        """create table t (id number(9) primary key);
+        insert into t select level * 2 from dual connect by level <= 100000;""",
+    )
+    attempt = """begin for i in {} loop
+    begin insert into t values ({}); exception when dup_val_on_index then null; end; end loop; commit; end;\n/"""
+    session = OpenSession(warehouse, memory=memory)
+    session.send(attempt.format("1 .. 20", "i * 2"))
+    run(warehouse, "insert into t values (7); delete from t where id = 4;")
+    session.send(attempt.format("reverse 1 .. 60", "i"))
+    session.close()
+    assert warehouse.rows() == [(i,) for i in sorted({*range(1, 61), *range(2, 200001, 2)})]
+
+
 def test_a_load_rejects_rows_by_file_and_line(family, write):
     source = write("a.csv", "id,p,n\n20,1,1\n10,1,1\n21,9,1\n21,2,2\n22,1,0\n20,2,2\n")
     assert "a.csv line" in family.refuse(source, into="c")
@@ -255,6 +272,8 @@ def test_partitions_and_flashback_keep_the_constraints(warehouse, write):
         ("insert into p values (9, 'x');", "insert into p values (8, 'y');", False),
         ("insert into c values (20, 3, 1);", "delete from p where id = 3;", True),
         ("delete from p where id = 3;", "insert into c values (20, 3, 1);", True),
+        ("insert into c values (20, 3, 1);", "truncate table c; truncate table p;", True),
+        ("insert into c values (20, 3, 1);", "update p set id = 5 where id = 3;", True),
         ("insert into c values (20, 3, 1);", "insert into p values (9, 'x');", False),
         ("insert into c values (20, 3, 99);", "alter table c add check (n < 9);", True),
         ("delete from p where id = 3;", "create table x (p references p) as select 3 from dual;", True),
@@ -266,6 +285,14 @@ def test_rival_sessions(family, first, second, conflicts):
     run(family, second)
     slow.close(Exit.CONFLICT if conflicts else Exit.OK)
     assert family.stray_files() == set()
+
+
+def test_a_delete_cannot_slip_past_a_foreign_key_that_is_enabled_meanwhile(family):
+    run(family, "alter table c disable constraint c_p;")
+    slow = OpenSession(family)
+    slow.send("delete from p where id = 1;")
+    run(family, "alter table c enable constraint c_p;")
+    slow.close(Exit.CONFLICT)
 
 
 def test_a_load_that_is_overtaken_rejects_what_the_rival_brought(family, write, faults):

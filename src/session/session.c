@@ -1,6 +1,7 @@
 /* session.c: a session's life and its plain properties. */
 #include "base/clock.h"
 #include "column/terms.h"
+#include "session/constraints/row_rules.h"
 #include "session/state.h"
 
 calve_status session_keep_text(session *s, const char *text, const char **out, calve_error *err) {
@@ -41,6 +42,7 @@ void session_close(session *s) {
     for (size_t i = 0; i < PART_COUNT; i++)
         if (s->parts[i].release) s->parts[i].release(s->parts[i].state);
     session_rollback(s);
+    key_indexes_free(s);
     query_engine_free(s->engine);
     buffer_free(&s->last_plan);
     arena_free(&s->memory);

@@ -35,7 +35,7 @@ bool session_has_pending(const session *s) {
 
 static void end_transaction(session *s) {
     s->transactions_ended += s->open != NULL;
-    key_indexes_free(s);
+    key_indexes_detach(s);
     lease_release(s->open);
     s->open = NULL;
 }

@@ -1,4 +1,5 @@
 /* write.c: the one way from a session into a table's files. */
+#include "session/constraints/row_rules.h"
 #include "session/defaults.h"
 #include "session/state.h"
 #include "table/references.h"
@@ -38,6 +39,7 @@ calve_status session_prepare_write(session *s, table *t, const write_request *re
                             .unchecked = request->unchecked,
                             .assigned = request->assigned,
                             .once = request->once};
+    key_indexes_free(s);
     if (request->shares_memory) out->budget.buffer_bytes /= 2;
     if (!request->unchecked) TRY(session_flush_for_keys(s, t, err));
     return request->keeps_nulls ? CALVE_OK : defaults_bind(settings, t, a, &out->defaults, err);

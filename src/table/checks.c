@@ -49,8 +49,11 @@ static calve_status apply(const bound_check *check, const batch *rows, fault_lis
     if (!count && !raised.count) return raised.failed ? error_no_memory(err) : CALVE_OK;
     const bool *bad = fault_rows(faults, rows->rows);
     TRY_ALLOC(bad && !raised.failed);
-    for (size_t i = 0; i < raised.count; i++)
-        if (!bad[raised.items[i].row]) fault_add(faults, raised.items[i]);
+    for (size_t i = 0; i < raised.count; i++) {
+        fault f = raised.items[i];
+        f.reason = arena_printf(faults->arena, "%s, in the check constraint %s", f.reason, check->constraint->name);
+        if (!bad[f.row]) fault_add(faults, f);
+    }
     for (size_t i = 0; i < count; i++)
         if (!bad[failing[i]]) blame(check, rows, failing[i], faults);
     TRY_ALLOC(!faults->failed);

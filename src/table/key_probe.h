@@ -1,6 +1,7 @@
 /* key_probe.h: looking keys up in a table's files one at a time, for statements of a single row.
  * A key above all that the statistics admit costs nothing. The first few others are searched for; then all keys are
- * read into memory, if they fit. What is remembered is dropped when the table changes. */
+ * read into memory or, if they do not fit, into a Bloom filter. What is remembered is dropped when the table changes.
+ */
 #pragma once
 
 #include "table/file_scan.h"
@@ -15,6 +16,8 @@ typedef struct {
     uint64_t version;
     key_set known; /* keys that the files have */
     bool complete;
+    uint64_t *filter; /* or NULL */
+    size_t filter_words;
     unsigned searches;
     bool has_ceiling;
     value ceiling; /* no key starts with this value or a greater one */

@@ -1,6 +1,7 @@
 #include "table/rejects.h"
 
 #include "column/utf8.h"
+#include "table/constraint.h"
 
 enum { LOAD_ID, SOURCE, LINE, COLUMN_NAME, REASON, RAW, COLUMNS };
 
@@ -18,6 +19,10 @@ calve_status rejects_open_table(transaction *tx, qualified_name name, table **ou
     if (status == CALVE_ENOTFOUND)
         return transaction_create_table(tx, name, &(table_definition){.schema = &SCHEMA}, out, err);
     TRY(status);
+    constraint_list rules;
+    TRY(constraints_read(table_view(*out), &a, &rules, err));
+    if (rules.count)
+        return error_set(err, CALVE_EUSAGE, "bad rows go to %s.%s, which must have no constraints", NAME_ARGS(name));
     const schema *theirs = &table_view(*out)->schema;
     for (size_t i = 0; i < COLUMNS; i++) {
         int found = schema_find(theirs, FIELDS[i].name);

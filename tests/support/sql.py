@@ -51,8 +51,8 @@ def hidden(paths):
 class OpenSession:
     """A session that keeps its transaction while others work."""
 
-    def __init__(self, warehouse):
-        self.process = warehouse.start("sql", output="csv")
+    def __init__(self, warehouse, **options):
+        self.process = warehouse.start("sql", output="csv", **options)
 
     def send(self, text):
         """Waits until the statements have run, and gives the lines that they printed."""

@@ -5,6 +5,8 @@
 #include "table/enforce.h"
 #include "table/key_probe.h"
 
+#include <stdio.h>
+
 struct row_rules {
     table *table;
     bool *used; /* by column */
@@ -16,7 +18,10 @@ struct row_rules {
 struct key_index {
     key_index *next;
     key_columns key; /* its parent_columns */
-    key_probe files;
+    key_probe files; /* its table is NULL between transactions */
+    char uuid[40];
+    int64_t snapshot_id;
+    int32_t schema_id;
     key_set held;
     size_t held_rows; /* how many of them the set has seen */
     uint64_t version;
@@ -55,23 +60,58 @@ void key_indexes_trim(session *s) {
     }
 }
 
-void key_indexes_free(session *s) {
-    for (key_index *x; (x = s->key_indexes); free(x)) {
-        s->key_indexes = x->next;
-        key_probe_clear(&x->files);
+static void remove_index(key_index **link) {
+    key_index *x = *link;
+    *link = x->next;
+    key_probe_clear(&x->files);
+    key_set_free(&x->held);
+    free(x);
+}
+
+void key_indexes_detach(session *s) {
+    enum { MOST_KEPT = 4 };
+    size_t kept = 0;
+    for (key_index **link = &s->key_indexes, *x; (x = *link);) {
+        if (x->files.version || !x->files.searches || kept++ >= MOST_KEPT) {
+            remove_index(link);
+            continue;
+        }
         key_set_free(&x->held);
+        x->files.table = NULL, x->held_rows = 0;
+        link = &x->next;
     }
+}
+
+void key_indexes_free(session *s) {
+    for (key_index **link = &s->key_indexes; *link;)
+        if ((*link)->files.table)
+            link = &(*link)->next;
+        else
+            remove_index(link);
+}
+
+static int64_t snapshot_of(const table_metadata *m) { return m->current ? m->current->id : NO_SNAPSHOT; }
+
+static bool serves(const key_index *x, const key_rule *r) {
+    const table_metadata *m = table_view(r->parent);
+    bool same_table = x->files.table ? x->files.table == r->parent
+                                     : text_equal(x->uuid, m->uuid) && x->snapshot_id == snapshot_of(m) &&
+                                           x->schema_id == m->schema_id;
+    return same_table && x->files.form.count == r->form.count &&
+           memcmp(x->key.parent_columns, r->key.parent_columns, r->form.count * sizeof(size_t)) == 0;
 }
 
 /* NULL when memory runs out. */
 static key_index *index_for(session *s, const key_rule *r) {
-    size_t count = r->form.count;
     key_index *x = s->key_indexes;
-    while (x && (x->files.table != r->parent || x->files.form.count != count ||
-                 memcmp(x->key.parent_columns, r->key.parent_columns, count * sizeof(size_t)) != 0))
-        x = x->next;
-    if (x || !(x = malloc(sizeof *x))) return x;
-    *x = (key_index){s->key_indexes, r->key, .files = {r->parent, x->key.parent_columns, {count, x->key.types, false}}};
+    while (x && !serves(x, r)) x = x->next;
+    if (x) return x->files.table = r->parent, x;
+    if (!(x = malloc(sizeof *x))) return NULL;
+    const table_metadata *m = table_view(r->parent);
+    *x = (key_index){s->key_indexes, r->key,
+                     .files = {r->parent, x->key.parent_columns, .form = {r->form.count, x->key.types, false}},
+                     .snapshot_id = snapshot_of(m), .schema_id = m->schema_id};
+    snprintf(x->uuid, sizeof x->uuid, "%s", m->uuid ? m->uuid : "");
     return s->key_indexes = x;
 }
 

@@ -16,7 +16,9 @@ enum { RULES_OF_ITSELF = 1, RULES_OTHERS = 2 };
 FALLIBLE row_rules_check(session *s, const row_rules *rules, unsigned which, const value *row, fault_list *faults,
                          calve_error *err);
 
-/* What a transaction remembers of its tables' keys. */
+/* What a session remembers of tables' keys. That of a snapshot outlasts the transaction, since a loop whose inserts all
+ * fail has a new transaction for each. */
 typedef struct key_index key_index;
-void key_indexes_trim(session *s); /* after held rows have been rolled back */
-void key_indexes_free(session *s);
+void key_indexes_trim(session *s);   /* after held rows have been rolled back */
+void key_indexes_detach(session *s); /* as the transaction ends */
+void key_indexes_free(session *s);   /* those that are detached */

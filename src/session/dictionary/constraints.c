@@ -58,7 +58,10 @@ const view_definition constraints_view = {
     "search_condition VARCHAR2, search_condition_vc VARCHAR2, r_owner VARCHAR2, r_constraint_name VARCHAR2, "
     "delete_rule VARCHAR2, status VARCHAR2, deferrable VARCHAR2, deferred VARCHAR2, validated VARCHAR2, "
     "generated VARCHAR2, rely VARCHAR2",
-    "table_name", 1U << NAME_TABLE, .visit = visit_constraints};
+    "table_name",
+    1U << NAME_TABLE,
+    .visit = visit_constraints,
+    .shows_owner = true};
 
 static calve_status visit_columns(view_rows *rows, name_kind kind, qualified_name name, calve_error *err) {
     (void)kind;
@@ -79,4 +82,7 @@ static calve_status visit_columns(view_rows *rows, name_kind kind, qualified_nam
 const view_definition cons_columns_view = {
     "cons_columns",
     "owner VARCHAR2, constraint_name VARCHAR2, table_name VARCHAR2, column_name VARCHAR2, position BIGINT",
-    "table_name", 1U << NAME_TABLE, .visit = visit_columns};
+    "table_name",
+    1U << NAME_TABLE,
+    .visit = visit_columns,
+    .shows_owner = true};

@@ -17,6 +17,7 @@ typedef struct {
     calve_status (*visit)(view_rows *rows, name_kind kind, qualified_name name, calve_error *err);
     /* In place of `visit`, for rows that are not about the objects of a schema. */
     calve_status (*fill)(view_rows *rows, calve_error *err);
+    bool shows_owner; /* as USER_x too */
     bool keeps_owner; /* even as USER_x; such a view shows every schema's rows */
 } view_definition;
 

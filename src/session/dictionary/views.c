@@ -89,7 +89,8 @@ calve_status dictionary_view(session *s, const sql_object *name, arena *a, relat
     TRY_ALLOC(view);
     TRY(schema_parse(d->columns, a, &columns, err));
     view->definition = d;
-    if (own_schema && !d->keeps_owner) view->schema = session_schema(s), columns.fields++, columns.count--;
+    if (own_schema && !d->keeps_owner) view->schema = session_schema(s);
+    if (view->schema && !d->shows_owner) columns.fields++, columns.count--;
     TRY_ALLOC(*out = view_relation(s, name->name, columns, gather, view, a));
     return CALVE_OK;
 }
