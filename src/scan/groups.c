@@ -1,7 +1,5 @@
 #include "scan/groups.h"
 
-#include "format/feed.h"
-
 #include <inttypes.h>
 
 static calve_status check_rows(const scan_file *f, const input *in, calve_error *err) {
@@ -23,6 +21,18 @@ static bool add_range(row_ranges *ranges, uint64_t first, uint64_t end, arena *a
     if (last && last->end == first) return last->end = end, true;
     if ((last = ARENA_PUSH(a, ranges->items, ranges->count))) *last = (parquet_rows){first, end};
     return last;
+}
+
+/* Each range costs a batch, so a short gap is read rather than skipped. */
+static bool add_found(const row_set *found, parquet_row_group group, arena *a, row_ranges *ranges) {
+    enum { LEAST_GAP_ROWS = 256 };
+    uint64_t end = group.first_row + group.rows;
+    for (uint64_t first, past = group.first_row; (first = row_set_find(found, true, past, end)) < end;) {
+        uint64_t start = ranges->count && first - past < LEAST_GAP_ROWS ? past : first;
+        past = row_set_find(found, false, first, end);
+        if (!add_range(ranges, start - group.first_row, past - group.first_row, a)) return false;
+    }
+    return true;
 }
 
 /* Narrows the ranges to the pages in which the term may hold. */
@@ -62,43 +72,19 @@ calve_status groups_choose(const plan *p, const scan_part *part, const projectio
                            group_tally *tally, calve_error *err) {
     TRY(check_rows(part->file, in, err));
     SCOPED(arena_free) arena scratch = {0};
-    for (size_t group = 0; group < parquet_row_group_count(in); group++, arena_reset(&scratch)) {
-        uint64_t rows = parquet_row_group_at(in, group).rows;
+    row_set found;
+    TRY(lookup_rows(p, part, in, &scratch, &found, &tally->lookups, err));
+    arena_mark mark = arena_here(&scratch);
+    for (size_t group = 0; group < parquet_row_group_count(in); group++, arena_rewind(&scratch, mark)) {
+        parquet_row_group about = parquet_row_group_at(in, group);
         row_ranges ranges = {0};
-        if (rows) TRY_ALLOC(add_range(&ranges, 0, rows, columns->arena));
+        if (about.rows)
+            TRY_ALLOC(found.words ? add_found(&found, about, columns->arena, &ranges)
+                                  : add_range(&ranges, 0, about.rows, columns->arena));
         if (!part->whole) TRY(find_ranges(&p->filter, columns, group, &scratch, &ranges, err));
         parquet_choose_rows(in, group, ranges.items, ranges.count);
         tally->groups++, tally->groups_chosen += ranges.count > 0;
         for (size_t i = 0; i < ranges.count; i++) tally->rows_chosen += ranges.items[i].end - ranges.items[i].first;
     }
-    return CALVE_OK;
-}
-
-static calve_status count_groups(const plan *p, const scan_part *part, group_tally *tally, calve_error *err) {
-    const data_file *f = &part_file(part)->file;
-    TRY(progress_check(p->table->source.progress, err));
-    TRY(projection_check_format(f, err));
-    const feed_plan how = {.format = &parquet_format};
-    SCOPED(arena_free) arena a = {0};
-    SCOPED(input_close) opened_input opened;
-    TRY(input_open(&how, &(feed_file){.source = {.name = f->location, .info.location = f->location}}, &opened, err));
-    projection columns;
-    TRY(projection_start(p->table, f, opened.input, &a, &columns, err));
-    return groups_choose(p, part, &columns, opened.input, tally, err);
-}
-
-calve_status scan_plan_explain(const scan_plan *about, buffer *out, calve_error *err) {
-    const plan *p = (const plan *)about;
-    group_tally tally = {0};
-    size_t with_deletes = 0;
-    for (size_t i = 0; i < about->count; i++) {
-        TRY(count_groups(p, &about->parts[i], &tally, err));
-        with_deletes += about->parts[i].file->has_deletes;
-    }
-    buffer_printf(out, "%zu of %zu manifests, %zu of %" PRIu64 " files, %zu of %zu row groups, %" PRIu64 " rows",
-                  p->manifests_read, p->manifests, about->count, p->files, tally.groups_chosen, tally.groups,
-                  tally.rows_chosen);
-    if (with_deletes) buffer_printf(out, ", %zu of the files with deletes", with_deletes);
-    TRY_ALLOC(!out->failed);
     return CALVE_OK;
 }

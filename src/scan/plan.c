@@ -1,4 +1,4 @@
-#include "scan/state.h"
+#include "scan/lookup.h"
 
 #include <stdlib.h>
 
@@ -117,6 +117,7 @@ static void sum_up(plan *p, const scan_part *parts, size_t count) {
 static calve_status find_parts(plan *p, const scan_condition *conditions, size_t count, calve_error *err) {
     const scan_source *source = &p->table->source;
     TRY(filter_new(source->metadata, source->columns, conditions, count, &p->arena, &p->filter, err));
+    TRY(lookup_choose(p, conditions, count, err));
     planner found = {.plan = p};
     const file_visitor visitor = {wants, visit, &found};
     TRY(source->walk ? source->walk(source->context, &visitor, err)

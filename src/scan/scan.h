@@ -67,8 +67,9 @@ FALLIBLE scan_plan_of_parts(scan_table *t, const scan_part *parts, size_t count,
 void scan_plan_keep(scan_plan *p, const scan_part *parts, size_t count);
 void scan_plan_free(scan_plan *p); /* takes NULL */
 
-/* Appends "2 of 10 files, 3 of 40 row groups" and so on. Reads the footers of the plan's files. */
-FALLIBLE scan_plan_explain(const scan_plan *p, buffer *out, calve_error *err);
+/* Appends "2 of 10 files, 3 of 40 row groups" and so on. Reads the footers of the plan's files, and their sidecars.
+ * `columns` are as for scan_open. */
+FALLIBLE scan_plan_explain(const scan_plan *p, const size_t *columns, size_t count, buffer *out, calve_error *err);
 
 /* `columns` are distinct indexes in the schema or past it, and are copied. With none, batches only count rows. Columns
  * have the schema's own types, and may be coded. The stream adds no faults: a value that it cannot read is an error. */

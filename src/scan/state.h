@@ -46,6 +46,8 @@ typedef struct {
     scan_table *table;
     arena arena;
     filter filter;
+    struct index_use *uses;
+    size_t nuses;
     size_t manifests, manifests_read;
     uint64_t files; /* the pruned ones too */
 } plan;

@@ -5,6 +5,7 @@
 #include "session/ddl.h"
 #include "session/defaults.h"
 #include "session/identity.h"
+#include "session/indexes/indexes.h"
 #include "session/partitions/partitions.h"
 #include "session/rewrite.h"
 #include "table/arrangement.h"
@@ -93,6 +94,7 @@ static calve_status drop_columns(editor *e, sql_names names, bool cascade, calve
         field *f = &e->columns.fields[index];
         if (e->columns.count == 1) return sql_error(names.items[i].at, 12983, err, "a table must keep one column");
         TRY(check_unused(e, f, names.items[i].at, 12984, err));
+        TRY(indexes_drop_with(e->table, f, err));
         TRY(column_move_properties(e->table, f->id, 0, err));
         memmove(f, f + 1, (--e->columns.count - index) * sizeof *f);
     }
@@ -221,7 +223,10 @@ static calve_status modify_columns(editor *e, sql_columns changes, calve_error *
         TRY(modify_column(e, c, index, &rewrites, err));
     }
     TRY(table_set_schema(e->table, &e->columns, err));
+    bool reindexes = false;
+    TRY(indexes_modify_columns(e->table, &e->before, changes.items->at, &reindexes, err));
     if (rewrites) TRY(rewrite_table(e->session, e->table, &e->before, err));
+    if (rewrites && reindexes) TRY(indexes_revalidate(e->session, e->table, err));
     return constraints_modify_columns(e->session, e->table, &e->before, changes.items->at, err);
 }
 

@@ -1,5 +1,6 @@
 /* execute.c: from a statement to the code for its kind; prepared statements and cursors. */
 #include "session/ddl.h"
+#include "session/indexes/indexes.h"
 #include "session/partitions/partitions.h"
 #include "session/sequences.h"
 #include "session/target.h"
@@ -126,6 +127,8 @@ static calve_status run_definition(session *s, void *context, calve_error *err) 
     case STMT_CREATE_SEQUENCE: return run_create_sequence(s, statement->sequence, err);
     case STMT_ALTER_SEQUENCE: return run_alter_sequence(s, statement->sequence, err);
     case STMT_MVIEW: return run_mview(s, statement->mview, err);
+    case STMT_CREATE_INDEX: return run_create_index(s, statement->create_index, err);
+    case STMT_ALTER_INDEX: return run_alter_index(s, statement->alter_index, err);
     case STMT_DROP: return run_drop(s, statement->drop, err);
     case STMT_COMMENT: return run_comment(s, statement->comment, err);
     default: return CALVE_OK; /* GRANT */

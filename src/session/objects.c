@@ -2,6 +2,7 @@
 #include "session/constraints/constraints.h"
 #include "session/ddl.h"
 #include "session/defaults.h"
+#include "session/indexes/indexes.h"
 #include "session/mview/record.h"
 #include "storage/storage.h"
 #include "table/references.h"
@@ -57,6 +58,7 @@ calve_status object_rename(session *s, named_object *object, const sql_name *to,
     qualified_name name = {object->name.schema, to->text};
     TRY(session_claim_name(s, name, NAME_FREE, to->at, err));
     TRY(object->table ? constraints_rename_table(object->table, name, err) : move_object(s, object, &name, err));
+    if (object->table) TRY(indexes_rename_table(object->table, err));
     object->name = name;
     return CALVE_OK;
 }
@@ -77,6 +79,7 @@ calve_status run_drop(session *s, const sql_drop *drop, calve_error *err) {
                                       [OBJECT_PROCEDURE] = NAME_PROCEDURE,
                                       [OBJECT_FUNCTION] = NAME_FUNCTION};
     if (drop->kind == OBJECT_DIRECTORY) return drop_directory(s, drop, err);
+    if (drop->kind == OBJECT_INDEX) return run_drop_index(s, drop, err);
     named_object found;
     TRY(find(s, &drop->name, &found, err));
     name_kind wanted = kinds[drop->kind];
@@ -87,6 +90,7 @@ calve_status run_drop(session *s, const sql_drop *drop, calve_error *err) {
     if (wanted == NAME_TABLE && found.kind == NAME_TABLE) {
         TRY(constraints_drop_table(found.table, drop->cascade_constraints, drop->name.at, err));
         TRY(table_drop_identity(found.table, err));
+        TRY(indexes_drop_with(found.table, NULL, err));
         return table_drop(found.table, drop->purge || !drop->iceberg, err);
     }
     if (found.kind == wanted || (wanted == NAME_TABLE && found.kind == NAME_EXTERNAL_TABLE && !drop->iceberg))
@@ -135,6 +139,7 @@ calve_status run_flashback(session *s, const sql_flashback *flashback, calve_err
     TRY(session_find_snapshot(s, t, &flashback->to, NULL, &id, err));
     TRY(check_columns_fit(table_view(t), metadata_snapshot(table_view(t), id), flashback->to.value->at, err));
     TRY(table_go_back(t, id, err));
+    TRY(indexes_revalidate(s, t, err));
     return constraints_revalidate(s, t, err);
 }
 

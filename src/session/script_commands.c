@@ -34,6 +34,8 @@ static calve_status give_feedback(runner *r, const sql_statement *s, uint64_t co
                                        [STMT_CREATE_SEQUENCE] = "Sequence created.",
                                        [STMT_ALTER_SEQUENCE] = "Sequence altered.",
                                        [STMT_MVIEW] = "Statement processed.",
+                                       [STMT_CREATE_INDEX] = "Index created.",
+                                       [STMT_ALTER_INDEX] = "Index altered.",
                                        [STMT_DROP] = "Dropped.",
                                        [STMT_COMMENT] = "Comment created."};
     if (s->kind == STMT_SELECT && r->options.format != CALVE_FORMAT_TABLE) return CALVE_OK;

@@ -145,7 +145,7 @@ static calve_status explain_table(relation *base, const relation_request *reques
     SCOPED(scan_plan_release) scan_plan *chosen = NULL;
     TRY(new_scan(r, &files, err));
     TRY(plan_files(r, files, request, &chosen, &(bool){false}, err));
-    TRY(scan_plan_explain(chosen, out, err));
+    TRY(scan_plan_explain(chosen, request->columns, request->count, out, err));
     if (held_count(r)) buffer_printf(out, ", %zu rows in memory", held_count(r));
     return CALVE_OK;
 }

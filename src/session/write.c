@@ -15,7 +15,7 @@ calve_status session_flush_for_keys(session *s, table *t, calve_error *err) {
     SCOPED(arena_free) arena a = {0};
     constraint_list all;
     bool keyed;
-    TRY(constraints_read(table_view(t), &a, &all, err));
+    TRY(constraints_read_with_indexes(table_view(t), &a, &all, err));
     TRY(references_exist(t, NULL, &keyed, err));
     for (size_t i = 0; i < all.count; i++) keyed |= all.items[i].kind != RULE_CHECK && all.items[i].enabled;
     return keyed ? session_flush_all(s, err) : CALVE_OK;

@@ -153,9 +153,30 @@ typedef struct {
     const char *path;
 } sql_create_directory;
 
+typedef struct {
+    sql_name name;
+    bool descending;
+} sql_index_column;
+
+/* PARALLEL n, here and in ALTER INDEX, is the statement's `parallel`. */
+typedef struct {
+    sql_object name, table;
+    SQL_LIST(sql_index_column) columns;
+    bool if_not_exists, unique, bitmap, spatial, local, unusable;
+    sql_name parameters; /* the string, unparsed; `text` is NULL without the clause */
+} sql_create_index;
+
+typedef struct {
+    sql_object name;
+    bool if_exists;
+    enum { INDEX_UNCHANGED, INDEX_REBUILD, INDEX_UNUSABLE, INDEX_RENAME } kind;
+    sql_name partition, parameters, new_name; /* `text` is NULL where there is none */
+} sql_alter_index;
+
 typedef enum {
     OBJECT_TABLE,
     OBJECT_VIEW,
+    OBJECT_INDEX,
     OBJECT_DIRECTORY,
     OBJECT_SEQUENCE,
     OBJECT_PROCEDURE,

@@ -62,7 +62,12 @@ FALLIBLE parse_alter_table(parser *p, sql_alter_table *t);
 
 /* parse_physical.c: clauses that have no meaning here */
 FALLIBLE skip_physical(parser *p); /* optional */
+bool take_physical(parser *p);     /* one of them */
 FALLIBLE parse_collation(parser *p);
+
+/* parse_index.c */
+FALLIBLE parse_create_index(parser *p, sql_create_index *c); /* from after CREATE */
+FALLIBLE parse_alter_index(parser *p, sql_alter_index *c);   /* from after INDEX */
 
 /* parse_constraint.c */
 bool next_is_table_constraint(const parser *p);

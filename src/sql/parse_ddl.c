@@ -3,7 +3,6 @@
 
 /* What may follow CREATE, ALTER or DROP in Oracle. */
 static const refusal OTHER_OBJECTS[] = {
-    {"INDEX|UNIQUE|BITMAP", "indexes are not supported"},
     {"TRIGGER", "triggers are not supported"},
     {"PACKAGE", "packages are not supported; create procedures and functions on their own"},
     {"TYPE", "stored types are not supported; declare the type in a block"},
@@ -86,26 +85,34 @@ static calve_status parse_create(parser *p, sql_statement *s) {
     TRY(refuse_any(p, OTHER_OBJECTS));
     if (or_replace) return expected(p, 922, "VIEW, DIRECTORY, PROCEDURE or FUNCTION after OR REPLACE");
     if (take(p, "SEQUENCE")) return parse_sequence(p, false, s);
+    if (next_is(p, "INDEX|UNIQUE|BITMAP")) {
+        s->kind = STMT_CREATE_INDEX;
+        NEW(p, s->create_index);
+        return parse_create_index(p, s->create_index);
+    }
     s->kind = STMT_CREATE_TABLE;
     NEW(p, s->create_table);
     s->create_table->iceberg = take(p, "ICEBERG");
-    if (!take(p, "TABLE")) return expected(p, 901, "TABLE, VIEW, DIRECTORY, PROCEDURE or FUNCTION");
+    if (!take(p, "TABLE")) return expected(p, 901, "TABLE, VIEW, INDEX, DIRECTORY, PROCEDURE or FUNCTION");
     return parse_create_table(p, s->create_table);
 }
 
 static calve_status parse_drop(parser *p, sql_drop *d) {
     static const char *const kinds[] = {
-        [OBJECT_TABLE] = "TABLE",       [OBJECT_VIEW] = "VIEW",           [OBJECT_DIRECTORY] = "DIRECTORY",
-        [OBJECT_SEQUENCE] = "SEQUENCE", [OBJECT_PROCEDURE] = "PROCEDURE", [OBJECT_FUNCTION] = "FUNCTION"};
+        [OBJECT_TABLE] = "TABLE",         [OBJECT_VIEW] = "VIEW",         [OBJECT_INDEX] = "INDEX",
+        [OBJECT_DIRECTORY] = "DIRECTORY", [OBJECT_SEQUENCE] = "SEQUENCE", [OBJECT_PROCEDURE] = "PROCEDURE",
+        [OBJECT_FUNCTION] = "FUNCTION"};
     TRY(refuse_any(p, OTHER_OBJECTS));
     d->iceberg = next_is(p, "ICEBERG TABLE") && take(p, "ICEBERG");
     while (!take(p, kinds[d->kind]))
-        if (d->kind++ == OBJECT_FUNCTION) return expected(p, 950, "TABLE, VIEW, DIRECTORY, PROCEDURE or FUNCTION");
+        if (d->kind++ == OBJECT_FUNCTION)
+            return expected(p, 950, "TABLE, VIEW, INDEX, DIRECTORY, PROCEDURE or FUNCTION");
     d->if_exists = take(p, "IF EXISTS");
     TRY(parse_object(p, "a name", &d->name));
     if (d->kind == OBJECT_TABLE) TRY(parse_within_catalog(p, &d->name));
     if (d->kind == OBJECT_TABLE || d->kind == OBJECT_VIEW)
         d->cascade_constraints = take(p, "CASCADE CONSTRAINTS|CONSTRAINT");
+    while (d->kind == OBJECT_INDEX && take(p, "ONLINE|FORCE")) continue;
     d->purge = d->kind == OBJECT_TABLE && take(p, "PURGE");
     return CALVE_OK;
 }
@@ -183,10 +190,15 @@ calve_status parse_ddl(parser *p, sql_statement *s) {
     if (take(p, "ALTER MATERIALIZED VIEW")) return parse_mview(p, MVIEW_ALTER, s);
     if (take(p, "DROP MATERIALIZED VIEW")) return parse_mview(p, MVIEW_DROP, s);
     if (take(p, "CREATE")) return parse_create(p, s);
+    if (take(p, "ALTER INDEX")) {
+        s->kind = STMT_ALTER_INDEX;
+        NEW(p, s->alter_index);
+        return parse_alter_index(p, s->alter_index);
+    }
     if (take(p, "ALTER")) {
         TRY(refuse_any(p, OTHER_OBJECTS));
         if (take(p, "SEQUENCE")) return parse_sequence(p, true, s);
-        if (!take(p, "TABLE") && !take(p, "ICEBERG TABLE")) return expected(p, 940, "TABLE or SESSION");
+        if (!take(p, "TABLE") && !take(p, "ICEBERG TABLE")) return expected(p, 940, "TABLE, INDEX or SESSION");
         s->kind = STMT_ALTER_TABLE;
         NEW(p, s->alter_table);
         return parse_alter_table(p, s->alter_table);

@@ -180,7 +180,7 @@ static calve_status parse_additions(parser *p, const char *keyword, sql_partitio
 static calve_status parse_exchange(parser *p, sql_partition_change *c) {
     TRY(expect(p, "WITH TABLE"));
     TRY(parse_object(p, "a table name", &c->table));
-    take(p, "INCLUDING|EXCLUDING INDEXES");
+    c->including_indexes = !take(p, "EXCLUDING INDEXES") && take(p, "INCLUDING INDEXES");
     c->without_validation = !take(p, "WITH VALIDATION") && take(p, "WITHOUT VALIDATION");
     return CALVE_OK;
 }

@@ -58,6 +58,8 @@ static bool take_lob_storage(parser *p) {
     return true;
 }
 
+bool take_physical(parser *p) { return take_any(p, PHYSICAL); }
+
 calve_status parse_collation(parser *p) {
     sql_name name;
     TRY(parser_name(p, "a collation", &name));
@@ -77,7 +79,7 @@ calve_status skip_physical(parser *p) {
         TRY(refuse_any(p, refusals));
         if (take(p, "DEFAULT COLLATION"))
             TRY(parse_collation(p));
-        else if (!take_any(p, PHYSICAL) && !take_lob_storage(p))
+        else if (!take_physical(p) && !take_lob_storage(p))
             break;
     }
     return CALVE_OK;

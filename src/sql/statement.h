@@ -37,6 +37,8 @@ typedef enum {
     STMT_CREATE_SEQUENCE,  /* sequence */
     STMT_ALTER_SEQUENCE,   /* sequence */
     STMT_MVIEW,            /* mview */
+    STMT_CREATE_INDEX,     /* create_index */
+    STMT_ALTER_INDEX,      /* alter_index */
     STMT_DROP,             /* drop */
     STMT_COMMENT,          /* comment */
     STMT_GRANT,            /* and REVOKE; no meaning here */
@@ -74,6 +76,8 @@ struct sql_statement {
         } create_routine;
         sql_sequence *sequence;
         sql_mview *mview;
+        sql_create_index *create_index;
+        sql_alter_index *alter_index;
         sql_drop *drop;
         sql_comment *comment;
     };

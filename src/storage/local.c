@@ -212,6 +212,13 @@ calve_status storage_link(const char *from, const char *to, calve_error *err) {
     return status;
 }
 
+calve_status storage_rename(const char *from, const char *to, calve_error *err) {
+    const char *source, *path;
+    TRY(storage_local_path(from, &source, err));
+    TRY(storage_local_path(to, &path, err));
+    return rename(source, path) ? error_from_errno(err, "renaming %s", source) : CALVE_OK;
+}
+
 calve_status storage_scratch_file(const char *folder, int *fd, calve_error *err) {
     TRY(storage_make_folder(folder, err));
     path_text path;

@@ -45,6 +45,8 @@ FALLIBLE file_copy(file *from, uint64_t size, const char *to, calve_error *err);
 /* Gives a file a second name, and a fresh time so that no cleaner takes it for an old orphan. Across file systems it
  * makes a copy. */
 FALLIBLE storage_link(const char *from, const char *to, calve_error *err);
+/* Gives a file another name in its folder, in place of any file that has it. */
+FALLIBLE storage_rename(const char *from, const char *to, calve_error *err);
 /* Makes these files and their names durable. */
 FALLIBLE storage_sync(const char *const *locations, size_t count, calve_error *err);
 /* Creates a folder and its parents, durably. */

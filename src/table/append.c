@@ -4,6 +4,7 @@
 #include "table/arrangement.h"
 #include "table/checks.h"
 #include "table/enforce.h"
+#include "table/indexes.h"
 #include "table/placement.h"
 #include "table/rejects.h"
 
@@ -20,6 +21,7 @@ struct append {
     const placer *placer; /* NULL without Oracle partitions */
     enforcer *keys;       /* borrowed; NULL without any */
     check_list checks;
+    index_list indexes;
     int32_t sort_order_id;
     load *load;
     append *rejects;      /* opened at the first bad row */
@@ -65,6 +67,7 @@ static calve_status check(void *context, sink_batch *b, fault_list *faults, calv
     const append *a = context;
     if (a->placer) TRY_ALLOC(place_or_refuse(a->placer, &b->rows, faults, &b->cuts));
     if (a->options.only) TRY_ALLOC(choice_refuse_others(a->options.only, &b->rows, faults));
+    if (!a->options.unchecked) TRY_ALLOC(indexes_check_layers(a->indexes, &a->schema, &b->rows, faults));
     TRY(checks_apply(a->checks, &b->rows, faults, err));
     if (a->keys) TRY(enforcer_watch(a->keys, &b->rows, faults, err));
     return a->options.observe ? a->options.observe(a->options.context, b, faults, err) : CALVE_OK;
@@ -78,6 +81,7 @@ static calve_status start(append *a, calve_error *err) {
     TRY(arrangement_read(m, &a->arena, &own, err));
     if (o->moves_rows ? own.not_on_movement : own.not_on_load) own.clustering = (clustering){0};
     a->schema = m->schema;
+    TRY(indexes_read(m, &a->arena, &a->indexes, err));
     TRY(scheme_read(m, &a->arena, &a->scheme, err));
     if (a->scheme.level.method) TRY_ALLOC(a->placer = placer_new(&a->scheme, &a->arena));
     size_t target = o->target_file_bytes ? o->target_file_bytes : own.target_file_bytes;
@@ -129,6 +133,8 @@ calve_status append_finish(append *a, load_result *out, calve_error *err) {
     TRY(load_finish(a->load, out, err));
     for (size_t i = 0; i < out->nfiles; i++) out->files[i].sort_order_id = a->sort_order_id;
     if (out->nfiles) TRY(table_append(a->table, out->files, out->nfiles, err));
+    const workspace space = {a->options.budget, a->options.spill_folder, a->options.progress};
+    TRY(indexes_build(&space, a->table, a->indexes, out->files, out->nfiles, SIDECARS_ALL, err));
     return a->rejects ? append_finish(a->rejects, &(load_result){0}, err) : CALVE_OK;
 }
 

@@ -65,6 +65,7 @@ typedef struct append append;
 FALLIBLE append_open(transaction *tx, table *t, const append_options *options, append **out, calve_error *err);
 load *append_load(append *a);
 const schema *append_schema(const append *a);
-/* Writes the last rows and adds the files to the transaction. The result's files last until append_free. */
+/* Writes the last rows and adds the files, with their sidecars, to the transaction. The result's files last until
+ * append_free. */
 FALLIBLE append_finish(append *a, load_result *out, calve_error *err);
 void append_free(append *a); /* takes NULL */

@@ -9,6 +9,7 @@
 #include "iceberg/snapshot.h"
 #include "storage/storage.h"
 #include "table/history_head.h"
+#include "table/indexes.h"
 #include "table/layout.h"
 #include "table/recovery.h"
 #include "table/retention.h"
@@ -124,7 +125,7 @@ static calve_status discard(commit *c, const char *location, calve_error *err) {
         TRY_ALLOC(text_list_add(&tc->garbage, c->memory, location));
         return CALVE_OK;
     }
-    return storage_remove(location, err);
+    return transaction_remove_file(c->tx, location, err);
 }
 
 /* Before the swap, since after it the ledger no longer stands for the files that the transaction has named. */
@@ -185,6 +186,8 @@ static calve_status build(table_commit *tc, table_metadata *m, text_list *garbag
     if (tc->has_snapshot) TRY(add_snapshot(tc, m, head, err));
     TRY(history_set_head(m, head, err));
     TRY(retention_apply(t, m, previous_id, garbage, err));
+    TRY(indexes_add_sidecars(m, garbage, c->memory, err));
+    for (size_t i = 0; i < t->released.count; i++) TRY_ALLOC(text_list_add(garbage, c->memory, t->released.items[i]));
     const char *location = layout_metadata_file(m, tx->id.text, c->memory);
     TRY_ALLOC(text_list_add(&c->unsynced, c->memory, location));
     return metadata_write(m, location, err);

@@ -63,6 +63,25 @@ calve_status constraints_read(const table_metadata *m, arena *a, constraint_list
     return CALVE_OK;
 }
 
+constraint constraint_of_index(const index_definition *d) {
+    constraint key = {d->name, RULE_UNIQUE, .enabled = true, .validated = true, .count = d->count};
+    memcpy(key.ids, d->ids, d->count * sizeof *d->ids);
+    return key;
+}
+
+calve_status constraints_read_with_indexes(const table_metadata *m, arena *a, constraint_list *out, calve_error *err) {
+    index_list indexes;
+    TRY(constraints_read(m, a, out, err));
+    TRY(indexes_read(m, a, &indexes, err));
+    for (size_t i = 0; i < indexes.count; i++) {
+        if (!indexes.items[i].unique) continue;
+        constraint *key = ARENA_PUSH(a, out->items, out->count);
+        TRY_ALLOC(key);
+        *key = constraint_of_index(&indexes.items[i]);
+    }
+    return CALVE_OK;
+}
+
 bool constraint_touches(const constraint *c, const int32_t *ids, const schema *columns, const bool *marked) {
     for (size_t i = 0; marked && i < c->count; i++) {
         int index = schema_find_id(columns, ids[i]);
@@ -75,7 +94,7 @@ calve_status constraints_for_change(const table *t, const bool *assigned, arena 
                                     calve_error *err) {
     enum { ORA_DISABLED_AND_VALIDATED = 25128 };
     constraint_list all;
-    TRY(constraints_read(table_view(t), a, &all, err));
+    TRY(constraints_read_with_indexes(table_view(t), a, &all, err));
     *out = (constraint_list){all.items, 0};
     for (const constraint *c = all.items; c < all.items + all.count; c++) {
         if (c->validated && !c->enabled) {

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "column/fault.h"
+#include "index/definition.h"
 #include "table/table.h"
 
 enum { CONSTRAINT_MOST_COLUMNS = 32 };
@@ -44,6 +45,11 @@ bool constraint_touches(const constraint *c, const int32_t *ids, const schema *c
 
 /* In order of name. */
 FALLIBLE constraints_read(const table_metadata *m, arena *a, constraint_list *out, calve_error *err);
+/* Adds a validated UNIQUE key for each unique index, whatever its state. These are only to be enforced, never stored.
+ */
+FALLIBLE constraints_read_with_indexes(const table_metadata *m, arena *a, constraint_list *out, calve_error *err);
+/* That key. */
+constraint constraint_of_index(const index_definition *d);
 /* Those that DML which sets these columns, or with NULL all, must enforce. ORA-25128 under a DISABLE VALIDATE. */
 FALLIBLE constraints_for_change(const table *t, const bool *assigned, arena *a, constraint_list *out, calve_error *err);
 /* Adds or replaces one, without looking at any row. */

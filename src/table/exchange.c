@@ -3,6 +3,7 @@
 #include "column/declare.h"
 #include "format/parquet/renumber.h"
 #include "table/enforce.h"
+#include "table/exchange_indexes.h"
 #include "table/references.h"
 
 enum {
@@ -136,7 +137,8 @@ static calve_status carry_out(const transfer *t, calve_error *err) {
     bool mapped = property_find(table_view(t->giver)->properties, "schema.name-mapping.default");
     holdings anew = {.items = ARENA_NEW(t->arena, holding, t->files.count)};
     data_file *moved = ARENA_NEW(t->arena, data_file, t->files.count);
-    TRY_ALLOC(anew.items && moved);
+    const char **before = ARENA_NEW(t->arena, const char *, t->files.count);
+    TRY_ALLOC(anew.items && moved && before);
     size_t nmoved = 0;
     for (const holding *h = t->files.items; h < t->files.items + t->files.count; h++) {
         bool foreign = mapped || h->has_deletes || h->file.format || h->file.key_metadata.size;
@@ -147,9 +149,10 @@ static calve_status carry_out(const transfer *t, calve_error *err) {
         }
         TRY(move_file(t, h, &moved[nmoved], err));
         TRY_ALLOC(text_list_add(&t->gain->files, t->arena, moved[nmoved].location));
-        nmoved++;
+        before[nmoved++] = h->file.location;
     }
     if (nmoved) TRY(table_append(t->receiver, moved, nmoved, err));
+    TRY(exchange_sidecars(t->space, t->giver, before, t->receiver, moved, nmoved, err));
     t->gain->files_rewritten = anew.count;
     if (holdings_copy(t->space, t->tx, t->giver, anew, t->receiver, t->arena, &t->gain->files, err) != CALVE_OK) {
         if (err->number == ORA_NO_PARTITION) err->number = ORA_ROW_DOES_NOT_QUALIFY;
@@ -161,7 +164,7 @@ static calve_status carry_out(const transfer *t, calve_error *err) {
 
 static calve_status check_constraints(const transfer *t, calve_error *err) {
     constraint_list all, in_force;
-    TRY(constraints_read(table_view(t->receiver), t->arena, &all, err));
+    TRY(constraints_read_with_indexes(table_view(t->receiver), t->arena, &all, err));
     in_force = (constraint_list){all.items, 0};
     for (size_t i = 0; i < all.count; i++)
         if (constraint_is_in_force(&all.items[i])) in_force.items[in_force.count++] = all.items[i];
@@ -169,12 +172,13 @@ static calve_status check_constraints(const transfer *t, calve_error *err) {
 }
 
 calve_status exchange_run(const workspace *space, transaction *tx, table *target, const partition_choice *choice,
-                          table *staging, arena *a, exchange_report *out, calve_error *err) {
+                          table *staging, bool including_indexes, arena *a, exchange_report *out, calve_error *err) {
     *out = (exchange_report){0};
     if (target == staging)
         return REFUSE(CALVE_EUSAGE, ORA_WRONG_TABLE, "a table cannot be exchanged with its own partition");
     TRY(match_columns(target, staging, &out->retyped, err));
     savepoint start = transaction_savepoint(tx);
+    TRY(exchange_index_states(target, choice, staging, including_indexes, a, err));
     TRY(table_rely_on_rows(target, err));
     TRY(table_rely_on_rows(staging, err));
     transfer in = {

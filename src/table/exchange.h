@@ -22,4 +22,4 @@ typedef struct {
 
 /* The rows must meet their receiver's constraints. No row of another table may be orphaned. */
 FALLIBLE exchange_run(const workspace *space, transaction *tx, table *target, const partition_choice *choice,
-                      table *staging, arena *a, exchange_report *out, calve_error *err);
+                      table *staging, bool including_indexes, arena *a, exchange_report *out, calve_error *err);

@@ -4,13 +4,13 @@
 
 #include "base/random.h"
 #include "catalog/name.h"
-#include "iceberg/metadata.h"
+#include "index/definition.h"
 
 #define DATA_FOLDER "data"
 #define METADATA_FOLDER "metadata"
 #define HISTORY_FOLDER "_calve"
 #define TABLE_FOLDERS                                                                                                  \
-    { METADATA_FOLDER, DATA_FOLDER, HISTORY_FOLDER }
+    { METADATA_FOLDER, DATA_FOLDER, HISTORY_FOLDER, INDEX_FOLDER }
 
 bool layout_is_uuid(const char *text);
 

@@ -25,7 +25,7 @@ calve_status rival_keys_check(table *t, table_metadata *latest, calve_error *err
     constraint_list all;
     TRY(table_as_it_was(t, (savepoint){0}, &a, &pinned, err));
     TRY(list_files(&t->space, pinned, &a, &known, err));
-    TRY(constraints_read(latest, &a, &all, err));
+    TRY(constraints_read_with_indexes(latest, &a, &all, err));
     for (const constraint *c = all.items; c < all.items + all.count; c++) {
         if (!constraint_is_key(c) || !constraint_is_in_force(c)) continue;
         key_rule rule;

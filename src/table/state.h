@@ -89,7 +89,8 @@ struct table {
     struct history_run **runs; /* the history files that have been opened */
     size_t nruns;
     int64_t new_snapshot_id;
-    workspace space; /* for searching a rival's files at the commit */
+    text_list released; /* sidecars that are garbage once the commit has landed */
+    workspace space;    /* for searching a rival's files at the commit */
 };
 
 typedef struct {
@@ -155,6 +156,8 @@ FALLIBLE transaction_hold(transaction *tx, qualified_name name, table_metadata *
                           calve_error *err);
 /* Recovers what others have left, once. A failure is not this transaction's, and is left to `calve recover`. */
 void transaction_recover_others(transaction *tx);
+/* Removes a data file that the transaction has named, and its sidecars. */
+FALLIBLE transaction_remove_file(transaction *tx, const char *location, calve_error *err);
 /* Enters those of the tables that are not yet in the ledger. */
 FALLIBLE transaction_enter(transaction *tx, table *const *tables, size_t count, calve_error *err);
 

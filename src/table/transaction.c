@@ -2,6 +2,7 @@
 #include "base/json_memory.h"
 #include "column/utf8.h"
 #include "storage/storage.h"
+#include "table/indexes.h"
 #include "table/layout.h"
 #include "table/recovery.h"
 #include "table/retention.h"
@@ -246,13 +247,26 @@ savepoint transaction_savepoint(const transaction *tx) {
     return (savepoint){.changes = tx->nchanges, .objects = tx->nobjects, .files = tx->files.count};
 }
 
+calve_status transaction_remove_file(transaction *tx, const char *location, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    text_list files = {0};
+    TRY_ALLOC(text_list_add(&files, &a, location));
+    for (size_t i = 0; files.count == 1 && i < tx->ntables; i++) {
+        const table *t = tx->tables[i];
+        if (t->in_ledger && layout_name_carries(strrchr(location, '/'), t->pinned->uuid))
+            TRY(indexes_add_sidecars(t->pinned, &files, &a, err));
+    }
+    while (files.count) TRY(storage_remove(files.items[--files.count], err));
+    return CALVE_OK;
+}
+
 static calve_status undo(transaction *tx, savepoint point, calve_error *err) {
     tx->nobjects = MIN(tx->nobjects, point.objects);
     if (tx->nchanges > point.changes) {
         tx->nchanges = point.changes;
         for (size_t i = 0; i < tx->ntables; i++) TRY(table_replay(tx->tables[i], err));
     }
-    while (tx->files.count > point.files) TRY(storage_remove(tx->files.items[--tx->files.count], err));
+    while (tx->files.count > point.files) TRY(transaction_remove_file(tx, tx->files.items[--tx->files.count], err));
     return CALVE_OK;
 }
 

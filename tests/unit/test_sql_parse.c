@@ -309,7 +309,7 @@ static void test_errors(void **state) {
     refused("begin exit; end;", 6550, "not inside a loop");
     refused("begin raise; end;", 6550, "exception");
     refused("begin drop table t; end;", 6550, "EXECUTE IMMEDIATE");
-    refused("create unique index i on t (a)", 3001, "indexes are not supported");
+    refused("create unique index i on t (upper(a))", 3001, "only on plain columns");
     refused("create table t (a varchar2(1) collate binary_ci)", 3001, "collations");
     refused("select * from t pivot (sum(a) for b in (1))", 3001, "PIVOT");
     refused("create sequence s scale", 3001, "sequences");

@@ -46,3 +46,11 @@ span parquet_metadata(const input *in, const char *key);
 /* Leaves all but these rows of a row group out of the input's pieces. They are in order, not empty and apart, and are
  * borrowed until the input is closed. Before any claim. */
 void parquet_choose_rows(input *in, size_t group, const parquet_rows *ranges, size_t count);
+
+typedef struct {
+    uint64_t pages, pages_read; /* data pages of the requested columns, in the row groups that have chosen rows */
+    uint64_t bytes;             /* the footer, dictionaries and page headers too */
+} parquet_cost;
+
+/* Adds what one cursor would read for the chosen rows. Reads page headers to tell. */
+FALLIBLE parquet_add_cost(const input *in, const read_request *request, parquet_cost *cost, calve_error *err);

@@ -33,7 +33,7 @@ calve_status error_log_bind(action *p, const table *target, const sql_log_errors
     TRY(session_find_table(p->session, &name, &log->table, err));
     TRY(table_check_writable(log->table, err));
     constraint_list rules;
-    TRY(constraints_read(table_view(log->table), &p->arena, &rules, err));
+    TRY(constraints_read_with_indexes(table_view(log->table), &p->arena, &rules, err));
     if (rules.count || log->table == target)
         return sql_error(name.at, 38903, err, "an error log must be another table, with no constraints");
     for (size_t i = 0; i < OWN_COLUMNS; i++)

@@ -1,6 +1,7 @@
 /* alter.c: the partition operations of ALTER TABLE, but for those that have files of their own. */
 #include "session/partitions/alter.h"
 
+#include "session/indexes/indexes.h"
 #include "session/partitions/partitions.h"
 #include "session/rewrite.h"
 #include "table/occupancy.h"
@@ -94,8 +95,10 @@ static calve_status rename_target(operation *op, calve_error *err) {
     /* Subpartitions keep the names that they had from their partition's. */
     TRY(draft_subpartitions(&op->draft, op->targets->first, &(part_list){0}, err));
     if (draft_check_name(&op->draft, list, to->text, to->at, err) != CALVE_OK) return err->number = 14082, err->code;
+    const char *former = op->targets->subpart == EVERY_SUBPARTITION ? list.parts->items[index].name : NULL;
     list.parts->items[index].name = to->text;
-    return draft_store(&op->draft, op->table, err);
+    TRY(draft_store(&op->draft, op->table, err));
+    return indexes_follow_partitions(op->session, op->table, op->change, former, err);
 }
 
 static calve_status move(operation *op, calve_error *err) {
@@ -177,5 +180,8 @@ calve_status partitions_alter(session *s, table *t, const sql_alteration *change
     TRY(draft_begin_from(&op.draft, s, t, op.at, err));
     TRY(partitions_of_table(t, op.arena, &op.before, err));
     TRY(choose_targets(&op, err));
-    return operations[op.change->kind](&op, err);
+    sql_partition_change_kind kind = op.change->kind;
+    TRY(operations[kind](&op, err));
+    bool reshapes = kind == PARTITIONS_DROP || kind == PARTITIONS_SPLIT || kind == PARTITIONS_MERGE;
+    return reshapes ? indexes_follow_partitions(s, t, op.change, NULL, err) : CALVE_OK;
 }

@@ -29,7 +29,8 @@ calve_status operation_exchange(operation *op, calve_error *err) {
     exchange_report report;
     const char *note;
     TRY(session_find_table(op->session, &op->change->table, &staging, err));
-    calve_status status = exchange_run(&op->space, op->tx, op->table, op->targets, staging, op->arena, &report, err);
+    calve_status status = exchange_run(&op->space, op->tx, op->table, op->targets, staging,
+                                       op->change->including_indexes, op->arena, &report, err);
     if (status == CALVE_EUSAGE && err->number)
         return sql_error(op->change->table.at, err->number, err, "%s", err->text);
     TRY(status);

@@ -1,4 +1,5 @@
 /* A file is its groups' notes until the end, when they become the page indexes, the footer and the summary. */
+#include "base/random.h"
 #include "format/parquet/write/bounds.h"
 #include "format/parquet/write/group.h"
 #include "format/parquet/write/layout.h"
@@ -193,6 +194,14 @@ static void emit_row_group(const file_layout *layout, const placed_chunk *chunks
     emit_end(&group);
 }
 
+static void emit_file_id(buffer *out) {
+    emitter pair = {out, 0};
+    uuid_text id = random_uuid();
+    emit_bytes(&pair, 1, span_of(PARQUET_FILE_ID_KEY));
+    emit_bytes(&pair, 2, span_of(id.text));
+    emit_end(&pair);
+}
+
 static void emit_footer(const ending *e, buffer *out) {
     enum { TYPE_DEFINED_ORDER = 1 };
     size_t start = out->size;
@@ -203,6 +212,8 @@ static void emit_footer(const ending *e, buffer *out) {
     emit_i64(&file, 3, e->rows);
     emit_list(&file, 4, THRIFT_STRUCT, e->ngroups);
     for (size_t g = 0; g < e->ngroups; g++) emit_row_group(&e->layout, e->chunks + g * e->layout.nleaves, out);
+    emit_list(&file, 5, THRIFT_STRUCT, 1); /* key_value_metadata */
+    emit_file_id(out);
     emit_bytes(&file, 6, span_of("calve version " CALVE_VERSION));
     emit_list(&file, 7, THRIFT_STRUCT, e->layout.nleaves); /* column_orders */
     for (size_t i = 0; i < e->layout.nleaves; i++) emit_tag(&(emitter){out, 0}, TYPE_DEFINED_ORDER);

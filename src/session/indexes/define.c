@@ -1,0 +1,242 @@
+/* define.c: CREATE, ALTER and DROP INDEX. */
+#include "column/declare.h"
+#include "session/indexes/indexes.h"
+#include "session/partitions/choice.h"
+#include "session/state.h"
+#include "table/enforce.h"
+
+#define NAME_KIND "INDEX"
+
+calve_status index_put_entry(table *t, const char *name, const char *owner, calve_error *err) {
+    return transaction_put_object(table_transaction(t), NAME_KIND, (qualified_name){table_name(t).schema, name}, owner,
+                                  err);
+}
+
+static calve_status keep(table *t, const index_definition *d, calve_error *err) {
+    TRY(index_store(t, d, err));
+    return index_put_entry(t, d->name, table_name(t).name, err);
+}
+
+static calve_status forget(table *t, const char *name, calve_error *err) {
+    TRY(index_remove(t, name, err));
+    return index_put_entry(t, name, NULL, err);
+}
+
+calve_status index_drop(table *t, const index_definition *d, calve_error *err) {
+    TRY(index_release(t, d, err));
+    return forget(t, d->name, err);
+}
+
+calve_status index_list_parts(session *s, table *t, const index_definition *d, arena *a, text_list *out,
+                              calve_error *err) {
+    const placer *p = NULL;
+    *out = (text_list){0};
+    if (d->local) TRY(partitions_of_table(t, a, &p, err));
+    if (!p) return CALVE_OK;
+    const scheme *parts = placer_scheme(p);
+    for (size_t i = 0; i < parts->parts.count; i++) TRY_ALLOC(text_list_add(out, a, parts->parts.items[i].name));
+    occupancy used = {0};
+    if (parts->interval) TRY(partitions_occupancy(s, t, p, a, &used, err));
+    int32_t last = (int32_t)parts->parts.count - 1;
+    for (size_t i = 0; i < used.count; i++) {
+        scheme_part part;
+        if (used.items[i].part > last)
+            TRY_ALLOC(scheme_part_at(parts, last = used.items[i].part, a, &part) && text_list_add(out, a, part.name));
+    }
+    return CALVE_OK;
+}
+
+/* An index that a statement is about. */
+typedef struct {
+    session *session;
+    arena arena;
+    qualified_name name;
+    table *table;
+    index_definition *index; /* NULL if there is none of that name */
+} subject;
+
+static void subject_end(subject *x) { arena_free(&x->arena); }
+
+static calve_status look_in_table(subject *x, calve_error *err) {
+    index_list all;
+    TRY(indexes_read(table_view(x->table), &x->arena, &all, err));
+    for (size_t i = 0; i < all.count; i++)
+        if (strcmp(all.items[i].name, x->name.name) == 0) x->index = &all.items[i];
+    return CALVE_OK;
+}
+
+/* Other engines drop tables and leave the entries behind. */
+static calve_status find(subject *x, calve_error *err) {
+    transaction *tx;
+    const char *owner;
+    TRY(session_transaction(x->session, &tx, err));
+    TRY(transaction_get_object(tx, NAME_KIND, x->name, &owner, err));
+    if (!owner) return CALVE_OK;
+    calve_status found = transaction_open_table(tx, (qualified_name){x->name.schema, owner}, &x->table, err);
+    return found == CALVE_OK ? look_in_table(x, err) : found == CALVE_ENOTFOUND ? CALVE_OK : found;
+}
+
+static calve_status find_existing(subject *x, const sql_object *name, bool if_exists, calve_error *err) {
+    TRY(session_qualify(x->session, name, NULL, &x->name, err));
+    TRY(find(x, err));
+    if (x->index || if_exists) return CALVE_OK;
+    return sql_error(name->at, 1418, err, "the index %s.%s does not exist", NAME_ARGS(x->name));
+}
+
+/* With `taken` NULL, a name in use is an error. */
+static calve_status check_name(session *s, table *t, const char *name, sql_place at, bool *taken, calve_error *err) {
+    SCOPED(subject_end) subject other = {s, .name = {table_name(t).schema, name}, .table = t};
+    TRY(look_in_table(&other, err));
+    if (!other.index) TRY(find(&other, err));
+    if (taken) *taken = other.index;
+    if (taken || !other.index) return CALVE_OK;
+    return sql_error(at, 955, err, "%s.%s already has an index named %s", NAME_ARGS(table_name(other.table)), name);
+}
+
+static calve_status read_key(const table *t, const sql_create_index *c, index_definition *d, calve_error *err) {
+    const schema *columns = &table_view(t)->schema;
+    if (c->spatial && (c->unique || c->bitmap || c->columns.count > 1 || c->columns.items->descending))
+        return sql_error(c->name.at, 29851, err,
+                         "a spatial index has one column, and cannot be UNIQUE, BITMAP or DESC");
+    for (size_t index; d->count < c->columns.count; d->count++) {
+        const sql_index_column *key = &c->columns.items[d->count];
+        if (d->count == INDEX_MOST_COLUMNS)
+            return sql_error(key->name.at, 1793, err, "an index can have at most %d columns", INDEX_MOST_COLUMNS);
+        TRY(find_column(columns, &key->name, &index, err));
+        const field *f = &columns->fields[index];
+        for (size_t i = 0; i < d->count; i++)
+            if (d->ids[i] == f->id) return sql_error(key->name.at, 957, err, "the column %s is named twice", f->name);
+        if (!index_takes_type(d->kind, &f->type))
+            return sql_error(key->name.at, c->spatial ? 29855 : 2327, err, "the column %s is %s, %s", f->name,
+                             type_name(&f->type).text,
+                             c->spatial         ? "and a spatial index needs an SDO_GEOMETRY"
+                             : f->type.geometry ? "so its index needs INDEXTYPE IS mdsys.spatial_index_v2"
+                                                : "which cannot be indexed");
+        d->ids[d->count] = f->id, d->descending |= (uint32_t)key->descending << d->count;
+    }
+    return CALVE_OK;
+}
+
+static calve_status check_place(subject *x, const sql_create_index *c, calve_error *err) {
+    const table_metadata *m = table_view(x->table);
+    const index_definition *d = x->index;
+    if (d->local && !scheme_is_in(m) && !m->spec->count)
+        return sql_error(c->table.at, 14016, err, "%s.%s is not partitioned, so its index cannot be LOCAL",
+                         NAME_ARGS(table_name(x->table)));
+    index_list all;
+    TRY(indexes_read(m, &x->arena, &all, err));
+    for (size_t i = 0; i < all.count; i++) {
+        const index_definition *other = &all.items[i];
+        if (other->count == d->count && other->descending == d->descending &&
+            !memcmp(other->ids, d->ids, sizeof d->ids))
+            return sql_error(c->name.at, 1408, err, "the index %s has these columns already", other->name);
+    }
+    return CALVE_OK;
+}
+
+static calve_status check_unique(const subject *x, sql_place at, calve_error *err) {
+    workspace space = session_workspace(x->session);
+    constraint key = constraint_of_index(x->index);
+    TRY(table_rely_on_rows(x->table, err));
+    if (enforce_on_files(&space, x->table, (constraint_list){&key, 1}, NULL, err) == CALVE_OK) return CALVE_OK;
+    if (err->code != CALVE_EDATA) return err->code;
+    error_wrap(err, "cannot create the unique index %s", key.name);
+    err->number = 1452;
+    return sql_error_locate(at, err);
+}
+
+/* A LOCAL index is unusable in each partition that there is now, so that later ones start usable. */
+static calve_status mark_unusable(subject *x, calve_error *err) {
+    text_list parts;
+    TRY(index_list_parts(x->session, x->table, x->index, &x->arena, &parts, err));
+    text_list_sort(parts);
+    x->index->usable = parts.count > 0, x->index->unusable_parts = parts.items, x->index->nunusable = parts.count;
+    return CALVE_OK;
+}
+
+static calve_status build(const subject *x, const partition_choice *choice, calve_error *err) {
+    workspace space = session_workspace(x->session);
+    TRY(table_rely_on_rows(x->table, err));
+    return indexes_build_in(&space, x->table, (index_list){x->index, 1}, choice, SIDECARS_ALL, err);
+}
+
+calve_status run_create_index(session *s, const sql_create_index *c, calve_error *err) {
+    index_definition d = {.name = c->name.name,
+                          .kind = c->spatial  ? INDEX_SPATIAL
+                                  : c->bitmap ? INDEX_BITMAP
+                                              : INDEX_BTREE,
+                          .unique = c->unique,
+                          .local = c->local,
+                          .usable = true};
+    SCOPED(subject_end) subject x = {s, .index = &d};
+    TRY(session_find_table(s, &c->table, &x.table, err));
+    TRY(session_qualify(s, &c->name, table_name(x.table).schema, &x.name, err));
+    if (strcmp(x.name.schema, table_name(x.table).schema) != 0)
+        return unsupported(c->name.at, "an index in another schema than its table's is", err);
+    bool taken = false;
+    TRY(check_name(s, x.table, d.name, c->name.at, c->if_not_exists ? &taken : NULL, err));
+    if (taken) return CALVE_OK;
+    d.id = transaction_id(table_transaction(x.table));
+    TRY(read_key(x.table, c, &d, err));
+    TRY(index_read_parameters(&c->parameters, &d, err));
+    TRY(check_place(&x, c, err));
+    if (d.unique) TRY(check_unique(&x, c->name.at, err));
+    TRY(c->unusable ? mark_unusable(&x, err) : build(&x, &(partition_choice){0}, err));
+    return keep(x.table, &d, err);
+}
+
+/* Under a new id, so that readers keep the old sidecars until the commit. */
+static calve_status rebuild(subject *x, const sql_alter_index *c, calve_error *err) {
+    index_definition *d = x->index;
+    if (c->parameters.text && d->kind != INDEX_SPATIAL)
+        return sql_error(c->parameters.at, 29850, err, "only a spatial index has PARAMETERS");
+    if (c->parameters.text) TRY(index_read_parameters(&c->parameters, d, err));
+    TRY(index_release(x->table, d, err));
+    d->id = transaction_id(table_transaction(x->table)), d->usable = true, d->nunusable = 0;
+    TRY(build(x, &(partition_choice){0}, err));
+    return index_store(x->table, d, err);
+}
+
+static calve_status alter_partition(subject *x, const sql_alter_index *c, calve_error *err) {
+    index_definition *d = x->index;
+    const placer *p;
+    partition_choice choice;
+    scheme_part part;
+    if (!d->local)
+        return sql_error(c->partition.at, 14075, err, "the index %s is not LOCAL, so it has no partitions", d->name);
+    TRY(partitions_required(x->table, c->partition.at, &x->arena, &p, err));
+    TRY(partition_choose(x->table, p, &(sql_partition_ref){.at = c->partition.at, .name = c->partition}, NULL, &choice,
+                         err));
+    TRY_ALLOC(scheme_part_at(placer_scheme(p), choice.first, &x->arena, &part));
+    if (!d->usable) TRY(mark_unusable(x, err));
+    TRY_ALLOC(index_set_part_usable(d, part.name, c->kind == INDEX_REBUILD, &x->arena));
+    workspace space = session_workspace(x->session);
+    TRY(c->kind == INDEX_REBUILD ? build(x, &choice, err) : index_release_in(&space, x->table, d, &choice, err));
+    return index_store(x->table, d, err);
+}
+
+calve_status run_alter_index(session *s, const sql_alter_index *c, calve_error *err) {
+    SCOPED(subject_end) subject x = {.session = s};
+    TRY(find_existing(&x, &c->name, c->if_exists, err));
+    if (!x.index) return CALVE_OK;
+    if (c->partition.text) return alter_partition(&x, c, err);
+    switch (c->kind) {
+    case INDEX_REBUILD: return rebuild(&x, c, err);
+    case INDEX_UNUSABLE:
+        TRY(mark_unusable(&x, err));
+        TRY(index_release(x.table, x.index, err));
+        return index_store(x.table, x.index, err);
+    case INDEX_RENAME:
+        TRY(check_name(s, x.table, c->new_name.text, c->new_name.at, NULL, err));
+        TRY(forget(x.table, x.index->name, err));
+        x.index->name = c->new_name.text;
+        return keep(x.table, x.index, err);
+    default: return CALVE_OK;
+    }
+}
+
+calve_status run_drop_index(session *s, const sql_drop *drop, calve_error *err) {
+    SCOPED(subject_end) subject x = {.session = s};
+    TRY(find_existing(&x, &drop->name, drop->if_exists, err));
+    return x.index ? index_drop(x.table, x.index, err) : CALVE_OK;
+}

@@ -1,0 +1,190 @@
+#include "table/indexes.h"
+
+#include "scan/indexer.h"
+#include "table/layout.h"
+#include "table/state.h"
+
+static calve_status set_property(table *t, const char *name, const index_definition *d, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    const char *key = arena_printf(&a, INDEX_PROPERTIES "%s", name), *text = d ? index_describe(d, &a) : NULL;
+    TRY_ALLOC(key && (text || !d));
+    return table_set_property(t, key, text, err);
+}
+
+calve_status index_store(table *t, const index_definition *d, calve_error *err) {
+    return set_property(t, d->name, d, err);
+}
+calve_status index_remove(table *t, const char *name, calve_error *err) { return set_property(t, name, NULL, err); }
+
+bool index_part_is_usable(const index_definition *d, const char *partition) {
+    return d->usable && !text_list_has((text_list){d->unusable_parts, d->nunusable}, partition);
+}
+
+bool index_set_part_usable(index_definition *d, const char *partition, bool usable, arena *a) {
+    text_list names = {ARENA_NEW(a, const char *, d->nunusable + 1), 0};
+    if (!names.items) return false;
+    for (size_t i = 0; i < d->nunusable; i++)
+        if (strcmp(d->unusable_parts[i], partition) != 0) names.items[names.count++] = d->unusable_parts[i];
+    if (!usable) names.items[names.count++] = partition, text_list_sort(names);
+    d->unusable_parts = names.items, d->nunusable = names.count;
+    return true;
+}
+
+typedef struct {
+    const workspace *space;
+    table *table;
+    arena arena;
+    const placer *placer; /* NULL until it is needed */
+    scheme scheme;
+    index_job *jobs;
+    size_t njobs;
+    text_list locations;
+    scan_table *scan;
+    indexer **indexers; /* for each thread */
+} building;
+
+static void building_end(building *b) {
+    for (unsigned i = 0; b->indexers && i < b->space->budget.threads; i++) indexer_free(b->indexers[i]);
+    scan_table_free(b->scan);
+    arena_free(&b->arena);
+}
+
+/* A file whose partition is not plain from its metadata is indexed. */
+static calve_status is_wanted(building *b, const index_definition *d, const data_file *f, bool *out, calve_error *err) {
+    const table_metadata *m = table_view(b->table);
+    const field *fields[INDEX_MOST_COLUMNS];
+    *out = d->usable && index_fields(d, &m->schema, fields); /* another engine may have dropped a column */
+    if (!*out || !d->nunusable || !scheme_is_in(m)) return CALVE_OK;
+    if (!b->placer) {
+        TRY(scheme_read(m, &b->arena, &b->scheme, err));
+        TRY_ALLOC(b->placer = placer_new(&b->scheme, &b->arena));
+    }
+    int32_t number = place_file(b->placer, m, f).part;
+    scheme_part part;
+    if (number < 0) return CALVE_OK;
+    TRY_ALLOC(scheme_part_at(&b->scheme, number, &b->arena, &part));
+    *out = index_part_is_usable(d, part.name);
+    return CALVE_OK;
+}
+
+static calve_status add_job(building *b, index_job job, calve_error *err) {
+    bool wanted;
+    TRY(is_wanted(b, job.definition, job.file, &wanted, err));
+    if (!wanted) return CALVE_OK;
+    job.location = index_sidecar_location(table_view(b->table), job.definition, job.file->location, &b->arena);
+    index_job *slot = ARENA_PUSH(&b->arena, b->jobs, b->njobs);
+    TRY_ALLOC(slot && text_list_add(&b->locations, &b->arena, job.location));
+    TRY_ALLOC(job.draft = arena_printf(&b->arena, "%s.%s", job.location, b->table->tx->id.text));
+    *slot = job;
+    return CALVE_OK;
+}
+
+static calve_status run_job(void *context, unsigned worker, size_t index, calve_error *err) {
+    building *b = context;
+    if (!b->indexers[worker]) TRY_ALLOC(b->indexers[worker] = indexer_new(b->scan, &b->space->budget));
+    return indexer_run(b->indexers[worker], &b->jobs[index], err);
+}
+
+static calve_status run_jobs(building *b, calve_error *err) {
+    if (!b->njobs) return CALVE_OK;
+    const table_metadata *m = table_view(b->table);
+    const scan_source source = {table_name(b->table).name, m, &m->schema, .progress = b->space->progress};
+    TRY(table_check_writable(b->table, err));
+    TRY(transaction_enter(b->table->tx, &b->table, 1, err));
+    TRY(scan_table_new(&source, &b->scan, err));
+    TRY_ALLOC(b->indexers = ARENA_NEW(&b->arena, indexer *, b->space->budget.threads));
+    TRY(threads_for(b->space->budget.threads, b->njobs, run_job, b, err));
+    return storage_sync(b->locations.items, b->locations.count, err);
+}
+
+calve_status indexes_build(const workspace *space, table *t, index_list indexes, const data_file *files, size_t count,
+                           sidecar_choice which, calve_error *err) {
+    SCOPED(building_end) building b = {.space = space, .table = t};
+    for (size_t i = 0; i < indexes.count; i++)
+        for (size_t f = 0; f < count; f++)
+            TRY(add_job(&b, (index_job){&files[f], &indexes.items[i], .keeps_existing = which == SIDECARS_MISSING},
+                        err));
+    return run_jobs(&b, err);
+}
+
+calve_status index_build_or_link(const workspace *space, table *t, const index_definition *d, const data_file *files,
+                                 const char *const *inherited, size_t count, calve_error *err) {
+    SCOPED(building_end) building b = {.space = space, .table = t};
+    for (size_t f = 0; f < count; f++)
+        TRY(add_job(&b, (index_job){&files[f], d, .inherited = inherited ? inherited[f] : NULL}, err));
+    return run_jobs(&b, err);
+}
+
+calve_status indexes_build_in(const workspace *space, table *t, index_list indexes, const partition_choice *choice,
+                              sidecar_choice which, calve_error *err) {
+    if (!indexes.count) return CALVE_OK;
+    SCOPED(arena_free) arena a = {0};
+    holdings found;
+    TRY(holdings_find(space, t, choice, &a, &found, err));
+    data_file *files = ARENA_NEW(&a, data_file, found.count);
+    TRY_ALLOC(files);
+    for (size_t i = 0; i < found.count; i++) files[i] = found.items[i].file;
+    return indexes_build(space, t, indexes, files, found.count, which, err);
+}
+
+/* The folder is listed, since older snapshots' files have sidecars too. A writer that is adding more will conflict. */
+calve_status index_release(table *t, const index_definition *d, calve_error *err) {
+    arena *kept = &t->tx->memory;
+    SCOPED(arena_free) arena a = {0};
+    const char *folder = arena_printf(&a, "%s/" INDEX_FOLDER, t->pinned->location);
+    const char *ending = arena_printf(&a, ".%s.puffin", d->id);
+    TRY_ALLOC(folder && ending);
+    text_list names;
+    TRY(table_rely_on_rows(t, err));
+    TRY(storage_list(folder, &a, &names.items, &names.count, err));
+    for (size_t i = 0; i < names.count; i++)
+        if (strstr(names.items[i], ending) && layout_name_carries(names.items[i], t->pinned->uuid))
+            TRY_ALLOC(text_list_add(&t->released, kept, arena_printf(kept, "%s/%s", folder, names.items[i])));
+    return CALVE_OK;
+}
+
+calve_status index_release_in(const workspace *space, table *t, const index_definition *d,
+                              const partition_choice *choice, calve_error *err) {
+    arena *kept = &t->tx->memory;
+    SCOPED(arena_free) arena a = {0};
+    holdings found;
+    TRY(holdings_find(space, t, choice, &a, &found, err));
+    for (size_t i = 0; i < found.count; i++)
+        TRY_ALLOC(text_list_add(&t->released, kept,
+                                index_sidecar_location(t->pinned, d, found.items[i].file.location, kept)));
+    return CALVE_OK;
+}
+
+calve_status indexes_add_sidecars(const table_metadata *m, text_list *locations, arena *a, calve_error *err) {
+    index_list all = {0};
+    if (locations->count) TRY(indexes_read(m, a, &all, err));
+    for (size_t f = 0, count = all.count ? locations->count : 0; f < count; f++) {
+        const char *relative = layout_relative(m->location, locations->items[f]);
+        if (relative && !layout_within(DATA_FOLDER, relative)) continue;
+        for (size_t i = 0; i < all.count; i++)
+            TRY_ALLOC(text_list_add(locations, a, index_sidecar_location(m, &all.items[i], locations->items[f], a)));
+    }
+    return CALVE_OK;
+}
+
+static bool check_layer(const index_definition *d, int at, const batch *rows, fault_list *faults) {
+    const column *c = &rows->columns[at];
+    size_t row = index_layer_find_stray(d->layer, c, 0);
+    if (row == c->rows) return true;
+    const bool *known = fault_rows(faults, rows->rows);
+    const char *reason = arena_printf(
+        faults->arena, "the geometry is no %s, as the layer_gtype of the index %s requires", d->layer->name, d->name);
+    for (; known && row < c->rows; row = index_layer_find_stray(d->layer, c, row + 1))
+        if (!known[row]) fault_add(faults, (fault){(uint32_t)row, at, .reason = reason, .number = ORA_WRONG_LAYER});
+    return known && !faults->failed;
+}
+
+bool indexes_check_layers(index_list indexes, const schema *columns, const batch *rows, fault_list *faults) {
+    for (size_t i = 0; i < indexes.count; i++) {
+        const index_definition *d = &indexes.items[i];
+        const field *f;
+        if (d->layer && index_fields(d, columns, &f) && !check_layer(d, (int)(f - columns->fields), rows, faults))
+            return false;
+    }
+    return true;
+}
