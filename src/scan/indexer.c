@@ -86,7 +86,8 @@ static calve_status add_boxes(indexer *x, const column *c, calve_error *err) {
         geo_box box = {-INFINITY, -INFINITY, INFINITY, INFINITY};
         double xy[2] = {NAN, NAN};
         if (wkb.size == WKB_POINT_BYTES && memcmp(wkb.data, "\1\1\0\0", 5) == 0) memcpy(xy, wkb.data + 5, sizeof xy);
-        if (!isnan(xy[0]) && !isnan(xy[1])) box = (geo_box){xy[0], xy[1], xy[0], xy[1]};
+        if (c->type->srid ? fabs(xy[0]) < 180 && fabs(xy[1]) < 90 : !isnan(xy[0]) && !isnan(xy[1]))
+            box = (geo_box){xy[0], xy[1], xy[0], xy[1]};
         *to++ = rtree_entry_of(&box, x->rows + row);
     }
     x->items.size += (size_t)(to - first) * sizeof *to;

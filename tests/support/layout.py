@@ -67,6 +67,20 @@ def history_files(metadata):
     return files
 
 
+def index_ids(metadata):
+    properties = metadata.get("properties", {}).items()
+    return [json.loads(text)["id"] for key, text in properties if key.startswith("calve.index.")]
+
+
+def sidecars_of(metadata, files):
+    """The sidecars that these files would have. Those of other engines' files have a hash in their names instead."""
+    folder, ids = local(metadata["location"]) / "_indexes", index_ids(metadata)
+    named = {folder / f"{file.name}.{index}.puffin" for file in files for index in ids}
+    return named | {
+        path for index in ids for path in folder.glob(f"{metadata['table-uuid']}-{'?' * 16}.{index}.puffin")
+    }
+
+
 def is_spill_file(path):
     return path.name.startswith("scratch-")
 
@@ -77,7 +91,10 @@ def stored_files(warehouse):
 
 
 def stray_files(warehouse):
-    """The files that no table reaches. A file that is reached must exist."""
-    reached = {file for metadata in catalog_entries(warehouse).values() for file in reachable_files(metadata)}
-    assert [file for file in reached if not file.exists()] == []
-    return stored_files(warehouse) - reached
+    """The files that no table reaches. A file that is reached must exist, and may have sidecars."""
+    strays = stored_files(warehouse)
+    for path in catalog_entries(warehouse).values():
+        reached = reachable_files(path)
+        assert [file for file in reached if not file.exists()] == []
+        strays -= reached | sidecars_of(json.loads(path.read_bytes()), reached)
+    return strays
