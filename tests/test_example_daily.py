@@ -59,7 +59,8 @@ def test_three_days_and_a_correction(warehouse, tmp_path, load):
     lines = list(till_lines(folder))
     good = [row for row in lines if row[4] > 0 and row[5] is not None]
     bad = [row for row in lines if row[4] == 0 or row[5] is None]
-    assert bad and any(row[0] // 100000 != row[1].day for row in good)
+    assert bad
+    assert any(row[0] // 100000 != row[1].day for row in good)
     check(warehouse, good)
     if load == SCRIPT:
         assert stored(warehouse, "sales_refused") == bad

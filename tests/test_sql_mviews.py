@@ -205,7 +205,8 @@ def test_life_of_a_view(sales):
     assert state(sales) == "NEEDS_COMPILE,COMPLETE"
     refuse(sales, REFRESH("c"), 942)
     run(sales, "drop materialized view v; drop materialized view if exists v;")
-    assert not sales.exists("v") and sales.stray_files() == set()
+    assert not sales.exists("v")
+    assert sales.stray_files() == set()
 
 
 def test_a_failed_refresh_changes_no_view(sales):

@@ -156,7 +156,8 @@ def test_damage_is_reported_and_stops_no_load(warehouse, position):
     path.write_bytes(content)
     run(warehouse, add(2, 1, 1))
     result = warehouse.run("sql", "select * from user_part_col_statistics", expect=None)
-    assert "damaged" in result.stderr and "DELETE_TABLE_STATS" in result.stderr
+    assert "damaged" in result.stderr
+    assert "DELETE_TABLE_STATS" in result.stderr
 
 
 def test_gathering_troubles_no_writer(warehouse, name_of):
