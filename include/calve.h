@@ -62,6 +62,7 @@ calve_progress calve_get_progress(const calve_session *session);
 /* Loading. The texts are those of the command's options of the same names. */
 
 typedef enum { CALVE_HEADER_DETECT, CALVE_HEADER_PRESENT, CALVE_HEADER_ABSENT } calve_header;
+typedef enum { CALVE_DECIMAL_DETECT, CALVE_DECIMAL_POINT, CALVE_DECIMAL_COMMA } calve_decimal_mark;
 #define CALVE_UNLIMITED UINT64_MAX
 
 typedef struct {
@@ -72,11 +73,13 @@ typedef struct {
     const char *const *points;
     size_t npoints;
     const char *replace_partition;
-    const char *delimiter, *encoding;
+    const char *delimiter, *encoding, *date_format;
     calve_header header;
+    calve_decimal_mark decimal_mark;
+    uint64_t skip_rows;
     uint64_t reject_limit;
     size_t target_file_bytes;
-    bool dry_run, force;
+    bool keep_empty_rows, dry_run, force;
 } calve_load_options;
 
 typedef struct {
@@ -87,6 +90,7 @@ typedef struct {
     const char *load_id;       /* NULL if no file was read */
     const char *rejects_table; /* NULL if no row was rejected */
     uint64_t rows_read, rows_loaded, rows_rejected, values_rounded;
+    uint64_t rows_skipped; /* empty rows, and titles that were found above a header; these are not among rows_read */
     /* With replace_partition: its name, the rows that it had, and the two kinds of rows loaded. Otherwise NULL and 0.
      */
     const char *partition;

@@ -8,7 +8,15 @@
 
 /* Options. Each command has a table of them, which also makes its help. */
 
-typedef enum { OPTION_FLAG, OPTION_TEXT, OPTION_LIST, OPTION_COUNT, OPTION_LIMIT, OPTION_SIZE } option_kind;
+typedef enum {
+    OPTION_FLAG,
+    OPTION_TEXT,
+    OPTION_LIST,
+    OPTION_COUNT,
+    OPTION_WHOLE,
+    OPTION_LIMIT,
+    OPTION_SIZE
+} option_kind;
 
 typedef struct {
     const char **items;

@@ -5,7 +5,7 @@
 
 static calve_load_options load;
 static text_list points;
-static bool header, no_header;
+static bool header, no_header, decimal_point, decimal_comma;
 
 static const option OPTIONS[] = {
     {"into", "TABLE", "the table, as [SCHEMA.]TABLE; created if it does not exist", OPTION_TEXT, &load.into},
@@ -17,6 +17,12 @@ static const option OPTIONS[] = {
     {"delimiter", "TEXT", "what separates fields (default: detected; \\t is a tab)", OPTION_TEXT, &load.delimiter},
     {"header", NULL, "the first row has the columns' names (default: detected)", OPTION_FLAG, &header},
     {"no-header", NULL, "the first row is data", OPTION_FLAG, &no_header},
+    {"skip-rows", "N", "pass over the first N lines of each text file (default: detected)", OPTION_WHOLE,
+     &load.skip_rows},
+    {"keep-empty-rows", NULL, "load a line of only delimiters as a row of NULLs", OPTION_FLAG, &load.keep_empty_rows},
+    {"date-format", "MASK", "of dates in text, such as DD/MM/YYYY (default: detected)", OPTION_TEXT, &load.date_format},
+    {"decimal-point", NULL, "numbers in text are like 1,234.5 (default: detected)", OPTION_FLAG, &decimal_point},
+    {"decimal-comma", NULL, "numbers in text are like 1.234,5", OPTION_FLAG, &decimal_comma},
     {"encoding", "NAME", "of the text, such as windows-1252 or UTF-16 (default: UTF-8)", OPTION_TEXT, &load.encoding},
     {"reject-limit", "N", "set up to N, or unlimited, bad rows aside in TABLE_rejects", OPTION_LIMIT,
      &load.reject_limit},
@@ -39,10 +45,11 @@ static void print_json(const calve_load_report *r) {
     const struct {
         const char *key;
         uint64_t count;
-    } counts[] = {
-        {"rows_read", r->rows_read},           {"rows_loaded", r->rows_loaded}, {"rows_rejected", r->rows_rejected},
-        {"values_rounded", r->values_rounded}, {"files_read", r->files_read},   {"files_skipped", r->files_skipped},
-        {"files_written", r->files_written},   {"bytes_read", r->bytes_read},   {"bytes_written", r->bytes_written}};
+    } counts[] = {{"rows_read", r->rows_read},           {"rows_loaded", r->rows_loaded},
+                  {"rows_rejected", r->rows_rejected},   {"rows_skipped", r->rows_skipped},
+                  {"values_rounded", r->values_rounded}, {"files_read", r->files_read},
+                  {"files_skipped", r->files_skipped},   {"files_written", r->files_written},
+                  {"bytes_read", r->bytes_read},         {"bytes_written", r->bytes_written}};
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) report_number(counts[i].key, (int64_t)counts[i].count);
     snprintf(number, sizeof number, "%" PRId64, r->snapshot_id);
     report_literal("snapshot_id", r->snapshot_id < 0 ? "null" : number);
@@ -82,6 +89,8 @@ static void print_report(const calve_load_report *r) {
     printf("  read      %s from %s, %s\n", show_things(r->rows_read, "row").text,
            show_things(r->files_read, "file").text, show_bytes(r->bytes_read).text);
     if (r->files_skipped) printf("  skipped   %s that the table holds\n", show_things(r->files_skipped, "file").text);
+    if (r->rows_skipped)
+        printf("  skipped   %s, empty or above the header\n", show_things(r->rows_skipped, "line").text);
     if (r->partition) {
         printf("  swapped   %s into ", show_things(r->rows_swapped_in, "row").text);
         show_text(r->partition, stdout);
@@ -107,6 +116,10 @@ static void print_report(const calve_load_report *r) {
 static calve_status run(calve_session *session, invocation *call, calve_error *err) {
     if (header && no_header) return usage_error(err, "give --header or --no-header, not both");
     load.header = header ? CALVE_HEADER_PRESENT : no_header ? CALVE_HEADER_ABSENT : CALVE_HEADER_DETECT;
+    if (decimal_point && decimal_comma) return usage_error(err, "give --decimal-point or --decimal-comma, not both");
+    load.decimal_mark = decimal_point   ? CALVE_DECIMAL_POINT
+                        : decimal_comma ? CALVE_DECIMAL_COMMA
+                                        : CALVE_DECIMAL_DETECT;
     load.sources = call->operands.items, load.nsources = call->operands.count;
     load.points = points.items, load.npoints = points.count;
 

@@ -70,6 +70,10 @@ static calve_status store(const option *o, const char *text, calve_error *err) {
             return usage_error(err, "--%s takes a number from 1 to %d, not \"%s\"", o->name, MOST_THREADS, text);
         *(unsigned *)o->target = (unsigned)n;
         break;
+    case OPTION_WHOLE:
+        if (!read_whole(text, o->target))
+            return usage_error(err, "--%s takes a whole number, not \"%s\"", o->name, text);
+        break;
     case OPTION_LIMIT:
         if (strcasecmp(text, "unlimited") != 0 && !read_whole(text, &n))
             return usage_error(err, "--%s takes a whole number or unlimited, not \"%s\"", o->name, text);

@@ -54,3 +54,13 @@ static inline unsigned ascii_take_number(span *s, unsigned most, uint32_t *numbe
 }
 
 static inline bool ascii_is_word(span s, const char *word) { return ascii_take_word(&s, word) && !s.size; }
+
+/* Whether two names differ only by case, spaces around them, or spaces for underscores. */
+static inline bool ascii_names_alike(span a, span b) {
+    a = ascii_trim(a), b = ascii_trim(b);
+    if (a.size != b.size) return false;
+    for (size_t i = 0; i < a.size; i++)
+        if ((a.data[i] == ' ' ? '_' : ascii_lower(a.data[i])) != (b.data[i] == ' ' ? '_' : ascii_lower(b.data[i])))
+            return false;
+    return true;
+}

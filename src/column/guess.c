@@ -3,6 +3,7 @@
 #include "column/ascii.h"
 #include "column/moment.h"
 #include "column/number.h"
+#include "column/spelling.h"
 
 enum {
     SEEN_TEXT = 1 << 0,
@@ -17,9 +18,10 @@ enum {
     SEEN_CODE = 1 << 9,       /* 1E3, which is a number only beside others that are clearly no codes */
     SEEN_SPECIAL = 1 << 10,   /* NaN or Inf, which is a number only beside others */
     SEEN_NO_DOUBLE = 1 << 11, /* a number that a double would change */
+    SEEN_DOUBTFUL = 1 << 12,  /* 555 123 456, which is an integer only beside clear numbers */
 
-    ANY_EXACT = SEEN_INTEGER | SEEN_HUGE | SEEN_FIXED | SEEN_NO_DOUBLE,
-    ANY_DOUBLE = SEEN_INTEGER | SEEN_HUGE | SEEN_FIXED | SEEN_EXPONENT | SEEN_CODE | SEEN_SPECIAL,
+    ANY_EXACT = SEEN_INTEGER | SEEN_DOUBTFUL | SEEN_HUGE | SEEN_FIXED | SEEN_NO_DOUBLE,
+    ANY_DOUBLE = SEEN_INTEGER | SEEN_DOUBTFUL | SEEN_HUGE | SEEN_FIXED | SEEN_EXPONENT | SEEN_CODE | SEEN_SPECIAL,
 };
 
 /* A decimal gets 18 digits while its values use at most 14 of them, since later loads must fit it too. */
@@ -38,30 +40,40 @@ static uint32_t number_kind(const numeral *n) {
     return fits ? SEEN_INTEGER : SEEN_HUGE;
 }
 
-static uint32_t moment_kind(span text) {
+static uint32_t moment_kind(const moment *m) {
+    return m->loose ? SEEN_TEXT : m->zoned ? SEEN_ZONED : m->has_time ? SEEN_TIMESTAMP : SEEN_DATE;
+}
+
+/* Under the user's own mask, 31/02/2024 is a bad date rather than text. */
+static uint32_t classify_moment(const text_spelling *s, span text) {
     moment m;
     int64_t unused;
     const datatype widest = {.kind = TYPE_TIMESTAMPTZ};
-    if (moment_parse(text, &widest, &m) != FITS || m.loose || moment_fit(&m, &widest, &unused) != FITS)
-        return SEEN_TEXT;
-    return m.zoned ? SEEN_ZONED : m.has_time ? SEEN_TIMESTAMP : SEEN_DATE;
+    verdict v = spelling_moment(s, text, &widest, &m);
+    if (v == FITS) v = moment_fit(&m, &widest, &unused);
+    return v == FITS || (v == MISFIT_DAY && s->format) ? moment_kind(&m) : SEEN_TEXT;
 }
 
 /* The guess from one value. Trying it as a double is the costly part. */
-static type_guess classify(span text, bool try_double) {
+static type_guess classify(const text_spelling *s, span text, bool try_double) {
+    if (s->loose) text = spelling_trim(s, text);
+    if (!text.size) return (type_guess){0};
+    respelled plain;
     numeral n;
-    if (numeral_parse(text, &n)) {
+    if (spelling_plain_number(s, text, &plain) && !plain.code && numeral_parse(plain.text, &n)) {
         size_t whole = n.whole.size == 1 && n.whole.data[0] == '0' ? 0 : n.whole.size;
-        uint32_t seen = number_kind(&n) | (try_double && !numeral_survives_double(&n, text) ? SEEN_NO_DOUBLE : 0);
+        uint32_t seen = number_kind(&n);
+        if (plain.doubtful) seen = seen == SEEN_INTEGER ? SEEN_DOUBTFUL : SEEN_TEXT;
+        if (try_double && !numeral_survives_double(&n, plain.text)) seen |= SEEN_NO_DOUBLE;
         return (type_guess){seen, (uint8_t)MIN(whole, UINT8_MAX), (uint8_t)MIN(n.fraction.size, UINT8_MAX)};
     }
     if (ascii_is_word(text, "true") || ascii_is_word(text, "false")) return (type_guess){.seen = SEEN_BOOLEAN};
-    return (type_guess){.seen = number_is_special(text) ? SEEN_SPECIAL : moment_kind(text)};
+    return (type_guess){.seen = number_is_special(text) ? SEEN_SPECIAL : classify_moment(s, text)};
 }
 
-void guess_add(type_guess *g, span text) {
-    if (!text.size || (g->seen & SEEN_TEXT)) return;
-    type_guess one = classify(text, !(g->seen & SEEN_NO_DOUBLE));
+void guess_add(type_guess *g, const text_spelling *s, span text) {
+    if (g->seen & SEEN_TEXT) return;
+    type_guess one = classify(s, text, !(g->seen & SEEN_NO_DOUBLE));
     guess_merge(g, &one);
 }
 
@@ -86,18 +98,18 @@ static type_kind kind_for(const type_guess *g) {
     uint32_t seen = g->seen;
     if (seen == SEEN_BOOLEAN) return TYPE_BOOL;
     if (seen == SEEN_DATE) return TYPE_DATE;
-    if (seen == SEEN_ZONED) return TYPE_TIMESTAMPTZ;
+    if (only(seen, SEEN_DATE | SEEN_ZONED)) return TYPE_TIMESTAMPTZ;
     if (only(seen, SEEN_DATE | SEEN_TIMESTAMP)) return TYPE_TIMESTAMP;
-    if (only(seen, SEEN_INTEGER | SEEN_NO_DOUBLE)) return TYPE_LONG;
+    if (only(seen, SEEN_DOUBTFUL | SEEN_NO_DOUBLE)) return TYPE_STRING;
+    if (only(seen, SEEN_INTEGER | SEEN_DOUBTFUL | SEEN_NO_DOUBLE)) return TYPE_LONG;
     if (only(seen, ANY_EXACT) && g->whole_digits + g->scale <= TYPE_MAX_PRECISION) return TYPE_DECIMAL;
     bool clearly_real = (seen & (SEEN_FIXED | SEEN_EXPONENT)) || ((seen & SEEN_INTEGER) && (seen & SEEN_SPECIAL));
     return only(seen, ANY_DOUBLE) && clearly_real ? TYPE_DOUBLE : TYPE_STRING;
 }
 
-void guess_result(const type_guess *g, datatype *type, text_style *style) {
+datatype guess_result(const type_guess *g) {
     type_kind kind = kind_for(g);
-    *type = kind == TYPE_DECIMAL ? decimal_for(g) : (datatype){.kind = kind};
-    *style = (text_style){.guessed = true};
+    return kind == TYPE_DECIMAL ? decimal_for(g) : (datatype){.kind = kind};
 }
 
 static int digits_allowed(const datatype *t) {
@@ -108,17 +120,20 @@ int128 guess_limit(const datatype *t) {
     return t->kind == TYPE_DECIMAL ? power_of_ten(digits_allowed(t)) - 1 : number_limit(t);
 }
 
-bool guess_keeps(const datatype *t, span text) {
-    type_guess one = classify(text, t->kind == TYPE_DOUBLE);
+bool guess_keeps(const datatype *t, const text_spelling *s, span text) {
+    type_guess one = classify(s, text, t->kind == TYPE_DOUBLE);
+    if (!one.seen) return true;
     switch (t->kind) {
     case TYPE_BOOL: return one.seen == SEEN_BOOLEAN;
-    case TYPE_LONG: return one.seen == SEEN_INTEGER;
+    case TYPE_LONG: return only(one.seen, SEEN_INTEGER | SEEN_DOUBTFUL);
     case TYPE_DECIMAL:
         return only(one.seen, ANY_EXACT) && one.scale <= t->scale && one.whole_digits + t->scale <= digits_allowed(t);
     case TYPE_DOUBLE: return only(one.seen, ANY_DOUBLE);
-    case TYPE_DATE: return one.seen == SEEN_DATE;
-    case TYPE_TIMESTAMP: return only(one.seen, SEEN_DATE | SEEN_TIMESTAMP);
-    case TYPE_TIMESTAMPTZ: return one.seen == SEEN_ZONED;
     default: return true;
     }
+}
+
+bool guess_keeps_moment(const datatype *t, const moment *m) {
+    uint32_t timed = t->kind == TYPE_TIMESTAMP ? SEEN_TIMESTAMP : t->kind == TYPE_TIMESTAMPTZ ? SEEN_ZONED : 0;
+    return only(moment_kind(m), SEEN_DATE | timed);
 }

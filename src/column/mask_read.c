@@ -202,6 +202,7 @@ verdict mask_read(const mask_reader *reader, span text, moment *out) {
         }
     }
     if (r.rest.size) return MISFIT_MASK_LONG;
+    out->has_time = r.seen & bit(MASK_HH24);
     TRY_FIT(settle_date(&r));
     return settle_time(&r);
 }

@@ -4,7 +4,7 @@
 #include "column/mask.h"
 #include "column/moment.h"
 
-typedef struct {
+typedef struct mask_reader {
     date_mask mask;
     civil_date today; /* gives the century of YY and RR, and a year or month that the mask lacks */
 } mask_reader;

@@ -55,10 +55,10 @@ static bool take_date(span *text, moment *m) {
            take_pair(text, m, &m->date.day);
 }
 
-static bool take_time(span *text, moment *m) {
+bool moment_take_time(span *text, char mark, moment *m) {
     m->has_time = true;
-    if (!take_pair(text, m, &m->hour) || !ascii_take(text, ':') || !take_pair(text, m, &m->minute)) return false;
-    if (!ascii_take(text, ':')) return true;
+    if (!take_pair(text, m, &m->hour) || !ascii_take(text, mark) || !take_pair(text, m, &m->minute)) return false;
+    if (!ascii_take(text, mark)) return true;
     if (!take_pair(text, m, &m->second)) return false;
     if (!ascii_take(text, '.') && !ascii_take(text, ',')) return true;
     span digits = ascii_take_digits(text);
@@ -76,7 +76,7 @@ verdict moment_parse(span text, const datatype *to, moment *out) {
         if (!text.size) return FITS;
         if (!ascii_take(&text, ' ') && !ascii_take_word(&text, "T")) return malformed;
     }
-    if (!take_time(&text, out)) return malformed;
+    if (!moment_take_time(&text, ':', out)) return malformed;
     if (!text.size) return FITS;
     ascii_take(&text, ' ');
     verdict zone = moment_take_zone(&text, out);
@@ -96,7 +96,9 @@ verdict moment_fit(const moment *m, const datatype *to, int64_t *out) {
     if (m->second > 59) return MISFIT_SECOND;
     if (m->zoned && to->kind != TYPE_TIMESTAMPTZ) return MISFIT_ZONED;
     int64_t seconds = (int64_t)(m->hour * 3600 + m->minute * 60 + m->second) - m->offset_seconds;
+    if (to->kind == TYPE_DATE && !seconds && !m->nanos) return *out = calendar_days(m->date), FITS;
     if (to->kind != TYPE_TIME) seconds += calendar_days(m->date) * 86400;
+    if (to->kind != TYPE_DATE && !m->nanos && !__builtin_mul_overflow(seconds, US_PER_SECOND, out)) return FITS;
     return moment_fit_nanos((int128)seconds * NS_PER_SECOND + m->nanos, to, out);
 }
 

@@ -26,7 +26,9 @@ typedef struct {
 /* Reads a time of day for TIME, else a date with perhaps a time and a zone. */
 verdict moment_parse(span text, const datatype *to, moment *out);
 
-/* These take a part from the front of the text: the digits after a second's point; Z, UTC, GMT or an offset. */
+/* These take a part from the front of the text: a time of day with `mark` between its fields; the digits after a
+ * second's point; Z, UTC, GMT or an offset. */
+bool moment_take_time(span *text, char mark, moment *m);
 void moment_set_fraction(moment *m, span digits);
 verdict moment_take_zone(span *text, moment *m);
 

@@ -4,6 +4,7 @@
 #include "column/guess.h"
 #include "column/mask_read.h"
 #include "column/number.h"
+#include "column/spelling.h"
 #include "column/text_kernels.h"
 
 #include <assert.h>
@@ -68,21 +69,36 @@ typedef struct {
 static verdict read_temporal(const cell_reader *r, span text, int64_t *out) {
     if (r->style->mask && !r->mask) return MISFIT_BAD_MASK;
     moment m;
-    verdict v = r->style->mask ? mask_read(r->mask, text, &m) : moment_parse(text, r->type, &m);
+    verdict v = r->style->mask ? mask_read(r->mask, text, &m) : spelling_moment(&r->style->spelling, text, r->type, &m);
     if (v != FITS && !r->style->mask && r->mask && mask_read(r->mask, text, &m) == FITS) v = FITS;
     TRY_FIT(v);
+    if (r->style->guessed && !guess_keeps_moment(r->type, &m)) return MISFIT_GUESS;
     return moment_fit(&m, r->type, out);
+}
+
+static verdict read_number(const cell_reader *r, span text, value *out) {
+    const text_spelling *s = &r->style->spelling;
+    respelled plain;
+    verdict v = !spelling_plain_number(s, text, &plain) ? MISFIT_NUMBER
+                : type_is_exact(r->type)                ? read_exact(plain.text, r->type, out)
+                                                        : number_nearest_real(plain.text, r->type, &out->real);
+    if (!s->loose || plain.text.data != text.data || (v != MISFIT_NUMBER && v != MISFIT_INTEGER)) return v;
+    bool other_mark = spelling_number(s->mark == MARK_COMMA ? MARK_POINT : MARK_COMMA, text, &plain);
+    return !other_mark ? v : s->mark == MARK_COMMA ? MISFIT_NOT_COMMA : MISFIT_NOT_POINT;
 }
 
 /* The complete conversion of a cell that is not empty. FIXED and UUID are decoded in their slot. */
 static verdict read_cell(const cell_reader *r, span text, char *slot, value *out) {
     const datatype *t = r->type;
-    if (r->style->guessed && !guess_keeps(t, text)) return MISFIT_GUESS;
-    text = ascii_trim(text);
+    const text_spelling *s = &r->style->spelling;
+    if (t->kind == TYPE_DECIMAL && text_read_wide(text, t, r->style, &out->wide)) return FITS;
+    span trimmed = spelling_trim(s, text);
+    if (r->style->guessed && !s->loose && trimmed.size != text.size) return MISFIT_GUESS;
+    text = trimmed;
     if (!text.size) return out->null = true, FITS;
-    if (type_is_exact(t)) return read_exact(text, t, out);
-    if (type_is_real(t)) return number_nearest_real(text, t, &out->real);
     if (type_is_temporal(t)) return read_temporal(r, text, &out->integer);
+    if (r->style->guessed && !guess_keeps(t, s, text)) return MISFIT_GUESS;
+    if (type_is_exact(t) || type_is_real(t)) return read_number(r, text, out);
     if (t->kind == TYPE_BOOL) return read_boolean(text, &out->integer);
     size_t width = type_width(t);
     out->bytes = (span){slot, width};
@@ -94,6 +110,7 @@ static verdict read_cell(const cell_reader *r, span text, char *slot, value *out
 static bool read_dated(const text_cells *cells, const datatype *t, const text_style *style, void *slots,
                        uint8_t *states) {
     static const char day_alone[] = "YYYY-MM-DD";
+    if (style->spelling.mask) return false;
     if (style->mask) return !style->guessed && text_read_masked(cells, style->mask, t, slots, states);
     if (t->kind == TYPE_DATE) {
         text_read_dates(cells, slots, states);
@@ -110,12 +127,12 @@ static void read_common(text_builder *b, const text_cells *cells, const text_sty
     void *slots = builder_slots(b);
     uint8_t *states = builder_states(b);
     if (type_is_exact(t)) {
-        text_read_exact(cells, t, style->guessed, slots, states);
+        text_read_exact(cells, t, style, slots, states);
         builder_match_width(b, cells->count);
     } else if (t->kind == TYPE_BOOL) {
         read_booleans(cells, style->guessed, slots, states);
     } else if (t->kind == TYPE_DOUBLE) {
-        text_read_doubles(cells, style->guessed, slots, states);
+        text_read_doubles(cells, style, slots, states);
     } else if (!type_has_date(t) || !read_dated(cells, t, style, slots, states)) {
         text_leave_pending(cells, b->column.width, slots, states);
     }
@@ -128,9 +145,9 @@ static bool read_pending(text_builder *b, const text_cells *cells, const text_st
     calve_error reported_for_each_value;
     const uint8_t *states = builder_states(b);
     size_t count = cells->count;
-    const char *spelling = style->mask ? style->mask : style->second_mask;
+    const char *format = style->mask ? style->mask : style->second_mask;
     if (builder_next_pending(states, 0, count) == count) return true;
-    if (spelling && mask_reader_init(&mask, spelling, &reported_for_each_value) == CALVE_OK) reader.mask = &mask;
+    if (format && mask_reader_init(&mask, format, &reported_for_each_value) == CALVE_OK) reader.mask = &mask;
 
     for (size_t i = builder_next_pending(states, 0, count); i < count; i = builder_next_pending(states, i + 1, count)) {
         span text = text_cell(cells, i);
@@ -139,7 +156,7 @@ static bool read_pending(text_builder *b, const text_cells *cells, const text_st
         faults->rounded += v == FITS_ROUNDED;
         if (!verdict_fits(v)) {
             fault where = {.row = (uint32_t)(b->column.rows + i), .column = column_index, .value = text};
-            verdict_report(v, reader.type, style->mask, where, faults);
+            verdict_report(v, reader.type, style->mask ? style->mask : style->spelling.format, where, faults);
             converted.null = true;
         }
         if (!builder_set(b, i, count, &converted)) return false;

@@ -13,12 +13,31 @@ typedef struct {
     size_t count;
 } text_cells;
 
+typedef enum { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST } date_order;
+
+typedef enum {
+    MARK_PLAIN,   /* a point is the decimal mark, and a comma is refused */
+    MARK_UNKNOWN, /* both are refused */
+    MARK_POINT,   /* these two let the other mark part thousands */
+    MARK_COMMA,
+} decimal_mark;
+
+/* How people have written one column; see spelling.h. */
+typedef struct {
+    bool loose; /* unset, only ISO dates and plain numbers are read, and the rest of this is zero */
+    decimal_mark mark;
+    date_order order;
+    const char *format;             /* the user's date mask, or NULL */
+    const struct mask_reader *mask; /* that mask, if it says more than `order` does */
+} text_spelling;
+
 /* How values are spelled. All zero reads ISO dates and plain numbers, and allows spaces around them. */
 typedef struct {
     const char *mask; /* an Oracle date mask such as DD/MM/YYYY, or NULL */
     /* The type is only a guess, so a value that it would not give back as written (007, for one) is a fault. */
     bool guessed;
     const char *second_mask; /* without `mask`: for a value that is not in ISO form; may be NULL */
+    text_spelling spelling;  /* without either mask */
 } text_style;
 
 /* Fills a column over several calls, so that a scanner can convert its text while that is still in the cache. */

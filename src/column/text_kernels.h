@@ -13,12 +13,15 @@ static inline void text_leave_pending(const text_cells *cells, size_t width, voi
 }
 
 /* Each writes the slot and the state of every cell, with decimals in 8 bytes. */
-void text_read_exact(const text_cells *cells, const datatype *t, bool guessed, void *slots, uint8_t *states);
-void text_read_doubles(const text_cells *cells, bool guessed, double *slots, uint8_t *states);
+void text_read_exact(const text_cells *cells, const datatype *t, const text_style *style, void *slots, uint8_t *states);
+void text_read_doubles(const text_cells *cells, const text_style *style, double *slots, uint8_t *states);
 void text_read_dates(const text_cells *cells, int32_t *slots, uint8_t *states);
 void text_read_timestamps(const text_cells *cells, const datatype *t, bool guessed, int64_t *slots, uint8_t *states);
 /* False, with nothing done, if the mask or the type is beyond it. */
 bool text_read_masked(const text_cells *cells, const char *mask, const datatype *t, void *slots, uint8_t *states);
+
+/* One cell of a decimal that those have left because it needs 16 bytes. False leaves it to the complete conversion. */
+bool text_read_wide(span text, const datatype *t, const text_style *style, int128 *out);
 
 /* The whole of text_append for STRING and BINARY, but for builder_advance. With `hex` unset, a binary is its text. */
 MUST_USE bool text_read_bytes(text_builder *b, const text_cells *cells, bool hex, int32_t column_index,

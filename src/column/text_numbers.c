@@ -2,7 +2,9 @@
 #include "column/text_numbers.h"
 
 #include "base/cpu.h"
+#include "column/ascii.h"
 #include "column/guess.h"
+#include "column/spelling.h"
 
 /* Adds the digits at `at` to the end of `number`, which may wrap around, and returns where they stop. */
 ALWAYS_INLINE const char *take_digits(const char *at, const char *end, uint64_t *number) {
@@ -16,7 +18,7 @@ ALWAYS_INLINE const char *take_digits(const char *at, const char *end, uint64_t 
     }
 }
 
-/* Reads up to 19 digits. */
+/* Reads up to 19 digits, after perhaps 0.000. */
 ALWAYS_INLINE bool read_plain(span text, bool guessed, plain_number *n) {
     const char *end = text.data + text.size;
     *n = (plain_number){.negative = text.data[0] == '-'};
@@ -27,7 +29,13 @@ ALWAYS_INLINE bool read_plain(span text, bool guessed, plain_number *n) {
         at = take_digits(at + 1, end, &n->digits);
     }
     if (guessed && ((*first == '0' && whole > 1) || (n->negative && !n->digits))) return false;
-    return at == end && whole + n->places - 1 < 19;
+    if (at != end) return false;
+    size_t digits = whole + n->places;
+    if (digits > 19 && whole == 1 && *first == '0') {
+        digits--;
+        for (const char *zero = first + 2; zero < first + 5 && *zero == '0'; zero++) digits--;
+    }
+    return digits - 1 < 19;
 }
 
 #ifdef __x86_64__
@@ -36,19 +44,75 @@ ALWAYS_INLINE bool read_plain(span text, bool guessed, plain_number *n) {
 #define RAN_AVX2(call) false
 #endif
 
-void text_read_exact(const text_cells *cells, const datatype *t, bool guessed, void *slots, uint8_t *states) {
-    int128 limit = t->whole_zeros ? 0 : guessed ? guess_limit(t) : number_limit(t);
-    number_rules rules = {(uint64_t)MIN(limit, INT64_MAX), (uint64_t)t->scale, t->kind == TYPE_INT, guessed};
-    if (!RAN_AVX2(text_read_exact_avx2(cells, rules, slots, states)))
+/* Leaves in `text` the plain spelling that was read, which may be in `room`. */
+ALWAYS_INLINE bool read_spelled(span *text, const text_style *style, respelled *room, plain_number *n) {
+    const text_spelling *s = &style->spelling;
+    if (!spelling_doubts_points(s) && read_plain(*text, style->guessed, n)) return true;
+    if (!s->loose || !spelling_number(s->mark, ascii_trim(*text), room) || room->code || room->doubtful) return false;
+    return read_plain(*text = room->text, style->guessed, n);
+}
+
+static int128 limit_of(const datatype *t, bool guessed) {
+    return t->whole_zeros ? 0 : guessed ? guess_limit(t) : number_limit(t);
+}
+
+void text_read_exact(const text_cells *cells, const datatype *t, const text_style *style, void *slots,
+                     uint8_t *states) {
+    int128 limit = limit_of(t, style->guessed);
+    number_rules rules = {(uint64_t)MIN(limit, INT64_MAX), (uint64_t)t->scale, t->kind == TYPE_INT, style->guessed};
+    /* Without a scale, the vector code reads no point. */
+    if ((t->scale && spelling_doubts_points(&style->spelling)) ||
+        !RAN_AVX2(text_read_exact_avx2(cells, rules, slots, states)))
         text_leave_pending(cells, rules.small ? 4 : 8, slots, states);
     size_t count = cells->count;
+    respelled room;
     for (size_t i = builder_next_pending(states, 0, count); i < count; i = builder_next_pending(states, i + 1, count)) {
+        span text = text_cell(cells, i);
         plain_number n;
-        if (read_plain(text_cell(cells, i), guessed, &n) && plain_to_exact(n, true, rules, slots, i))
-            states[i] = ROW_DONE;
+        if (read_spelled(&text, style, &room, &n) && plain_to_exact(n, true, rules, slots, i)) states[i] = ROW_DONE;
     }
 }
 
-void text_read_doubles(const text_cells *cells, bool guessed, double *slots, uint8_t *states) {
-    if (!RAN_AVX2(text_read_doubles_avx2(cells, guessed, slots, states))) text_leave_pending(cells, 8, slots, states);
+bool text_read_wide(span text, const datatype *t, const text_style *style, int128 *out) {
+    respelled room;
+    plain_number n;
+    uint128 size;
+    if (!read_spelled(&text, style, &room, &n) || n.places > (size_t)t->scale ||
+        __builtin_mul_overflow((uint128)n.digits, (uint128)power_of_ten(t->scale - (int)n.places), &size) ||
+        size > (uint128)limit_of(t, style->guessed))
+        return false;
+    *out = n.negative ? -(int128)size : (int128)size;
+    return true;
+}
+
+/* True only if the digits are the shortest of their nearest double: none of their length are closer to it, and no
+ * shorter ones lie within half a step of it. All is scaled by 10^places * 2^shift, which makes it whole. */
+static bool are_shortest(plain_number n, double nearest) {
+    while (n.places && n.digits % 10 == 0) n.digits /= 10, n.places--;
+    if (n.digits < powers_of_ten[15]) return true;
+    uint64_t bits = load_u64(&nearest), mantissa = (bits & ((UINT64_C(1) << 52) - 1)) | UINT64_C(1) << 52;
+    int shift = 1075 - (int)(bits >> 52 & 0x7ff) - (int)n.places;
+    if (shift < 0 || shift > 60) return false;
+    uint64_t step = (uint64_t)(power_of_ten((int)n.places) >> n.places);
+    int128 exact = (int128)mantissa * step, unit = (int128)1 << shift;
+    int128 error = exact - n.digits * unit, below = (n.digits - n.digits % 10) * unit;
+    return 2 * error < unit && -2 * error < unit && 2 * (exact - below) > step &&
+           2 * (below + 10 * unit - exact) > step;
+}
+
+void text_read_doubles(const text_cells *cells, const text_style *style, double *slots, uint8_t *states) {
+    if (spelling_doubts_points(&style->spelling) ||
+        !RAN_AVX2(text_read_doubles_avx2(cells, style->guessed, slots, states)))
+        text_leave_pending(cells, 8, slots, states);
+    size_t count = cells->count;
+    respelled room;
+    for (size_t i = builder_next_pending(states, 0, count); i < count; i = builder_next_pending(states, i + 1, count)) {
+        span text = text_cell(cells, i);
+        plain_number n;
+        double nearest;
+        if (!read_spelled(&text, style, &room, &n)) continue;
+        if (plain_to_double(n, true, &nearest) ||
+            (real_parse(text.data, text.size, false, &nearest) && (!style->guessed || are_shortest(n, nearest))))
+            slots[i] = nearest, states[i] = ROW_DONE;
+    }
 }

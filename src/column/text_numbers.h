@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     uint64_t digits;   /* all of them, without the point */
-    size_t places;     /* at most 19 */
+    size_t places;     /* at most 22 */
     uint64_t negative; /* 1 or 0; a bool would share its register with the last cell's result, and wait for it */
 } plain_number;
 

@@ -44,7 +44,23 @@ static const struct {
     [MISFIT_REGION] = {1882, NAMES_NOTHING, "has a time zone that is neither UTC nor an offset such as -05:00"},
     [MISFIT_ZONED] = {1830, NAMES_TYPE, "has a time zone, which %s would lose; use TIMESTAMPTZ"},
     [MISFIT_TIME_OF_DAY] = {1830, NAMES_NOTHING, "has a time of day, which DATE would lose; use TIMESTAMP"},
+    [MISFIT_OPEN_ORDER] = {1861, NAMES_NOTHING,
+                           "may have the day or the month first, and nothing in the input says which; give "
+                           "--date-format DD/MM/YYYY or --date-format MM/DD/YYYY"},
+    [MISFIT_NOT_DAY_FIRST] = {1843, NAMES_NOTHING, "has no valid month, as this column has the day first"},
+    [MISFIT_NOT_MONTH_FIRST] = {1843, NAMES_NOTHING, "has no valid month, as this column has the month first"},
+    [MISFIT_SHORT_YEAR] = {1861, NAMES_NOTHING,
+                           "does not show which part is the year; give a mask, as in --date-format DD/MM/RR"},
+    [MISFIT_OPEN_MARK] = {1722, NAMES_NOTHING,
+                          "may have a decimal mark or a thousands mark, and the file does not say which; give "
+                          "--decimal-point or --decimal-comma"},
+    [MISFIT_NOT_COMMA] = {1722, NAMES_NOTHING,
+                          "is not a number where the decimal mark is a comma, as it is in this column"},
+    [MISFIT_NOT_POINT] = {1722, NAMES_NOTHING,
+                          "is not a number where the decimal mark is a point; for a comma, give --decimal-comma"},
 };
+
+const char *verdict_reason(verdict v) { return misfits[v].reason; }
 
 void verdict_report(verdict v, const datatype *target, const char *mask, fault where, fault_list *faults) {
     where.number = misfits[v].number;

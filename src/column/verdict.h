@@ -42,6 +42,13 @@ typedef enum {
     MISFIT_REGION,
     MISFIT_ZONED,
     MISFIT_TIME_OF_DAY,
+    MISFIT_OPEN_ORDER,
+    MISFIT_NOT_DAY_FIRST,
+    MISFIT_NOT_MONTH_FIRST,
+    MISFIT_SHORT_YEAR,
+    MISFIT_OPEN_MARK,
+    MISFIT_NOT_COMMA,
+    MISFIT_NOT_POINT,
 } verdict;
 
 static inline bool verdict_fits(verdict v) { return v <= FITS_ROUNDED; }
@@ -52,6 +59,9 @@ static inline bool verdict_fits(verdict v) { return v <= FITS_ROUNDED; }
         verdict fit_ = (call);                                                                                         \
         if (fit_ != FITS) return fit_;                                                                                 \
     } while (0)
+
+/* The words for a misfit that names no type or mask. */
+const char *verdict_reason(verdict v);
 
 /* Adds `where` to the faults with the reason and number of a misfit. `mask` is the date mask in use, or NULL. */
 void verdict_report(verdict v, const datatype *target, const char *mask, fault where, fault_list *faults);

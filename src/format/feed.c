@@ -222,6 +222,10 @@ static calve_status feed_next(stream *s, unsigned worker, stream_batch *b, calve
     return CALVE_OK;
 }
 
+const feed_binding *feed_latest_binding(const stream *s, unsigned worker) {
+    return &((const feed *)s)->readers[worker].open->binding;
+}
+
 calve_status feed_latest(stream *s, unsigned worker, const feed_binding **binding, row_origin *first,
                          calve_error *err) {
     const reader *r = &((feed *)s)->readers[worker];

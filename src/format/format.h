@@ -15,10 +15,13 @@ typedef enum { HEADER_DETECT, HEADER_PRESENT, HEADER_ABSENT } header_choice;
 typedef struct {
     const char *delimiter; /* NULL to detect it */
     header_choice header;
-    const char *encoding;   /* NULL for UTF-8 */
-    const schema *expected; /* the columns that the caller hopes to find, if it knows: evidence for detection */
-    size_t cursor_bytes;    /* what one cursor should hold at most, beside its batch */
-    unsigned threads;       /* how many cursors may be at work, to size the pieces */
+    const char *encoding;           /* NULL for UTF-8 */
+    uint64_t skip_lines;            /* at the start of each text file */
+    bool skips_empty_rows;          /* a line of only spaces and delimiters makes no row */
+    _Atomic uint64_t *rows_skipped; /* gains those, and the lines above a header; may be NULL */
+    const schema *expected;         /* the columns that the caller hopes to find, if it knows: evidence for detection */
+    size_t cursor_bytes;            /* what one cursor should hold at most, beside its batch */
+    unsigned threads;               /* how many cursors may be at work, to size the pieces */
 } read_options;
 
 typedef struct input_format input_format;
@@ -29,6 +32,7 @@ typedef struct {
     const char *name; /* for messages */
     schema columns;   /* in a format without types, all are strings */
     bool named;       /* false for text without a header: the columns are c1, c2, ... and match by position */
+    bool semicolons;  /* part the fields, as they do where the decimal mark is a comma */
     /* The flags that would pin what was guessed, such as "--delimiter ';' --header"; NULL when nothing was. */
     const char *detected;
 } input;
@@ -67,8 +71,8 @@ struct input_format {
     /* Reads the header or the footer. Borrows the file until close. Errors name the file as `name`. */
     calve_status (*open)(file *f, const char *name, const read_options *options, input **out, calve_error *err);
     void (*close)(input *in);
-    /* Formats without types: shows `see` the non-null values of some rows, to guess types from. Before any claim. */
-    calve_status (*sample)(input *in, void (*see)(void *context, size_t column, span text), void *context,
+    /* Formats without types: shows `see` the non-null values of up to `rows` first rows. Before any claim. */
+    calve_status (*sample)(input *in, size_t rows, void (*see)(void *context, size_t column, span text), void *context,
                            calve_error *err);
 
     cursor *(*cursor_new)(void); /* NULL when memory runs out */

@@ -1,6 +1,7 @@
 #include "load/match.h"
 
 #include "base/threads.h"
+#include "column/ascii.h"
 #include "column/cast.h"
 #include "column/declare.h"
 #include "column/points.h"
@@ -16,7 +17,20 @@ typedef struct {
     arena arena;
     pthread_mutex_t lock; /* over the arena and `detected` once reading has begun */
     const char *detected;
+    _Atomic uint64_t rows_skipped;
 } matcher;
+
+/* The expected column of this name, or else the only one whose name is like it, or -1. */
+static int find_expected(const matcher *m, const char *name) {
+    int found = schema_find(&m->expected, name);
+    if (found >= 0) return found;
+    for (size_t i = 0; i < m->expected.count; i++) {
+        if (!ascii_names_alike(span_of(m->expected.fields[i].name), span_of(name))) continue;
+        if (found >= 0) return -1;
+        found = (int)i;
+    }
+    return found;
+}
 
 static calve_status refuse_extra(const matcher *m, const input *in, const char *name, calve_error *err) {
     SCOPED(buffer_free) buffer names = {0};
@@ -43,7 +57,7 @@ static calve_status place_by_name(const matcher *m, const input *in, size_t *pla
     for (size_t i = 0; i < in->columns.count; i++) {
         const char *name = in->columns.fields[i].name;
         bool in_order = i < m->expected.count && strcmp(m->expected.fields[i].name, name) == 0;
-        int found = in_order ? (int)i : schema_find(&m->expected, name);
+        int found = in_order ? (int)i : find_expected(m, name);
         if (found < 0) return refuse_extra(m, in, name, err);
         places[i] = m->plan.listed[found];
         if (taken[places[i]])
@@ -63,7 +77,7 @@ static bool is_positional(const matcher *m, const input *in) {
     if (!in->named) return true;
     if (!m->plan.declared || in->format->typed || in->columns.count != m->expected.count) return false;
     for (size_t i = 0; i < in->columns.count; i++)
-        if (schema_find(&m->expected, in->columns.fields[i].name) >= 0) return false;
+        if (find_expected(m, in->columns.fields[i].name) >= 0) return false;
     return true;
 }
 
@@ -80,7 +94,6 @@ static calve_status check_type(const matcher *m, const input *in, size_t source,
 }
 
 static calve_status bind_input(void *context, size_t index, input *in, arena *a, feed_binding *out, calve_error *err) {
-    (void)index;
     matcher *m = context;
     const shape *guesses = m->plan.shape;
     if (in->columns.count == 0 && !in->format->typed) return CALVE_OK;
@@ -88,7 +101,8 @@ static calve_status bind_input(void *context, size_t index, input *in, arena *a,
     size_t count = positional ? m->expected.count : in->columns.count;
     read_column *columns = ARENA_NEW(a, read_column, count);
     *out = (feed_binding){.request = {columns, count, positional ? count : 0}, .places = ARENA_NEW(a, size_t, count)};
-    TRY_ALLOC(columns && out->places);
+    const char **names = ARENA_NEW(a, const char *, count);
+    TRY_ALLOC(columns && names && out->places);
     if (positional) {
         memcpy(out->places, m->plan.listed, count * sizeof *out->places);
     } else {
@@ -96,8 +110,13 @@ static calve_status bind_input(void *context, size_t index, input *in, arena *a,
     }
     for (size_t i = 0; i < count; i++) {
         columns[i] = (read_column){.source = i, .type = &m->plan.files.columns->fields[out->places[i]].type};
-        if (guesses) columns[i].style = guesses->styles[out->places[i]];
+        columns[i].style.guessed = guesses && guesses->findings[out->places[i]].guessing;
+        names[i] = m->plan.files.columns->fields[out->places[i]].name;
         if (in->format->typed) TRY(check_type(m, in, i, out->places[i], err));
+    }
+    if (!in->format->typed) {
+        TRY(survey_file(m->plan.spellings, &m->plan.files, index, in, columns, names, count, err));
+        out->context = columns;
     }
     out->skip = guesses && guesses->widened && in->format->typed;
     LOCKED(&m->lock);
@@ -136,13 +155,57 @@ static bool make_points(const point_rule *rule, const datatype *type, stream_bat
     return true;
 }
 
+/* One column of a text file. */
+typedef struct {
+    size_t file, source, place;
+    const text_spelling *spelling;
+} text_place;
+
+static calve_status learn_refused(const matcher *m, const text_place *at, span text, calve_error *err) {
+    TRY(survey_take_value(m->plan.spellings, &m->plan.files, at->file, at->source, text, err));
+    if (!m->plan.shape || survey_changed(m->plan.spellings)) return CALVE_OK;
+    return shape_take_refused(m->plan.shape, at->place, at->spelling, text, err);
+}
+
+static calve_status learn_first_values(const matcher *m, const text_place *at, const column *strings,
+                                       calve_error *err) {
+    for (size_t row = 0; row < strings->rows; row++)
+        if (!column_is_null(strings, row))
+            TRY(survey_take_value(m->plan.spellings, &m->plan.files, at->file, at->source, column_bytes(strings, row),
+                                  err));
+    if (survey_changed(m->plan.spellings)) return CALVE_OK;
+    return shape_take_first_values(m->plan.shape, at->place, at->spelling, strings, err);
+}
+
+static bool is_blank(const matcher *m, size_t place) {
+    const shape *s = m->plan.shape;
+    return s && place < s->columns.count && s->findings[place].blank;
+}
+
+/* Offers the survey, and then the shape, the values that were refused and those of columns that had none so far. */
+static calve_status learn(const matcher *m, unsigned worker, const stream_batch *b, calve_error *err) {
+    const feed_binding *binding = feed_latest_binding(m->feed, worker);
+    const read_column *text_columns = binding->context;
+    if (!text_columns) return CALVE_OK;
+    text_place *places = ARENA_NEW(b->faults.arena, text_place, b->rows.count);
+    TRY_ALLOC(places);
+    for (size_t i = 0; i < binding->request.count; i++) {
+        size_t place = binding->places[i];
+        places[place] = (text_place){feed_file_of_order(b->order), i, place, &text_columns[i].style.spelling};
+        if (is_blank(m, place)) TRY(learn_first_values(m, &places[place], &b->rows.columns[place], err));
+    }
+    for (const fault *f = b->faults.items; f < b->faults.items + b->faults.count; f++)
+        if (f->column != FAULT_WHOLE_ROW && f->value.data) TRY(learn_refused(m, &places[f->column], f->value, err));
+    return CALVE_OK;
+}
+
 static calve_status match_next(stream *s, unsigned worker, stream_batch *b, calve_error *err) {
     const matcher *m = (const matcher *)s;
     for (;;) {
         TRY(m->feed->next(m->feed, worker, b, err));
         if (b->rows.rows == 0) return CALVE_OK;
-        if (m->plan.shape) TRY(shape_take_batch(m->plan.shape, b, err));
-        if (!m->plan.shape || !m->plan.shape->widened) break;
+        if (m->plan.shape || b->faults.count) TRY(learn(m, worker, b, err));
+        if (!survey_changed(m->plan.spellings) && !(m->plan.shape && m->plan.shape->widened)) break;
         arena_reset(b->faults.arena);
         b->faults = (fault_list){.arena = b->faults.arena};
     }
@@ -164,6 +227,8 @@ static calve_status open_feed(matcher *m, calve_error *err) {
     m->plan.files.bind = bind_input;
     m->plan.files.context = m;
     m->plan.files.options.expected = &m->expected;
+    m->plan.files.options.rows_skipped = &m->rows_skipped;
+    survey_begin(m->plan.spellings);
     return feed_new(&m->plan.files, &m->feed, err);
 }
 
@@ -184,4 +249,15 @@ void match_free(stream *s) {
     free(m);
 }
 
-const char *match_detected(const stream *s) { return ((const matcher *)s)->detected; }
+calve_status match_detected(const stream *s, arena *a, const char **out, calve_error *err) {
+    const matcher *m = (const matcher *)s;
+    SCOPED(buffer_free) buffer flags = {0};
+    if (m->detected) buffer_text(&flags, m->detected);
+    survey_print_flags(m->plan.spellings, &flags);
+    TRY_ALLOC(!flags.failed);
+    *out = NULL;
+    if (flags.size) TRY_ALLOC(*out = arena_copy(a, ascii_trim(buffer_span(&flags))));
+    return CALVE_OK;
+}
+
+uint64_t match_rows_skipped(const stream *s) { return ((const matcher *)s)->rows_skipped; }

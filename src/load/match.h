@@ -1,5 +1,5 @@
-/* match.h: files as a stream of a table's columns. A file's columns match by name, whatever their order or case, or by
- * position if it has no header. No column of a file is ever dropped in silence. */
+/* match.h: files as a stream of a table's columns. A file's columns match by name, whatever their order or case and
+ * with spaces for underscores, or by position if it has no header. No column of a file is ever dropped in silence. */
 #pragma once
 
 #include "load/shape.h"
@@ -17,11 +17,16 @@ typedef struct {
     bool declared; /* the user listed them, so each must be there */
     const point_rule *points;
     size_t npoints;
-    shape *shape; /* NULL unless the types are guesses. Once it has widened, the stream gives no more rows. */
+    shape *shape;      /* NULL unless the types are guesses. Once it has widened, the stream gives no more rows. */
+    survey *spellings; /* likewise once it has changed */
 } match_plan;
 
 FALLIBLE match_new(const match_plan *plan, stream **out, calve_error *err);
 void match_free(stream *s);
 
-/* What was guessed about the first file that needed it (see input.detected), or NULL. Lasts until match_free. */
-const char *match_detected(const stream *s);
+/* The flags that would pin what was guessed about the first file that needed it, and about the spellings; NULL for
+ * none.
+ */
+FALLIBLE match_detected(const stream *s, arena *a, const char **out, calve_error *err);
+/* The empty rows and the titles that made no row. */
+uint64_t match_rows_skipped(const stream *s);

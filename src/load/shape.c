@@ -5,13 +5,11 @@
 #include "column/terms.h"
 
 /* While a column is blank, further files are sampled: this many that have values, and any number that have none. */
-enum { MOST_SAMPLED_FILES = 8 };
+enum { MOST_SAMPLED_FILES = 8, SAMPLE_ROWS = 2048 };
 
 /* The type that holds all that the column's text and typed files have shown. */
 static calve_status resolve(const shape_column *c, arena *a, datatype *out, calve_error *err) {
-    text_style style;
-    datatype guessed;
-    guess_result(&c->guess, &guessed, &style);
+    datatype guessed = guess_result(&c->guess);
     *out = c->typed_first ? c->type : guessed;
     if (!c->typed || !c->guess.seen || out->kind == TYPE_STRING) return CALVE_OK;
     if (c->type.kind == TYPE_STRING) return *out = c->type, CALVE_OK;
@@ -23,11 +21,10 @@ calve_status shape_settle(shape *s, calve_error *err) {
     for (size_t i = 0; i < s->columns.count; i++) {
         shape_column *c = &s->findings[i];
         datatype type;
-        guess_result(&c->guess, &type, &s->styles[i]);
-        if (c->typed_first) s->styles[i] = (text_style){0};
         TRY(resolve(c, s->arena, &type, err));
         TRY_ALLOC(type_copy(&type, s->arena, &s->columns.fields[i].type));
         c->blank = !c->typed && !c->guess.seen;
+        c->guessing = !c->typed_first && (c->blank || type.kind != TYPE_STRING);
     }
     s->widened = false;
     return CALVE_OK;
@@ -48,30 +45,23 @@ static calve_status take_guess(shape *s, size_t index, type_guess wider, calve_e
     return status == CALVE_EDATA ? CALVE_OK : status;
 }
 
-static calve_status take_refused(shape *s, size_t index, span text, calve_error *err) {
+calve_status shape_take_refused(shape *s, size_t index, const text_spelling *how, span text, calve_error *err) {
     LOCKED(&s->lock);
     type_guess wider = s->findings[index].guess;
-    guess_add(&wider, text);
+    guess_add(&wider, how, text);
     return take_guess(s, index, wider, err);
 }
 
-static calve_status take_first_values(shape *s, size_t index, const column *strings, calve_error *err) {
+calve_status shape_take_first_values(shape *s, size_t index, const text_spelling *how, const column *strings,
+                                     calve_error *err) {
     type_guess found = {0};
     for (size_t row = 0; row < strings->rows; row++)
-        if (!column_is_null(strings, row)) guess_add(&found, column_bytes(strings, row));
+        if (!column_is_null(strings, row)) guess_add(&found, how, column_bytes(strings, row));
     if (!found.seen) return CALVE_OK;
     LOCKED(&s->lock);
     guess_merge(&found, &s->findings[index].guess);
     TRY(take_guess(s, index, found, err));
     s->findings[index].blank = false;
-    return CALVE_OK;
-}
-
-calve_status shape_take_batch(shape *s, const stream_batch *b, calve_error *err) {
-    for (const fault *f = b->faults.items; f < b->faults.items + b->faults.count; f++)
-        if (f->column != FAULT_WHOLE_ROW && f->value.data) TRY(take_refused(s, (size_t)f->column, f->value, err));
-    for (size_t i = 0; i < s->columns.count; i++)
-        if (s->findings[i].blank) TRY(take_first_values(s, i, &b->rows.columns[i], err));
     return CALVE_OK;
 }
 
@@ -95,9 +85,8 @@ calve_status shape_take_type(shape *s, size_t index, const datatype *t, calve_er
 static calve_status adopt_names(shape *s, const input *in, calve_error *err) {
     size_t count = in->columns.count;
     s->columns = (schema){ARENA_NEW(s->arena, field, count), count};
-    s->styles = ARENA_NEW(s->arena, text_style, count);
     s->findings = ARENA_NEW(s->arena, shape_column, count);
-    TRY_ALLOC(s->columns.fields && s->styles && s->findings);
+    TRY_ALLOC(s->columns.fields && s->findings);
     for (size_t i = 0; i < count; i++) {
         const char *name = in->columns.fields[i].name;
         int twin = schema_find(&(schema){s->columns.fields, i}, name);
@@ -111,28 +100,35 @@ static calve_status adopt_names(shape *s, const input *in, calve_error *err) {
 }
 
 typedef struct {
-    type_guess *guesses; /* one for each of the input's columns */
+    /* One of each for each of the input's columns. */
+    type_guess *guesses;
+    read_column *columns;
     bool has_values;
 } sample;
 
 static void see(void *context, size_t index, span text) {
     sample *found = context;
-    guess_add(&found->guesses[index], text);
+    guess_add(&found->guesses[index], &found->columns[index].style.spelling, text);
     found->has_values = true;
 }
 
+static calve_status sample_text(const feed_plan *files, size_t index, input *in, survey *spellings, arena *a,
+                                sample *found, calve_error *err) {
+    size_t count = in->columns.count;
+    const char **names = ARENA_NEW(a, const char *, count);
+    TRY_ALLOC(names && (found->columns = ARENA_NEW(a, read_column, count)));
+    for (size_t i = 0; i < count; i++) names[i] = in->columns.fields[i].name, found->columns[i].style.guessed = true;
+    TRY(survey_file(spellings, files, index, in, found->columns, names, count, err));
+    return in->format->sample(in, SAMPLE_ROWS, see, found, err);
+}
+
 /* The first file's columns are the shape's, in order. Matching refuses those of a later one that the shape lacks. */
-static calve_status take_sample(shape *s, input *in, bool first, size_t *sampled, calve_error *err) {
-    SCOPED(arena_free) arena scratch = {0};
-    sample found = {ARENA_NEW(&scratch, type_guess, in->columns.count), in->format->typed};
-    TRY_ALLOC(found.guesses);
-    if (!in->format->typed) TRY(in->format->sample(in, see, &found, err));
-    *sampled += found.has_values;
-    for (size_t i = 0; found.has_values && i < in->columns.count; i++) {
+static calve_status take_sample(shape *s, const input *in, bool first, const sample *found, calve_error *err) {
+    for (size_t i = 0; found->has_values && i < in->columns.count; i++) {
         const field *theirs = &in->columns.fields[i];
         size_t place = first || !in->named ? i : (size_t)schema_find(&s->columns, theirs->name);
         if (place >= s->columns.count || !(first || s->findings[place].blank)) continue;
-        s->findings[place].guess = found.guesses[i];
+        s->findings[place].guess = found->guesses[i];
         if (in->format->typed && shape_take_type(s, place, &theirs->type, err) != CALVE_OK)
             return error_wrap(err, "%s, column %s", in->name, theirs->name);
     }
@@ -145,7 +141,7 @@ static bool is_incomplete(const shape *s) {
     return s->columns.count == 0;
 }
 
-calve_status shape_from_files(const feed_plan *files, arena *a, shape *out, calve_error *err) {
+calve_status shape_from_files(const feed_plan *files, survey *spellings, arena *a, shape *out, calve_error *err) {
     *out = (shape){.lock = PTHREAD_MUTEX_INITIALIZER, .arena = a};
     feed_plan plan = *files;
     for (size_t i = 0, sampled = 0; i < plan.count && sampled < MOST_SAMPLED_FILES && is_incomplete(out); i++) {
@@ -154,7 +150,13 @@ calve_status shape_from_files(const feed_plan *files, arena *a, shape *out, calv
         if (opened.input->columns.count == 0) continue;
         bool first = out->columns.count == 0;
         if (first) TRY(adopt_names(out, opened.input, err));
-        TRY(take_sample(out, opened.input, first, &sampled, err));
+        SCOPED(arena_free) arena scratch = {0};
+        sample found = {.guesses = ARENA_NEW(&scratch, type_guess, opened.input->columns.count),
+                        .has_values = opened.input->format->typed};
+        TRY_ALLOC(found.guesses);
+        if (!opened.input->format->typed) TRY(sample_text(&plan, i, opened.input, spellings, &scratch, &found, err));
+        TRY(take_sample(out, opened.input, first, &found, err));
+        sampled += found.has_values;
         plan.options.expected = &out->columns;
     }
     return CALVE_OK;

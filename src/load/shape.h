@@ -4,7 +4,7 @@
 #pragma once
 
 #include "column/guess.h"
-#include "format/feed.h"
+#include "load/survey.h"
 
 #include <pthread.h>
 
@@ -13,13 +13,13 @@ typedef struct {
     datatype type;    /* from typed files, if `typed` */
     bool typed;
     bool typed_first;  /* before any text had a value, so text is read as for a table that exists */
+    bool guessing;     /* as of the last shape_settle: text is read under a guess that may yet change */
     atomic_bool blank; /* nothing has shown its type yet, so it is a string for now */
     bool never_text;   /* something needs its type, so a value that only text could hold is a bad row */
 } shape_column;
 
 typedef struct {
     schema columns; /* as of the last shape_settle; none if every file is empty */
-    text_style *styles;
 
     pthread_mutex_t lock;
     shape_column *findings;
@@ -27,13 +27,15 @@ typedef struct {
     arena *arena;
 } shape;
 
-FALLIBLE shape_from_files(const feed_plan *files, arena *a, shape *out, calve_error *err);
-/* Brings `columns` and `styles` up to date with the findings. */
+FALLIBLE shape_from_files(const feed_plan *files, survey *spellings, arena *a, shape *out, calve_error *err);
+/* Brings `columns` up to date with the findings. */
 FALLIBLE shape_settle(shape *s, calve_error *err);
 
 /* These may be called from any thread. */
 
-/* Widens the columns for the values that their types refused, and for the first values of those that were blank. */
-FALLIBLE shape_take_batch(shape *s, const stream_batch *b, calve_error *err);
+/* Widen the column for a value that its type refused, or for its first values if it is blank. */
+FALLIBLE shape_take_refused(shape *s, size_t index, const text_spelling *how, span text, calve_error *err);
+FALLIBLE shape_take_first_values(shape *s, size_t index, const text_spelling *how, const column *strings,
+                                 calve_error *err);
 /* Widens the column, if need be, for a typed file's. */
 FALLIBLE shape_take_type(shape *s, size_t index, const datatype *t, calve_error *err);

@@ -13,7 +13,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A load starts again when a rival has loaded one of its files, or has created or altered its table. */
+/* A load starts again when a rival has loaded one of its files, or has created or altered its table, and when
+ * a late value changes a column's spelling. */
 enum { MOST_CONFLICTS = 32 };
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     size_t nsources;
     arena *results;
     calve_load_report *report;
+    survey *spellings;
     replacement *replacement; /* NULL unless a partition is replaced */
 } loader;
 
@@ -87,7 +89,9 @@ static calve_status drain_files(const attempt *t, load *into, stream *rows, calv
                      l->job->options->reject_limit ? "raise" : "give");
         return err->code;
     }
-    if (match_detected(rows)) TRY_ALLOC(l->report->detected = arena_strdup(l->results, match_detected(rows)));
+    if (survey_changed(l->spellings)) return error_set(err, CALVE_ECONFLICT, "a column's spelling has changed");
+    TRY(match_detected(rows, l->results, &l->report->detected, err));
+    l->report->rows_skipped = match_rows_skipped(rows);
     return t->guesses && t->guesses->widened ? error_set(err, CALVE_ECONFLICT, "a column has widened") : CALVE_OK;
 }
 
@@ -110,7 +114,8 @@ static calve_status fill_from_files(void *context, load *into, const schema *col
                        .declared = job->options->columns != NULL,
                        .points = t->target.arrangement.points,
                        .npoints = t->target.arrangement.npoints,
-                       .shape = t->guesses};
+                       .shape = t->guesses,
+                       .spellings = t->loader->spellings};
     plan.files.columns = columns;
     plan.files.digests = !job->options->dry_run;
     stream *rows;
@@ -151,14 +156,15 @@ static calve_status read_files(const loader *l, attempt *t, calve_error *err) {
 static calve_status create_and_read(const loader *l, attempt *t, calve_error *err) {
     if (!l->job->options->columns) {
         TRY_ALLOC(t->guesses = ARENA_NEW(&t->arena, shape, 1));
-        TRY(shape_from_files(&t->files, &t->arena, t->guesses, err));
+        TRY(shape_from_files(&t->files, l->spellings, &t->arena, t->guesses, err));
         if (t->guesses->columns.count == 0) return CALVE_OK;
     }
     l->report->created = true;
     for (savepoint start = transaction_savepoint(t->tx);;) {
         TRY(load_target_create(t->tx, l->job->name, l->job->options, t->guesses, &t->arena, &t->target, err));
         calve_status status = read_files(l, t, err);
-        if (status != CALVE_ECONFLICT || !t->guesses || !t->guesses->widened) return status;
+        if (status != CALVE_ECONFLICT || !t->guesses || !t->guesses->widened || survey_changed(l->spellings))
+            return status;
         TRY(transaction_rollback_to(t->tx, start, err));
         TRY(shape_settle(t->guesses, err));
     }
@@ -188,6 +194,8 @@ static calve_status try_once(const loader *l, calve_error *err) {
                           .options = {.delimiter = o->delimiter,
                                       .header = (header_choice)o->header,
                                       .encoding = o->encoding,
+                                      .skip_lines = o->skip_rows,
+                                      .skips_empty_rows = !o->keep_empty_rows,
                                       .cursor_bytes = budget_cursor_bytes(b),
                                       .threads = b->threads},
                           .budget = *b,
@@ -228,6 +236,10 @@ static calve_status run_job(loader *l, arena *a, calve_error *err) {
         f->source = list.files[l->nsources++];
         if (f->source.piped) TRY(spool(l, f, err));
     }
+    static const decimal_mark marks[] = {
+        [CALVE_DECIMAL_DETECT] = MARK_PLAIN, [CALVE_DECIMAL_POINT] = MARK_POINT, [CALVE_DECIMAL_COMMA] = MARK_COMMA};
+    if ((size_t)o->decimal_mark >= COUNT_OF(marks)) return error_set(err, CALVE_EUSAGE, "the decimal mark is unknown");
+    TRY(survey_new(l->nsources, o->date_format, marks[o->decimal_mark], &l->spellings, err));
     calve_status status = try_once(l, err);
     for (int conflicts = 0; status == CALVE_ECONFLICT && conflicts < MOST_CONFLICTS; conflicts++) {
         if (l->replacement && l->replacement->overtaken) break;
@@ -244,6 +256,7 @@ calve_status file_load_run(warehouse *w, const file_load *job, arena *a, calve_l
     l.spill_folder = !job->options->dry_run ? warehouse_spill_folder(w) : temporary ? temporary : P_tmpdir;
     SCOPED(arena_free) arena scratch = {0};
     calve_status status = run_job(&l, &scratch, err);
+    survey_free(l.spellings);
     for (size_t i = 0; i < l.nsources; i++) file_close(l.sources[i].spool);
     return status;
 }

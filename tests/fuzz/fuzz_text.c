@@ -1,5 +1,6 @@
 /* The input is lines. The first is tried as a declaration and as a date mask, and all of them as values. */
 #include "../unit/text_support.h"
+#include "column/spelling.h"
 
 enum { MAX_LINES = 40 };
 
@@ -33,8 +34,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                 count);
 
     type_guess g = {0};
-    guess_add(&g, lines[0]);
-    if (first_surprise(&g, lines, count) < count) abort();
+    text_spelling how = {.loose = true, .mark = data[0] % 4, .order = data[0] / 4 % 3};
+    guess_add(&g, &how, lines[0]);
+    if (first_surprise(&g, &how, lines, count) < count) abort();
+    for (size_t i = 0; i < count; i++) spelling_clue_of(lines[i]);
 
     /* Repeated, so that the kernels that need a full group run too. */
     for (size_t i = count; i < MAX_LINES; i++) lines[i] = lines[i - count];

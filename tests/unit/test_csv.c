@@ -130,11 +130,12 @@ static void headers_without_expected_columns(void **state) {
     check_guess("country,2023,2024\nChad,1.5,2.5\n", UNCLEAR);
     check_guess(" a ,A,,a_2,c3\n1,2,3,4,5\n", COMMA_HEADER "<a><A_2_><c3_><a_2><c3>\n...");
     check_guess("caf\xe9,b\n1,2\n", "error: t line 1: the header \"caf\\xE9,b\" is not UTF-8; name the file's...");
-    check_guess("Report;;\n;;\na;b;c\n1;2;3\n", "error: t: the header seems to be on line 3, under title rows...");
-    check_guess("As of;1.5.2025\na;b;c\n1;2;3\n", "error: t: the header seems to be on line 2, under title rows...");
+    check_guess("Report;;\n;;\na;b;c\n1;2;3\n", "--delimiter ';' --skip-rows 2 --header\n<a><b><c>\n4:[1][2][3]\n");
+    check_guess("As of;1.5.2025\na;b;c\n1;2;3\n", "--delimiter ';' --skip-rows 1 --header\n<a><b><c>\n...");
     check_guess("1,,\n2,y,z\n", COMMA_DATA "...");
     check_guess("a|b\nx|y|\n", "--delimiter '|' --header\n<a><b>\n2:[x][y]\n");
-    check_guess("Sales in May\n\na,b\n1,2\n", "error: t: the header seems to be on line 3, under title rows...");
+    check_guess("Sales in May\n\na,b\n1,2\n", "--delimiter ',' --skip-rows 2 --header\n<a><b>\n...");
+    check_guess("x,,\na,b,c\nd,e,f\n", "error: t: line 2 may be a header under title rows; give --skip-rows 1...");
 }
 
 static void headers_with_expected_columns(void **state) {

@@ -322,9 +322,8 @@ static void guesses(void **state) {
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         type_guess g = {0};
-        for (size_t v = 1; v < 4 && cases[i][v]; v++) guess_add(&g, span_of(cases[i][v]));
-        datatype t;
-        guess_result(&g, &t, &(text_style){0});
+        for (size_t v = 1; v < 4 && cases[i][v]; v++) guess_add(&g, &(text_spelling){0}, span_of(cases[i][v]));
+        datatype t = guess_result(&g);
         if (strcmp(spelled(&t), cases[i][0])) fail_msg("%s gave %s", cases[i][1], spelled(&t));
     }
 }
@@ -337,18 +336,32 @@ static void guesses_converge(void **state) {
         cpu_active = (cpu_level)below(cpu_supported() + 1);
         random_texts(round % FAMILIES, texts);
         type_guess g = {0};
-        guess_add(&g, round % 7 ? texts[below(SAMPLE)] : span_of("1e-5"));
+        text_style style = {.guessed = true,
+                            .spelling = {.loose = true, .mark = round % 3 ? MARK_PLAIN : (decimal_mark)below(4)}};
+        guess_add(&g, &style.spelling, round % 7 ? texts[below(SAMPLE)] : span_of("1e-5"));
         for (int restarts = 0;; restarts++) {
             assert_true(restarts < 12);
-            size_t at = first_surprise(&g, texts, SAMPLE);
-            datatype t;
-            text_style style;
-            guess_result(&g, &t, &style);
+            size_t at = first_surprise(&g, &style.spelling, texts, SAMPLE);
+            datatype t = guess_result(&g);
             if (at < SAMPLE) fail_msg("\"%.*s\" under %s", SPAN_ARGS(texts[at]), spelled(&t));
             converted c = convert_all(&t, style, texts, SAMPLE, SAMPLE);
             if (t.kind == TYPE_STRING || !c.faults.count) break;
-            guess_add(&g, c.faults.items[below(c.faults.count)].value);
+            guess_add(&g, &style.spelling, c.faults.items[below(c.faults.count)].value);
         }
+    }
+}
+
+/* The kernel's test of 16 and 17 digits must agree with printing the double. */
+static void long_digits_survive_as_doubles_only_if_shortest(void **state) {
+    (void)state;
+    const datatype real = {.kind = TYPE_DOUBLE};
+    for (int round = 0; round < 20000; round++, arena_reset(&memory)) {
+        char text[64];
+        double v = (double)(below(1u << 30) + 1) / (double)(below(1u << below(31)) + 1) / (round % 2 ? 1 : 1e6);
+        span written = {text, (size_t)snprintf(text, sizeof text, "%.*g", 16 + (int)below(3), v)};
+        converted c = convert_all(&real, (text_style){.guessed = true}, &written, 1, 1);
+        if (!c.faults.count != guess_keeps(&real, &(text_spelling){0}, written)) fail_msg("%s", text);
+        if (!c.faults.count) assert_true(*(const double *)c.column.values == strtod(text, NULL));
     }
 }
 
@@ -362,6 +375,7 @@ int main(void) {
         cmocka_unit_test(quoted_emptiness),
         cmocka_unit_test(decimals_widen_late),
         cmocka_unit_test(guesses),
+        cmocka_unit_test(long_digits_survive_as_doubles_only_if_shortest),
         cmocka_unit_test(guesses_converge),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);

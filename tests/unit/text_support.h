@@ -100,17 +100,17 @@ static inline size_t first_disagreement(const datatype *t, const span *texts, si
 }
 
 /* The first text for which a fault under the guess and a change of the guess do not go together, or `count`. */
-static inline size_t first_surprise(const type_guess *g, const span *texts, size_t count) {
-    datatype before, after;
-    text_style style;
-    guess_result(g, &before, &style);
+static inline size_t first_surprise(const type_guess *g, const text_spelling *how, const span *texts, size_t count) {
+    datatype before = guess_result(g);
+    text_style style = {.guessed = true, .spelling = *how};
     if (before.kind == TYPE_STRING) return count;
     converted c = convert_all(&before, style, texts, count, count);
     for (size_t i = 0; i < count; i++) {
         type_guess wider = *g;
-        guess_add(&wider, texts[i]);
-        guess_result(&wider, &after, &style);
-        bool refused = texts[i].size && column_is_null(&c.column, i);
+        guess_add(&wider, how, texts[i]);
+        datatype after = guess_result(&wider);
+        bool refused = false;
+        for (size_t f = 0; f < c.faults.count; f++) refused |= c.faults.items[f].row == i;
         if (refused == type_equal(&before, &after)) return i;
     }
     return count;

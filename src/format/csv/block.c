@@ -144,6 +144,38 @@ bool csv_block_ends_with_delimiter(const csv_block *b, size_t row) {
     return b->bounds[b->firsts[row] + b->fields[row] - 1] + 1 == b->stops[row];
 }
 
+bool csv_block_row_is_empty(const csv_block *b, size_t row) {
+    if (b->misquoted[row]) return false;
+    for (size_t i = 0; i < b->fields[row]; i++) {
+        bool enclosed;
+        span cell = csv_block_cell(b, row, i, &enclosed);
+        if (enclosed) return false;
+        for (size_t at = 0; at < cell.size; at++)
+            if (cell.data[at] != ' ' && cell.data[at] != '\t') return false;
+    }
+    return true;
+}
+
+ALWAYS_INLINE bool is_empty(const csv_block *b, size_t row) {
+    char first = b->base[b->opens[row]];
+    return ((uint8_t)first <= ' ' || first == b->dialect.delimiter[0]) && csv_block_row_is_empty(b, row);
+}
+
+size_t csv_block_drop_empty(csv_block *b, size_t first_row) {
+    size_t kept = first_row, rows = b->rows;
+    while (kept < rows && !is_empty(b, kept)) kept++;
+    if (kept >= rows) return 0;
+    for (size_t row = kept + 1; row < rows; row++) {
+        if (is_empty(b, row)) continue;
+        b->starts[kept] = b->starts[row], b->ends[kept] = b->ends[row];
+        b->opens[kept] = b->opens[row], b->stops[kept] = b->stops[row];
+        b->firsts[kept] = b->firsts[row], b->fields[kept] = b->fields[row];
+        b->misquoted[kept++] = b->misquoted[row];
+    }
+    b->rows = kept;
+    return rows - kept;
+}
+
 void csv_block_void(csv_block *b, size_t row) {
     b->firsts[row] = 0; /* so that loading a tile stays within the array */
     b->voided[b->voided_count++] = (uint32_t)row;

@@ -51,6 +51,11 @@ span csv_block_cell(const csv_block *b, size_t row, size_t index, bool *enclosed
 
 bool csv_block_ends_with_delimiter(const csv_block *b, size_t row);
 
+/* Whether the row has nothing but spaces, tabs and delimiters. */
+bool csv_block_row_is_empty(const csv_block *b, size_t row);
+/* Takes those out, from `first_row` on, and returns how many. Comes before any row is voided. */
+size_t csv_block_drop_empty(csv_block *b, size_t first_row);
+
 /* Makes a row NULL in every column. Each row that is misquoted or has an unusual number of fields must be voided
  * before columns are taken. */
 void csv_block_void(csv_block *b, size_t row);

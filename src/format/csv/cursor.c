@@ -12,6 +12,7 @@ typedef struct {
 
 struct cursor {
     const read_request *request;
+    const read_options *options;
     csv_shape shape;
     csv_dialect dialect;
     csv_framing framing;
@@ -57,6 +58,7 @@ static calve_status claim(cursor *c, input *common, const read_request *request,
     TRY(csv_piece_claim(&in->splitter, piece_size(c, in), &c->piece, err));
     *out = (piece_info){c->piece.claimed, c->piece.number, c->piece.stored_bytes};
     c->request = request;
+    c->options = in->options;
     c->shape = csv_input_shape(in, request->positions ? request->positions : common->columns.count);
     c->dialect = in->splitter.dialect;
     c->framing = in->splitter.framing;
@@ -123,6 +125,7 @@ static calve_status read_block(cursor *c, size_t rows_before, size_t max_rows, f
                               ? csv_check_block(&c->source, c->at, b, err)
                               : error_no_memory(err);
     if (status != CALVE_OK) return b->rows = b->size = 0, status;
+    if (c->options->skips_empty_rows) csv_count_skipped(c->options, csv_block_drop_empty(b, 0));
     return check_rows(c, rows_before, faults, err);
 }
 

@@ -1,14 +1,17 @@
 #include "format/csv/delimiter.h"
 
+#include "column/ascii.h"
 #include "format/csv/evidence.h"
 
-enum { VALUE_ROWS = 4 };
+#include <ctype.h>
+
+enum { VALUE_ROWS = 4, SPACE_SEARCH_BYTES = 1024 };
 
 /* From the most to the least likely to turn up inside a value. */
 static const struct {
     char byte;
-    const char *spelling;
-} candidates[] = {{',', ","}, {';', ";"}, {'|', "|"}, {'\t', "\\t"}};
+    const char *spelling, *spaced;
+} candidates[] = {{',', ",", ", "}, {';', ";", "; "}, {'|', "|", "| "}, {'\t', "\\t", "\\t "}};
 
 /* The evidence for a delimiter, strongest first. The first kind in which two delimiters differ decides. */
 enum {
@@ -47,7 +50,7 @@ static score weigh(const csv_block *b, const schema *expected, size_t rarity) {
     size_t usual = csv_usual_fields(b, 0), first = b->fields[0], agreeing = 0;
     for (size_t row = 0; row < b->rows; row++) agreeing += b->fields[row] == usual && !b->misquoted[row];
     size_t trailing = csv_block_ends_with_delimiter(b, b->rows - 1);
-    s.of[NAMES_FOUND] = (double)csv_count_names(b, expected);
+    s.of[NAMES_FOUND] = (double)csv_count_names(b, 0, expected);
     s.of[EXPECTED_WIDTH] =
         expected && expected->count > 1 && (usual == expected->count || usual - trailing == expected->count);
     s.of[ALL_SPLIT_ALIKE] = first > 1 && !b->misquoted[0] && (first == usual || first == usual - trailing);
@@ -68,6 +71,21 @@ static bool beats(const score *a, const score *b) {
     return false;
 }
 
+/* For a block read with a space as part of the delimiter: whether each delimiter has just that one space after it. */
+static bool is_spaced(const csv_block *b, char delimiter) {
+    if (!b->rows || b->fields[0] < 2) return false;
+    for (size_t row = 0; row < b->rows; row++) {
+        if (b->misquoted[row]) return false;
+        for (size_t i = 0; i < b->fields[row]; i++) {
+            bool enclosed;
+            span cell = csv_block_cell(b, row, i, &enclosed);
+            if (enclosed || !cell.size) continue;
+            if (memchr(cell.data, delimiter, cell.size) || (i && cell.data[0] == ' ')) return false;
+        }
+    }
+    return true;
+}
+
 bool csv_delimiter_guess(span head, const schema *expected, csv_block *b, csv_dialect *d, const char **spelling,
                          bool *wants_more) {
     score best = {0};
@@ -85,8 +103,24 @@ bool csv_delimiter_guess(span head, const schema *expected, csv_block *b, csv_di
         if (beats(&s, &best)) best = s, chosen = i;
     }
     d->delimiter[0] = candidates[chosen].byte;
-    *spelling = candidates[chosen].spelling;
+    d->delimiter[d->delimiter_size++] = ' ';
+    bool spaced = memmem(head.data, MIN(head.size, SPACE_SEARCH_BYTES), d->delimiter, 2);
+    if (spaced && !csv_block_read(b, d, head, CSV_GUESS_ROWS, 1)) return false;
+    spaced = spaced && is_spaced(b, d->delimiter[0]);
+    d->delimiter_size = 1 + spaced;
+    *spelling = spaced ? candidates[chosen].spaced : candidates[chosen].spelling;
     return true;
+}
+
+char csv_delimiter_announced(span head) {
+    bool enclosed = ascii_take(&head, '"');
+    if (!ascii_take_word(&head, "sep=") || !head.size || (!ispunct((uint8_t)head.data[0]) && head.data[0] != '\t'))
+        return 0;
+    char delimiter = head.data[0];
+    span_skip(&head, 1);
+    if (delimiter == '"' || (enclosed && !ascii_take(&head, '"'))) return 0;
+    while (ascii_take(&head, delimiter)) continue;
+    return ascii_take(&head, '\n') || ascii_take(&head, '\r') ? delimiter : 0;
 }
 
 calve_status csv_delimiter_parse(const char *spelling, csv_dialect *d, calve_error *err) {

@@ -1,5 +1,8 @@
 #include "format/csv/evidence.h"
 
+#include "column/ascii.h"
+#include "column/spelling.h"
+
 #include <strings.h>
 
 enum { SHORTEST_HEX_ID = 16 };
@@ -37,6 +40,8 @@ bool csv_looks_like_value(span text) {
     if (is_digits_with((span){text.data, 1}, "") || memchr("+-.", text.data[0], 3))
         if (is_digits_with(text, "+-.,:/ eETZ")) return true;
     if (text.size >= SHORTEST_HEX_ID && is_digits_with(text, "abcdefABCDEF-")) return true;
+    if (is_digits_with((span){text.data + text.size - 1, 1}, "") || is_digits_with((span){text.data, 1}, ""))
+        if (spelling_clue_of(text) != CLUE_TEXT) return true;
     return same_name(text, span_of("true")) || same_name(text, span_of("false"));
 }
 
@@ -57,14 +62,14 @@ size_t csv_usual_fields(const csv_block *b, size_t first_row) {
     return best;
 }
 
-size_t csv_count_names(const csv_block *b, const schema *expected) {
+size_t csv_count_names(const csv_block *b, size_t row, const schema *expected) {
     size_t named = 0;
-    for (size_t i = 0; expected && b->rows && i < b->fields[0]; i++) {
-        span cell = csv_trimmed_cell(b, 0, i);
+    for (size_t i = 0; expected && row < b->rows && i < b->fields[row]; i++) {
+        span cell = csv_trimmed_cell(b, row, i);
         bool found = false;
         /* The search starts at the cell's own position, where it commonly ends too. */
         for (size_t tried = 0; tried < expected->count && cell.size && !found; tried++)
-            found = same_name(cell, trim(span_of(expected->fields[(i + tried) % expected->count].name)));
+            found = ascii_names_alike(cell, span_of(expected->fields[(i + tried) % expected->count].name));
         named += found;
     }
     return named;

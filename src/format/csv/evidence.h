@@ -16,5 +16,5 @@ bool csv_looks_missing(span text);
 /* The most common number of fields among the rows from `first_row` on, or 0 without any. */
 size_t csv_usual_fields(const csv_block *b, size_t first_row);
 
-/* How many cells of the first row name an expected column. `expected` may be NULL. */
-size_t csv_count_names(const csv_block *b, const schema *expected);
+/* How many cells of the row name an expected column. `expected` may be NULL. */
+size_t csv_count_names(const csv_block *b, size_t row, const schema *expected);

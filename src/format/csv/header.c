@@ -61,16 +61,16 @@ static bool heads_with_years(const csv_block *b, size_t i) {
            !year_in(csv_trimmed_cell(b, 1, i));
 }
 
-/* Compares each cell of the first row with the cells below it. */
-static votes vote_by_looks(const csv_block *b) {
+/* Compares each cell of a row with the cells below it. */
+static votes vote_by_looks(const csv_block *b, size_t top_row) {
     votes v = {0};
-    for (size_t i = 0; i < b->fields[0]; i++) {
+    for (size_t i = 0; i < b->fields[top_row]; i++) {
         size_t filled = 0, values = 0;
-        for (size_t row = 1; row < MIN(b->rows, 16); row++) {
+        for (size_t row = top_row + 1; row < MIN(b->rows, top_row + 16); row++) {
             span cell = csv_trimmed_cell(b, row, i);
             filled += cell.size > 0, values += csv_looks_like_value(cell);
         }
-        span top = csv_trimmed_cell(b, 0, i);
+        span top = csv_trimmed_cell(b, top_row, i);
         if (csv_looks_like_value(top))
             v.data += 2 * values >= filled, v.header += heads_with_years(b, i);
         else if (top.size && 2 * values > filled)
@@ -96,7 +96,7 @@ static calve_status vote_by_types(const csv_block *b, const schema *expected, vo
 }
 
 static verdict judge_alone(const csv_block *b) {
-    votes looks = vote_by_looks(b);
+    votes looks = vote_by_looks(b, 0);
     if (looks.data) return looks.header ? IS_UNCLEAR : IS_DATA;
     return count_filled(b, 0) ? IS_HEADER : IS_DATA;
 }
@@ -119,17 +119,37 @@ static calve_status judge_against(const csv_block *b, const schema *expected, si
     return CALVE_OK;
 }
 
+/* Words over numbers or dates are a header, and so are words under a title that is too short to be a row, and is set
+ * off by an empty line. */
+static bool is_clear_header(const csv_source *from, const csv_block *b, size_t row) {
+    votes looks = vote_by_looks(b, row);
+    if (looks.header && !looks.data) return true;
+    bool set_off = csv_block_row_is_empty(b, row - 1) ||
+                   csv_line_at(from, b->starts[row]) > csv_line_at(from, b->ends[row - 1]) + 1;
+    for (size_t above = 0; above < row; above++) set_off &= b->fields[above] < b->fields[row];
+    return set_off;
+}
+
+calve_status csv_header_titles(const csv_source *from, const csv_block *b, const schema *expected, size_t *rows,
+                               calve_error *err) {
+    size_t row = *rows = header_under_titles(b);
+    if (!row) return CALVE_OK;
+    size_t first_named = csv_count_names(b, 0, expected), named = csv_count_names(b, row, expected);
+    if (first_named && first_named >= named) return *rows = 0, CALVE_OK;
+    if (2 * named > count_filled(b, row) || is_clear_header(from, b, row)) return CALVE_OK;
+    unsigned long long line = csv_line_at(from, b->starts[row]);
+    return error_set(
+        err, CALVE_EDATA,
+        "%s: line %llu may be a header under title rows; give --skip-rows %llu, or say what the first line "
+        "is with --header or --no-header",
+        from->name, line, line - 1);
+}
+
 calve_status csv_header_guess(const csv_source *from, const csv_block *b, const schema *expected, bool *present,
                               calve_error *err) {
-    size_t named = csv_count_names(b, expected), under_titles = named ? 0 : header_under_titles(b);
-    if (under_titles)
-        return error_set(err, CALVE_EDATA,
-                         "%s: the header seems to be on line %llu, under title rows; remove the lines above it, or "
-                         "say what the first line is with --header or --no-header",
-                         from->name, (unsigned long long)csv_line_at(from, b->starts[under_titles]));
     verdict v = IS_UNCLEAR;
     if (expected)
-        TRY(judge_against(b, expected, named, &v, err));
+        TRY(judge_against(b, expected, csv_count_names(b, 0, expected), &v, err));
     else
         v = judge_alone(b);
     *present = v == IS_HEADER;

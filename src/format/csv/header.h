@@ -4,6 +4,11 @@
 
 #include "format/csv/problem.h"
 
+/* How many rows of titles and notes stand above the header. Fails, naming the flags, where they may be data.
+ */
+FALLIBLE csv_header_titles(const csv_source *from, const csv_block *b, const schema *expected, size_t *rows,
+                           calve_error *err);
+
 /* Fails, naming the flags, where a guess could eat a row or load a header as one. `expected` may be NULL. */
 FALLIBLE csv_header_guess(const csv_source *from, const csv_block *b, const schema *expected, bool *present,
                           calve_error *err);

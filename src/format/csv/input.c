@@ -11,7 +11,6 @@ enum {
     HEAD_BYTES = 64 * KIB,
     ENOUGH_ROWS = 16, /* to guess from, unless they take more than ENOUGH_BYTES */
     ENOUGH_BYTES = 256 * KIB,
-    SAMPLE_ROWS = 2048,
     SAMPLE_BYTES = 4 * MIB,
 };
 
@@ -20,34 +19,78 @@ static csv_source head_source(const csv_input *in) {
     return (csv_source){s->name, &s->dialect, csv_head(s), s->line};
 }
 
-/* Reads up to the first byte that is not part of a byte-order mark or a blank line. */
-static calve_status find_start(csv_input *in, calve_error *err) {
-    csv_splitter *s = &in->splitter;
-    TRY(csv_head_extend(s, HEAD_BYTES, err));
-    if (text_refuse_binary(csv_head(s), err) != CALVE_OK) return error_wrap(err, "%s", s->name);
-    csv_head_drop(s, text_mark_size(csv_head(s)));
+/* What has been guessed about the start of a file. */
+typedef struct {
+    const char *delimiter; /* as a user would spell it */
+    bool announced;        /* by the file's first line */
+    uint64_t title_lines;
+} guesses;
+
+void csv_count_skipped(const read_options *options, uint64_t rows) {
+    if (rows && options->rows_skipped) *options->rows_skipped += rows;
+}
+
+static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+
+/* Reads up to the first byte that is not part of a blank line. */
+static calve_status skip_blank_lines(csv_splitter *s, calve_error *err) {
     for (;;) {
         span head = csv_head(s);
         size_t blank = 0;
-        while (blank < head.size && (head.data[blank] == '\n' || head.data[blank] == '\r')) blank++;
+        while (blank < head.size && is_line_end(head.data[blank])) blank++;
         csv_head_drop(s, blank);
         if (blank < head.size || s->head_is_all) return CALVE_OK;
         TRY(csv_head_extend(s, HEAD_BYTES, err));
     }
 }
 
-/* Leaves at least one row in the block. `*guess` is the delimiter's spelling if it was guessed. */
-static calve_status read_first_rows(csv_input *in, csv_block *b, const char **guess, calve_error *err) {
+/* Lines as an editor counts them, whatever quotes they have. */
+static calve_status skip_lines(csv_splitter *s, uint64_t count, calve_error *err) {
+    for (;;) {
+        span head = csv_head(s);
+        size_t at = 0;
+        for (; at < head.size && count; at++)
+            count -= is_line_end(head.data[at]) && (at + 1 == head.size || memcmp(head.data + at, "\r\n", 2));
+        csv_head_drop(s, at);
+        if (!count || s->head_is_all) return skip_blank_lines(s, err);
+        TRY(csv_head_extend(s, HEAD_BYTES, err));
+    }
+}
+
+static calve_status take_announced_delimiter(csv_input *in, guesses *g, calve_error *err) {
     csv_splitter *s = &in->splitter;
-    if (!in->options->delimiter && text_looks_like_json(csv_head(s)))
+    char delimiter = csv_delimiter_announced(csv_head(s));
+    if (!delimiter) return CALVE_OK;
+    g->title_lines = s->line, g->announced = true;
+    if (!in->options->delimiter) {
+        TRY_ALLOC(g->delimiter = delimiter == '\t' ? "\\t" : arena_copy(&in->arena, (span){&delimiter, 1}));
+        TRY(csv_delimiter_parse(g->delimiter, &s->dialect, err));
+    }
+    return skip_lines(s, 1, err);
+}
+
+static calve_status find_start(csv_input *in, guesses *g, calve_error *err) {
+    csv_splitter *s = &in->splitter;
+    TRY(csv_head_extend(s, HEAD_BYTES, err));
+    if (text_refuse_binary(csv_head(s), err) != CALVE_OK) return error_wrap(err, "%s", s->name);
+    csv_head_drop(s, text_mark_size(csv_head(s)));
+    TRY(skip_lines(s, in->options->skip_lines, err));
+    return take_announced_delimiter(in, g, err);
+}
+
+/* Leaves at least one row in the block. */
+static calve_status read_first_rows(csv_input *in, csv_block *b, guesses *g, calve_error *err) {
+    csv_splitter *s = &in->splitter;
+    bool guessing = !in->options->delimiter && !g->announced;
+    if (guessing && text_looks_like_json(csv_head(s)))
         return error_set(err, CALVE_EDATA,
                          "%s: the file is JSON, which Calve does not load; if it is delimited text, give --delimiter",
                          s->name);
     for (;;) {
         span head = csv_head(s);
         bool wants_more = false;
-        if (!in->options->delimiter)
-            TRY_ALLOC(csv_delimiter_guess(head, in->options->expected, b, &s->dialect, guess, &wants_more));
+        if (guessing)
+            TRY_ALLOC(csv_delimiter_guess(head, in->options->expected, b, &s->dialect, &g->delimiter, &wants_more));
         TRY_ALLOC(csv_block_read(b, &s->dialect, head, CSV_GUESS_ROWS, 1));
         wants_more |= b->outcome == CSV_UNFINISHED || (b->rows < ENOUGH_ROWS && head.size < ENOUGH_BYTES);
         if (!wants_more || s->head_is_all || head.size > CSV_MAX_RECORD_BYTES) break;
@@ -56,6 +99,31 @@ static calve_status read_first_rows(csv_input *in, csv_block *b, const char **gu
     csv_source from = head_source(in);
     TRY(csv_check_block(&from, 0, b, err));
     return csv_check_quotes(&from, 0, b, 0, err);
+}
+
+static size_t offset_of_row(const csv_block *b, size_t row) { return row < b->rows ? b->starts[row] : b->size; }
+
+/* Drops empty rows and titles. Leaves the block with the first rows of what remains, if anything does. */
+static calve_status find_first_row(csv_input *in, csv_block *b, guesses *g, calve_error *err) {
+    csv_splitter *s = &in->splitter;
+    const read_options *o = in->options;
+    bool seeks_titles = o->header == HEADER_DETECT && !o->skip_lines;
+    while (csv_head(s).size) {
+        TRY(read_first_rows(in, b, g, err));
+        size_t rows = 0;
+        while (o->skips_empty_rows && rows < b->rows && csv_block_row_is_empty(b, rows)) rows++;
+        csv_source from = head_source(in);
+        if (!rows && seeks_titles) {
+            TRY(csv_header_titles(&from, b, o->expected, &rows, err));
+            if (rows) g->title_lines = csv_line_at(&from, b->starts[rows]) - 1;
+            seeks_titles = false;
+        }
+        if (!rows) break;
+        csv_count_skipped(o, rows);
+        csv_head_drop(s, offset_of_row(b, rows));
+        TRY(skip_blank_lines(s, err));
+    }
+    return CALVE_OK;
 }
 
 static void describe_rows(csv_input *in, const csv_block *b, size_t first_row) {
@@ -79,12 +147,13 @@ static size_t count_columns(const csv_input *in, const csv_block *b, bool header
     return in->usual_fields - (trailing && in->end_with_delimiter);
 }
 
-static calve_status note_guesses(csv_input *in, const char *delimiter, calve_error *err) {
-    const char *header = in->options->header != HEADER_DETECT ? NULL : in->common.named ? "--header" : "--no-header";
-    in->common.detected = header;
-    if (delimiter)
-        TRY_ALLOC(in->common.detected = arena_printf(&in->arena, "--delimiter '%s'%s%s", delimiter, header ? " " : "",
-                                                     header ? header : ""));
+static calve_status note_guesses(csv_input *in, const guesses *g, calve_error *err) {
+    SCOPED(buffer_free) buffer flags = {0};
+    if (g->delimiter) buffer_printf(&flags, " --delimiter '%s'", g->delimiter);
+    if (g->title_lines) buffer_printf(&flags, " --skip-rows %llu", (unsigned long long)g->title_lines);
+    if (in->options->header == HEADER_DETECT) buffer_text(&flags, in->common.named ? " --header" : " --no-header");
+    TRY_ALLOC(!flags.failed);
+    if (flags.size) TRY_ALLOC(in->common.detected = arena_copy(&in->arena, (span){flags.data + 1, flags.size - 1}));
     return CALVE_OK;
 }
 
@@ -92,20 +161,23 @@ static calve_status settle(csv_input *in, calve_error *err) {
     csv_splitter *s = &in->splitter;
     s->dialect.quote = '"';
     if (in->options->delimiter) TRY(csv_delimiter_parse(in->options->delimiter, &s->dialect, err));
-    TRY(find_start(in, err));
+    guesses g = {0};
+    SCOPED(csv_block_free) csv_block b = {0};
+    TRY(find_start(in, &g, err));
+    TRY(find_first_row(in, &b, &g, err));
     if (!csv_head(s).size) return CALVE_OK;
 
-    SCOPED(csv_block_free) csv_block b = {0};
-    const char *delimiter = NULL;
-    TRY(read_first_rows(in, &b, &delimiter, err));
+    size_t first_row_size = offset_of_row(&b, 1);
+    if (in->options->skips_empty_rows) csv_block_drop_empty(&b, 1);
     csv_source from = head_source(in);
     bool header = in->options->header == HEADER_PRESENT;
     if (in->options->header == HEADER_DETECT) TRY(csv_header_guess(&from, &b, in->options->expected, &header, err));
     in->common.named = header;
     describe_rows(in, &b, header);
     TRY(csv_header_columns(&from, &b, header, count_columns(in, &b, header), &in->arena, &in->common.columns, err));
-    if (header) csv_head_drop(s, b.rows > 1 ? b.starts[1] : b.size);
-    return note_guesses(in, delimiter, err);
+    in->common.semicolons = s->dialect.delimiter[0] == ';' && in->common.columns.count > 1;
+    if (header) csv_head_drop(s, first_row_size);
+    return note_guesses(in, &g, err);
 }
 
 calve_status csv_open_unread(file *f, const char *name, const read_options *options, input **out, calve_error *err) {
@@ -153,16 +225,16 @@ static void show_rows(const csv_block *b, csv_shape shape, void (*see)(void *, s
 }
 
 /* A bad record is passed over or ends the sample; it is reported when its piece is read. */
-calve_status csv_sample(input *common, void (*see)(void *context, size_t column, span text), void *context,
-                        calve_error *err) {
+calve_status csv_sample(input *common, size_t most_rows, void (*see)(void *context, size_t column, span text),
+                        void *context, calve_error *err) {
     csv_input *in = (csv_input *)common;
     csv_splitter *s = &in->splitter;
     if (!common->columns.count) return CALVE_OK;
     csv_shape shape = csv_input_shape(in, common->columns.count);
     SCOPED(csv_block_free) csv_block b = {0};
-    for (size_t rows = 0, at = 0; rows < SAMPLE_ROWS;) {
+    for (size_t rows = 0, at = 0; rows < most_rows;) {
         span head = csv_head(s);
-        TRY_ALLOC(csv_block_read(&b, &s->dialect, (span){head.data + at, head.size - at}, SAMPLE_ROWS - rows,
+        TRY_ALLOC(csv_block_read(&b, &s->dialect, (span){head.data + at, head.size - at}, most_rows - rows,
                                  shape.columns + shape.trailing));
         show_rows(&b, shape, see, context);
         rows += b.rows, at += b.size;

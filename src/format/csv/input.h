@@ -21,7 +21,10 @@ typedef struct {
 FALLIBLE csv_open_unread(file *f, const char *name, const read_options *options, input **out, calve_error *err);
 FALLIBLE csv_open(file *f, const char *name, const read_options *options, input **out, calve_error *err);
 void csv_close(input *in);
-FALLIBLE csv_sample(input *in, void (*see)(void *context, size_t column, span text), void *context, calve_error *err);
+FALLIBLE csv_sample(input *in, size_t most_rows, void (*see)(void *context, size_t column, span text), void *context,
+                    calve_error *err);
+
+void csv_count_skipped(const read_options *options, uint64_t rows);
 
 /* What a good row of this file looks like, given how many columns it must have. */
 csv_shape csv_input_shape(const csv_input *in, size_t columns);

@@ -1,0 +1,30 @@
+/* survey.h: how each column of each text file spells its numbers and dates.
+ * V1. A column has one spelling in a file: the one that most of its telling values have.
+ * V2. A column with no such value follows the file's other columns if they agree, and for dates then the other files.
+ * V3. The first rows commonly settle it. A value that they leave open has the file read on until something does.
+ * V4. Until a column's own values have settled it, any value that could do so is a fault. That has the column surveyed,
+ *     and if a spelling changes the load must start again. The survey outlives it, and remembers.
+ * Any thread may call these. */
+#pragma once
+
+#include "format/feed.h"
+
+typedef struct survey survey;
+
+/* Takes the user's choices: a date mask or NULL, and MARK_PLAIN for no decimal mark. */
+FALLIBLE survey_new(size_t most_files, const char *date_format, decimal_mark mark, survey **out, calve_error *err);
+void survey_free(survey *s);
+/* Before each pass over the files. */
+void survey_begin(survey *s);
+
+/* Sets the spelling in each column's style, before any claim on the input, which is file `index` of the plan. Column i
+ * is the input's column i, and its style says whether its type, which may then be NULL, is a guess. Fails, naming the
+ * value and the flag, where nothing settles a value that has two readings. */
+FALLIBLE survey_file(survey *s, const feed_plan *files, size_t index, input *in, read_column *columns,
+                     const char *const *names, size_t count, calve_error *err);
+/* For a value that column `source` of that file refused. */
+FALLIBLE survey_take_value(survey *s, const feed_plan *files, size_t index, size_t source, span text, calve_error *err);
+bool survey_changed(const survey *s);
+
+/* Appends the flags that would pin what this pass has guessed, each after a space. */
+void survey_print_flags(const survey *s, buffer *out);
