@@ -44,7 +44,7 @@ typedef enum {
     FORM_SHORT_YEAR,
 } date_form;
 
-static bool is_likely_year(uint32_t year) { return (year >= 1800 && year < 2200) || year == 9999; }
+static bool is_likely_year(uint32_t year) { return (year >= 1800 && year < 2200) || year == 1 || year == 9999; }
 
 static date_form arrange_named(date_part a, date_part b, date_part c, moment *m) {
     date_part day = a.digits ? a : b, month = a.digits ? b : a;
@@ -64,12 +64,13 @@ ALWAYS_INLINE date_form take_date(span *text, moment *m) {
     if (!named && (first != second || first == ' ' || first == ',')) return FORM_NONE;
     if (a.digits == 4) {
         m->date = (civil_date){(int32_t)a.number, b.number, c.number};
-        m->loose = first == '.' && !text->size;
+        bool iso = first == '-' && b.digits == 2 && c.digits == 2;
+        m->loose = first == '.' ? !text->size : !iso && !is_likely_year(a.number);
         return c.digits <= 2 ? FORM_CLEAR : FORM_NONE;
     }
     if (named) return arrange_named(a, b, c, m);
     m->date = (civil_date){(int32_t)c.number, b.number, a.number};
-    m->loose = first != '/' && !is_likely_year(c.number);
+    m->loose = !is_likely_year(c.number);
     return c.digits == 4 ? FORM_YEAR_LAST : c.digits == 2 ? FORM_SHORT_YEAR : FORM_NONE;
 }
 

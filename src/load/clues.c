@@ -60,7 +60,8 @@ static unsigned mark_bit(decimal_mark mark) {
 }
 
 unsigned clues_show(const column_clues *c, bool semicolons) {
-    return order_bit(own_order(c)) | mark_bit(own_mark(c, semicolons));
+    bool hints = semicolons && takes_numbers(c) && c->counts[CLUE_MAYBE_COMMA];
+    return order_bit(own_order(c)) | mark_bit(own_mark(c, semicolons)) | (hints ? HINTS_COMMA : 0);
 }
 
 static spelling_clue settle_order(const column_clues *c, unsigned others, text_spelling *s) {
@@ -72,11 +73,12 @@ static spelling_clue settle_order(const column_clues *c, unsigned others, text_s
 }
 
 static decimal_mark borrowed_mark(const column_clues *c, bool semicolons, unsigned others) {
+    bool hinted = others & HINTS_COMMA;
     others &= SHOWS_POINT | SHOWS_COMMA;
-    if (others == SHOWS_POINT) return MARK_POINT;
-    if (semicolons && (others == SHOWS_COMMA || (!others && c->counts[CLUE_MAYBE_COMMA]))) return MARK_COMMA;
+    if (others == SHOWS_POINT && !hinted) return MARK_POINT;
+    if (semicolons && (others == SHOWS_COMMA || (!others && hinted))) return MARK_COMMA;
     if (others == SHOWS_COMMA && !c->counts[CLUE_OPEN_POINT] && count_from(c, CLUE_MAYBE_COMMA, CLUE_OPEN_COMMA))
-        return semicolons || !c->counts[CLUE_OPEN_COMMA] || c->counts[CLUE_MAYBE_COMMA] ? MARK_COMMA : MARK_UNKNOWN;
+        return MARK_COMMA;
     return semicolons || others == SHOWS_COMMA ? MARK_UNKNOWN : MARK_PLAIN;
 }
 

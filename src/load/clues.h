@@ -18,8 +18,8 @@ void clues_add(column_clues *c, spelling_clue clue, span text);
 /* Whether the column's own values settle it, or show that it is text. */
 bool clues_are_enough(const column_clues *c, bool semicolons);
 
-/* Bits for the spellings that columns have settled on by themselves. */
-enum { SHOWS_DAY_FIRST = 1, SHOWS_MONTH_FIRST = 2, SHOWS_POINT = 4, SHOWS_COMMA = 8 };
+/* Bits for the spellings that columns have settled on by themselves, and for 1,5 in a file of semicolons. */
+enum { SHOWS_DAY_FIRST = 1, SHOWS_MONTH_FIRST = 2, SHOWS_POINT = 4, SHOWS_COMMA = 8, HINTS_COMMA = 16 };
 unsigned clues_show(const column_clues *c, bool semicolons);
 
 /* Fills in what `s` leaves open, given what the other columns show. Returns the kind of value that is left unreadable,

@@ -67,7 +67,10 @@ void survey_free(survey *s) {
     free(s);
 }
 
-void survey_begin(survey *s) { s->changed = false, s->relied_on = 0; }
+void survey_begin(survey *s) {
+    s->changed = false;
+    s->relied_on = 0;
+}
 
 bool survey_changed(const survey *s) { return s->changed; }
 
@@ -203,12 +206,12 @@ static unsigned settle_columns(const survey *s, file_notes *f, unsigned elsewher
     return open;
 }
 
-static calve_status add_orders_of(const feed_plan *files, const feed_file *file, unsigned *shows, calve_error *err) {
+static calve_status add_orders_of(const feed_plan *files, const feed_file *other, unsigned *shows, calve_error *err) {
     feed_plan plan = aside(files);
     SCOPED(input_close) opened_input opened;
-    TRY(input_open(&plan, file, &opened, err));
+    TRY(input_open(&plan, other, &opened, err));
     if (opened.input->format->typed) return CALVE_OK;
-    SCOPED(forget) file_notes f = {.file = file};
+    SCOPED(forget) file_notes f = {.file = other};
     TRY(read_first_rows(&f, opened.input, NULL, opened.input->columns.count, err));
     for (size_t i = 0; i < f.count; i++) f.columns[i].wanted = f.columns[i].clues.counts[CLUE_OPEN_ORDER] > 0;
     TRY(read_wanted(&f, files, err));

@@ -290,7 +290,7 @@ static void the_sample_shows_the_first_good_rows(void **state) {
     size_t seen[3] = {0};
     read_options options = {0};
     assert_int_equal(csv_format.open(f, "t", &options, &in, &err), CALVE_OK);
-    assert_int_equal(csv_format.sample(in, count_cell, seen, &err), CALVE_OK);
+    assert_int_equal(csv_format.sample(in, 2048, count_cell, seen, &err), CALVE_OK);
     assert_memory_equal(seen, ((size_t[]){2047 * 100, 0, 2047}), sizeof seen);
     csv_format.close(in);
     file_close(f);
