@@ -1,4 +1,5 @@
 /* write.c: the one way from a session into a table's files. */
+#include "session/constraints/row_rules.h"
 #include "session/defaults.h"
 #include "session/state.h"
 #include "table/references.h"
@@ -14,7 +15,7 @@ calve_status session_flush_for_keys(session *s, table *t, calve_error *err) {
     SCOPED(arena_free) arena a = {0};
     constraint_list all;
     bool keyed;
-    TRY(constraints_read(table_view(t), &a, &all, err));
+    TRY(constraints_read_with_indexes(table_view(t), &a, &all, err));
     TRY(references_exist(t, NULL, &keyed, err));
     for (size_t i = 0; i < all.count; i++) keyed |= all.items[i].kind != RULE_CHECK && all.items[i].enabled;
     return keyed ? session_flush_all(s, err) : CALVE_OK;
@@ -38,6 +39,7 @@ calve_status session_prepare_write(session *s, table *t, const write_request *re
                             .unchecked = request->unchecked,
                             .assigned = request->assigned,
                             .once = request->once};
+    key_indexes_free(s);
     if (request->shares_memory) out->budget.buffer_bytes /= 2;
     if (!request->unchecked) TRY(session_flush_for_keys(s, t, err));
     return request->keeps_nulls ? CALVE_OK : defaults_bind(settings, t, a, &out->defaults, err);
