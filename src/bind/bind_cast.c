@@ -208,41 +208,11 @@ static calve_status bind_utc(const binder *b, const sql_expr *e, const bound **o
     return bind_convert(*out, &type_timestamp, 0, b->arena, out, err);
 }
 
-static bool is_point_type(const sql_expr *e) {
-    return e->kind == EXPR_CALL && e->args.count == 3 && e->args.items[2]->kind == EXPR_NULL &&
-           strcmp(e->path.items[e->path.count - 1].text, "sdo_point_type") == 0;
-}
-
-static calve_status bind_geometry(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
-    sql_expr *const *args = e->args.items;
-    if (e->args.count != 5 || args[0]->kind != EXPR_NUMBER || strcmp(args[0]->text.data, "2001") != 0 ||
-        !is_point_type(args[2]) || args[3]->kind != EXPR_NULL || args[4]->kind != EXPR_NULL)
-        return sql_error(e->at, 13000, err,
-                         "only points are supported: SDO_GEOMETRY(2001, srid, SDO_POINT_TYPE(x, y, NULL), NULL, NULL)");
-    const bound *srid, **xy;
-    TRY(bind_expr(b, args[1], &srid, err));
-    TRY(bind_convert(srid, &(datatype){.kind = TYPE_INT}, MANNER_STRICT, b->arena, &srid, err));
-    if (srid->kind != BOUND_CONSTANT || (!srid->constant.null && srid->constant.integer < 0))
-        return sql_error(args[1]->at, 13199, err, "the SRID must be written as a whole number, or NULL");
-    datatype type = {
-        .kind = TYPE_BINARY, .geometry = true, .srid = srid->constant.null ? 0 : (int32_t)srid->constant.integer};
-    TRY(bind_arguments(b, args[2], &xy, err));
-    return bind_operator((bound){.function = &operator_point, .at = e->at, .args = xy, .count = 2}, &type, b->arena,
-                         out, err);
-}
-
 const special_form conversion_forms[] = {
-    {"to_number", 1, 3, bind_to_type},
-    {"to_binary_double", 1, 3, bind_to_type},
-    {"to_binary_float", 1, 3, bind_to_type},
-    {"to_date", 1, 3, bind_to_type},
-    {"to_timestamp", 1, 3, bind_to_type},
-    {"to_timestamp_tz", 1, 3, bind_to_type},
-    {"to_dsinterval", 1, 1, bind_to_type},
-    {"to_yminterval", 1, 1, bind_to_type},
-    {"to_boolean", 1, 1, bind_to_type},
-    {"from_tz", 2, 2, bind_from_tz},
-    {"sys_extract_utc", 1, 1, bind_utc},
-    {"sdo_geometry", 1, 5, bind_geometry},
-    {0},
+    {"to_number", 1, 3, bind_to_type},       {"to_binary_double", 1, 3, bind_to_type},
+    {"to_binary_float", 1, 3, bind_to_type}, {"to_date", 1, 3, bind_to_type},
+    {"to_timestamp", 1, 3, bind_to_type},    {"to_timestamp_tz", 1, 3, bind_to_type},
+    {"to_dsinterval", 1, 1, bind_to_type},   {"to_yminterval", 1, 1, bind_to_type},
+    {"to_boolean", 1, 1, bind_to_type},      {"from_tz", 2, 2, bind_from_tz},
+    {"sys_extract_utc", 1, 1, bind_utc},     {0},
 };

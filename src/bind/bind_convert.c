@@ -3,6 +3,7 @@
 #include "column/ascii.h"
 #include "column/cast.h"
 #include "column/declare.h"
+#include "column/geometry.h"
 #include "column/number.h"
 
 static const char *family_name(const bound *e) {
@@ -187,6 +188,7 @@ static calve_status widen(datatype *common, const bound *e, calve_error *err) {
         return bind_mismatch(e, family_name(&(bound){.type = *common}), err);
     if (family == FAMILY_NUMBER) *common = common_number(common, t);
     if (family == FAMILY_DATETIME) *common = common_datetime(common, t);
+    if (family == FAMILY_GEOMETRY && (!common->srid || t->srid == SRID_IN_VALUE)) *common = *t;
     if (family == FAMILY_TIME) *common = (datatype){.kind = TYPE_TIME};
     if (family == FAMILY_STRING || family == FAMILY_BINARY) {
         bool limited = common->length && t->length && common->length_in_chars == t->length_in_chars;
@@ -215,7 +217,8 @@ calve_status bind_common_type(const bound *const *items, size_t count, datatype 
 calve_status bind_unify(const bound **items, size_t count, arena *a, datatype *common, calve_error *err) {
     TRY(bind_common_type(items, count, common, err));
     for (size_t i = 0; i < count; i++) {
-        bool holds_already = type_is_bytes(common) && items[i]->type.kind == common->kind && !items[i]->untyped;
+        bool holds_already =
+            type_is_bytes(common) && items[i]->type.kind == common->kind && !items[i]->untyped && !common->geometry;
         if (!holds_already)
             TRY(bind_convert(items[i], common, type_family_of(common) == FAMILY_NUMBER ? MANNER_GUESSED : 0, a,
                              &items[i], err));

@@ -1,5 +1,6 @@
 /* binder.c: the walk over an expression's syntax, and what a name or a call stands for. */
 #include "bind/bind_parts.h"
+#include "bind/functions/geometries.h"
 #include "bind/functions/json.h"
 
 #include <stdio.h>
@@ -27,7 +28,7 @@ static dotted_name dotted(sql_names path, size_t first) {
 }
 
 static const special_form *find_form(const char *name) {
-    const special_form *tables[] = {choice_forms, conversion_forms};
+    const special_form *tables[] = {choice_forms, conversion_forms, geometry_forms};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const special_form *form = tables[i]; form->name; form++)
             if (strcmp(form->name, name) == 0) return form;
@@ -115,6 +116,7 @@ static calve_status bind_syntax(const binder *b, const sql_expr *e, const bound 
 calve_status bind_expr(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
     *out = NULL;
     if (b->resolve) TRY(b->resolve(b, e, out, err));
+    if (!*out) TRY(bind_geometry_attribute(b, e, out, err));
     if (!*out) TRY(bind_syntax(b, e, out, err));
     if ((*out)->weight > MOST_NODES)
         return sql_error(e->at, 0, err, "the expression needs more than %d steps", MOST_NODES);

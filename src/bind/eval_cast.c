@@ -3,6 +3,7 @@
 #include "bind/operators.h"
 #include "column/ascii.h"
 #include "column/cast.h"
+#include "column/geometry.h"
 #include "column/mask_read.h"
 #include "column/number.h"
 #include "column/points.h"
@@ -180,7 +181,7 @@ static calve_status make_points(function_call *call, const column *args, size_t 
     calve_error *err = call->err;
     const datatype *t = &call->node->type;
     column x = args[0], y = args[1];
-    bool strays, degrees = t->srid == 4326 || t->srid == 8307;
+    bool strays, degrees = srid_is_geodetic(t->srid);
     TRY_ALLOC(vector_expand(&x, rows, call->arena) && vector_expand(&y, rows, call->arena) &&
               points_from_columns(t, &x, &y, call->arena, out, &strays));
     const double *xy = out->values;

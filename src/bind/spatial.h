@@ -17,6 +17,6 @@ bool spatial_predicate_of(const bound *condition, spatial_predicate *out);
 FALLIBLE spatial_agree(const bound **first, const bound **second, arena *a, calve_error *err);
 
 /* Finds `name=value` among the parameters of an operator, as in 'distance=10 unit=km'. */
-bool spatial_parameter(span parameters, const char *name, span *value);
+bool spatial_parameter(span parameters, const char *name, span *text);
 /* The metres in one of Oracle's units of length, or 0 if there is no such unit. */
 double spatial_unit_metres(span name);

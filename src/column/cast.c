@@ -1,6 +1,7 @@
 #include "column/cast.h"
 
 #include "column/cast_parts.h"
+#include "column/geometry.h"
 #include "column/moment.h"
 #include "column/number.h"
 
@@ -29,7 +30,8 @@ bool cast_possible(const datatype *from, const datatype *to) {
     if (from->interval != to->interval) return false;
     if (type_is_nested(from) || type_is_nested(to)) return from->kind == to->kind && children_possible(from, to);
     if (from->kind == TYPE_STRING) return true;
-    if (from->geometry && to->geometry) return !from->srid || !to->srid || from->srid == to->srid;
+    if (from->geometry && to->geometry) return from->srid <= 0 || to->srid <= 0 || from->srid == to->srid;
+    if (from->srid == SRID_IN_VALUE) return false;
     if (type_is_binary(from) && type_is_binary(to))
         return type_is_bytes(from) || type_is_bytes(to) || type_width(from) == type_width(to);
     if (type_has_date(from) && type_has_date(to)) return true;
@@ -44,8 +46,7 @@ static bool changes_nothing(const datatype *from, const datatype *to) {
                (!to->precision || (from->precision && from->precision <= to->precision));
     if (type_is_temporal(from) && type_is_temporal(to))
         return from->kind != TYPE_DATE && to->kind != TYPE_DATE && !from->nanos && (!to->rounds || to->scale == 6);
-    if (type_is_bytes(from) && from->kind == to->kind)
-        return !to->length && !to->empty_is_null && to->geometry <= from->geometry;
+    if (type_is_bytes(from) && from->kind == to->kind) return !to->length && !to->empty_is_null;
     return type_is_binary(from) && type_is_binary(to) && !type_is_bytes(from) && !type_is_bytes(to);
 }
 
@@ -103,9 +104,9 @@ static bool cast_any(const cast_context *cx, const column *from, const datatype 
         return out->children && (to->kind == TYPE_STRUCT ? cast_struct : cast_entries)(cx, from, to, out);
     }
     column wkb;
-    if (column_holds_points(from) && !to->geometry)
-        return column_flatten(from, cx->arena, &wkb) && cast_any(cx, &wkb, to, out);
-    if (changes_nothing(from->type, to)) return true;
+    if (column_holds_points(from))
+        return type_equal(from->type, to) || (column_flatten(from, cx->arena, &wkb) && cast_any(cx, &wkb, to, out));
+    if (!to->geometry && changes_nothing(from->type, to)) return true;
     if (type_is_bytes(to)) return cast_to_bytes(cx, from, to, out);
     return (from->type->kind == TYPE_STRING ? cast_from_text : cast_fixed_width)(cx, from, to, out);
 }

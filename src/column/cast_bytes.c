@@ -40,7 +40,8 @@ static bool convert_bytes(const cast_context *cx, const column *from, const data
     text_builder b;
     bool hex = from->type->kind == TYPE_STRING && to->kind == TYPE_BINARY;
     if (!cells_of(from, cx->arena, &cells) || !text_begin(&b, to, from->rows, cx->arena) ||
-        !(to->geometry ? text_read_geometries(&b, &cells, from->type, cx->column_index, cx->faults) : text_read_bytes(&b, &cells, hex, cx->column_index, cx->faults)))
+        !(to->geometry ? text_read_geometries(&b, &cells, from->type, cx->column_index, cx->faults)
+                       : text_read_bytes(&b, &cells, hex, cx->column_index, cx->faults)))
         return false;
     builder_advance(&b, from->rows);
     *out = b.column;

@@ -35,7 +35,7 @@ static void declare_string(const datatype *t, buffer *out) {
 
 static void declare_binary(const datatype *t, buffer *out) {
     buffer_text(out, t->geometry ? "GEOMETRY" : t->empty_is_null ? "RAW" : t->length ? "VARBINARY" : "BINARY");
-    uint32_t argument = t->geometry ? (uint32_t)t->srid : t->length;
+    uint32_t argument = t->geometry ? (uint32_t)MAX(t->srid, 0) : t->length;
     if (argument) buffer_printf(out, "(%" PRIu32 ")", argument);
 }
 

@@ -2,7 +2,7 @@
  * A geometry with no SRID takes that of its column. One with an SRID never loses or changes it. */
 #pragma once
 
-#include "column/fault.h"
+#include "column/type.h"
 #include "column/wkb.h"
 
 /* The SRID of a type whose values each have their own, in four bytes after the WKB. Only variables and expressions

@@ -1,8 +1,10 @@
 #include "column/print.h"
 
 #include "base/random.h"
+#include "column/geometry.h"
 #include "column/moment.h"
 #include "column/number.h"
+#include "column/wkt.h"
 
 #include <math.h>
 
@@ -92,6 +94,13 @@ static void print_hex(span bytes, buffer *out) {
     out->size += 2 * bytes.size;
 }
 
+/* What another writer stored may be no WKB at all. */
+static void print_geometry(const datatype *t, span bytes, buffer *out) {
+    size_t start = out->size;
+    geometry_unwrap(t, &bytes);
+    if (wkt_from_wkb(bytes, out)) out->size = start, print_hex(bytes, out);
+}
+
 void print_value(const datatype *t, const value *v, buffer *out) {
     if (v->null) return;
     switch (t->kind) {
@@ -107,7 +116,7 @@ void print_value(const datatype *t, const value *v, buffer *out) {
     case TYPE_TIMESTAMPTZ: print_temporal(t, v, out); break;
     case TYPE_STRING: buffer_append(out, v->bytes.data, v->bytes.size); break;
     case TYPE_UUID: buffer_text(out, uuid_format((const uint8_t *)v->bytes.data).text); break;
-    default: print_hex(v->bytes, out);
+    default: t->geometry ? print_geometry(t, v->bytes, out) : print_hex(v->bytes, out);
     }
 }
 
@@ -118,7 +127,7 @@ void print_cell(const column *c, size_t row, buffer *out) {
     } else if (column_holds_points(c)) {
         char wkb[WKB_POINT_BYTES];
         column_point_wkb((const char *)c->values + 16 * row, wkb);
-        print_hex((span){wkb, sizeof wkb}, out);
+        print_geometry(c->type, (span){wkb, sizeof wkb}, out);
     } else {
         value v = column_value(c, row);
         print_value(c->type, &v, out);

@@ -42,8 +42,8 @@ static inline double wkb_ordinate(const wkb_part *p, size_t point, size_t ordina
     return v;
 }
 
-/* Checks the whole, and shows each part to `visit`, which may be NULL, before and after the parts within it. Gives NULL,
- * or what is wrong. In what it shows, x and y are finite, a line has two points or more, and a ring is closed. */
+/* Checks the whole, and shows each part to `visit`, which may be NULL, before and after the parts within it. Gives
+ * NULL, or what is wrong. In what it shows, x and y are finite, a line has two points or more, and a ring is closed. */
 typedef void (*wkb_visitor)(void *context, const wkb_part *part, bool after);
 MUST_USE const char *wkb_walk(span wkb, wkb_visitor visit, void *context);
 

@@ -66,7 +66,8 @@ static bool read_body(parser *p, wkb_kind kind, wkb_kind parent, int depth) {
         if (kind == WKB_POINT) wkb_put_empty_point(p->out, p->extras);
         return true;
     }
-    if (!take(p, '(')) return parent == WKB_MULTIPOINT ? read_point(p) : fail(p, "its WKT lacks an opening parenthesis");
+    if (!take(p, '('))
+        return parent == WKB_MULTIPOINT ? read_point(p) : fail(p, "its WKT lacks an opening parenthesis");
     if (kind == WKB_POINT) return read_point(p) && read_close(p);
     do {
         if (!(kind == WKB_LINE         ? read_point(p)

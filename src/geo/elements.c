@@ -9,9 +9,11 @@ enum { STRAIGHT = 1, ARCS = 2, RECTANGLE = 3, CIRCLE = 4 };
 enum { STEPS_PER_DEGREE = 100, WIDEST_SLICE_DEGREES = 120 };
 
 /* The last digits of an SDO_GTYPE. */
-static const int GTYPES[] = {[WKB_POINT] = 1, [WKB_LINE] = 2, [WKB_POLYGON] = 3, [WKB_COLLECTION] = 4, [WKB_MULTIPOINT] = 5, [WKB_MULTILINE] = 6, [WKB_MULTIPOLYGON] = 7};
+static const int GTYPES[] = {[WKB_POINT] = 1,      [WKB_LINE] = 2,      [WKB_POLYGON] = 3,     [WKB_COLLECTION] = 4,
+                             [WKB_MULTIPOINT] = 5, [WKB_MULTILINE] = 6, [WKB_MULTIPOLYGON] = 7};
 
-#define REFUSE(oracle_number, ...) (error_fill(err, CALVE_EDATA, __VA_ARGS__), err->number = (oracle_number), CALVE_EDATA)
+#define REFUSE(oracle_number, ...)                                                                                     \
+    (error_fill(err, CALVE_EDATA, __VA_ARGS__), err->number = (oracle_number), CALVE_EDATA)
 
 typedef struct {
     const geo_elements *elements;
@@ -49,7 +51,8 @@ static bool add_slice(builder *b, path_kind kind, geo_point low, geo_point high)
 }
 
 static calve_status add_rectangle(builder *b, path_kind kind, const geo_point *corners, calve_error *err) {
-    geo_point low = {corners[0].x, MIN(corners[0].y, corners[1].y)}, high = {corners[1].x, MAX(corners[0].y, corners[1].y)};
+    geo_point low = {corners[0].x, MIN(corners[0].y, corners[1].y)},
+              high = {corners[1].x, MAX(corners[0].y, corners[1].y)};
     bool geodetic = b->elements->geodetic;
     if (geodetic && !(fabs(low.x) <= 360 && fabs(high.x) <= 360 && fabs(high.x - low.x) <= 360))
         return REFUSE(13199, "the corners of a rectangle are not longitudes and latitudes, in that order");
@@ -76,7 +79,8 @@ static calve_status add_ring(builder *b, geo_path ring, double interpretation, c
     if (ring.kind == PATH_HOLE && b->sliced)
         return REFUSE(13199, "a rectangle with a hole must be less than 180 degrees wide");
     if (interpretation == RECTANGLE)
-        return ring.count == 2 ? add_rectangle(b, ring.kind, ring.points, err) : REFUSE(13357, "a rectangle needs two corners, not %zu", ring.count);
+        return ring.count == 2 ? add_rectangle(b, ring.kind, ring.points, err)
+                               : REFUSE(13357, "a rectangle needs two corners, not %zu", ring.count);
     if (ring.count < 4) return REFUSE(13343, "a polygon has fewer than four coordinates");
     if (ring.points->x != ring.points[ring.count - 1].x || ring.points->y != ring.points[ring.count - 1].y)
         return REFUSE(13348, "a polygon's boundary is not closed");
@@ -87,7 +91,8 @@ static calve_status add_ring(builder *b, geo_path ring, double interpretation, c
 
 static calve_status add_element(builder *b, double etype, double interpretation, geo_path path, calve_error *err) {
     bool ring = etype == ETYPE_SHELL || etype == ETYPE_HOLE;
-    if (etype == 4 || etype == 5 || etype == 1005 || etype == 2005 || ((ring || etype == ETYPE_LINE) && interpretation == ARCS) || (ring && interpretation == CIRCLE))
+    if (etype == 4 || etype == 5 || etype == 1005 || etype == 2005 ||
+        ((ring || etype == ETYPE_LINE) && interpretation == ARCS) || (ring && interpretation == CIRCLE))
         return REFUSE(13035, "arcs, circles and compound elements are not supported; give straight edges");
     if (etype == ETYPE_POINT && interpretation == (double)path.count) {
         for (size_t i = 0; i < path.count; i++, b->parts++)
@@ -96,9 +101,11 @@ static calve_status add_element(builder *b, double etype, double interpretation,
     }
     b->parts += etype != ETYPE_HOLE;
     path.kind = !ring ? PATH_LINE : etype == ETYPE_SHELL ? PATH_SHELL : PATH_HOLE;
-    if (ring && (interpretation == STRAIGHT || interpretation == RECTANGLE)) return add_ring(b, path, interpretation, err);
+    if (ring && (interpretation == STRAIGHT || interpretation == RECTANGLE))
+        return add_ring(b, path, interpretation, err);
     if (etype != ETYPE_LINE || interpretation != STRAIGHT)
-        return REFUSE(13033, "SDO_ELEM_INFO has the type %g with the interpretation %g, for %zu points", etype, interpretation, path.count);
+        return REFUSE(13033, "SDO_ELEM_INFO has the type %g with the interpretation %g, for %zu points", etype,
+                      interpretation, path.count);
     if (path.count < 2) return REFUSE(13341, "a line has fewer than two coordinates");
     TRY_ALLOC(shape_add(&b->shape, path, b->arena));
     return CALVE_OK;
@@ -106,7 +113,9 @@ static calve_status add_element(builder *b, double etype, double interpretation,
 
 static calve_status add_elements(builder *b, calve_error *err) {
     const geo_elements *e = b->elements;
-    if (!e->ninfo || !e->nordinates) return REFUSE(13031, "a geometry needs SDO_ELEM_INFO and SDO_ORDINATES, or else the SDO_GTYPE 2001 and a point");
+    if (!e->ninfo || !e->nordinates)
+        return REFUSE(13031,
+                      "a geometry needs SDO_ELEM_INFO and SDO_ORDINATES, or else the SDO_GTYPE 2001 and a point");
     if (e->ninfo % 3) return REFUSE(13353, "SDO_ELEM_INFO is not grouped in threes");
     if (e->nordinates % 2) return REFUSE(13355, "SDO_ORDINATES is not grouped in pairs");
     geo_point *points = ARENA_NEW(b->arena, geo_point, e->nordinates / 2);
@@ -114,8 +123,10 @@ static calve_status add_elements(builder *b, calve_error *err) {
     memcpy(points, e->ordinates, e->nordinates * sizeof *e->ordinates);
     for (size_t i = 0; i < e->ninfo; i += 3) {
         double first = e->info[i], end = i + 3 < e->ninfo ? e->info[i + 3] : (double)e->nordinates + 1;
-        bool compound = e->info[i + 1] == 4 || fmod(e->info[i + 1], 1000) == 5; /* its first part starts where it does */
-        if ((i == 0 && first != 1) || !(first < end + compound && end <= (double)e->nordinates + 1) || fmod(end, 2) != 1)
+        bool compound =
+            e->info[i + 1] == 4 || fmod(e->info[i + 1], 1000) == 5; /* its first part starts where it does */
+        if ((i == 0 && first != 1) || !(first < end + compound && end <= (double)e->nordinates + 1) ||
+            fmod(end, 2) != 1)
             return REFUSE(13354, "SDO_ELEM_INFO has an offset that does not start a run of points");
         geo_path path = {.points = points + (size_t)first / 2, .count = (size_t)(end - first) / 2};
         TRY(add_element(b, e->info[i + 1], e->info[i + 2], path, err));
@@ -124,8 +135,10 @@ static calve_status add_elements(builder *b, calve_error *err) {
 }
 
 calve_status elements_to_wkb(const geo_elements *e, arena *a, buffer *out, calve_error *err) {
-    if (e->gtype > 3000 && e->gtype < 5000) return REFUSE(13000, "SDO_GTYPE %g: give a third dimension or a measure as WKT or WKB", e->gtype);
-    if (!(e->gtype >= 2001 && e->gtype <= 2007) || e->gtype != floor(e->gtype)) return REFUSE(13028, "there is no SDO_GTYPE %g", e->gtype);
+    if (e->gtype > 3000 && e->gtype < 5000)
+        return REFUSE(13000, "SDO_GTYPE %g: give a third dimension or a measure as WKT or WKB", e->gtype);
+    if (!(e->gtype >= 2001 && e->gtype <= 2007) || e->gtype != floor(e->gtype))
+        return REFUSE(13028, "there is no SDO_GTYPE %g", e->gtype);
     builder b = {.elements = e, .arena = a};
     TRY(add_elements(&b, err));
     int digit = (int)e->gtype % 10;

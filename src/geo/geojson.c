@@ -7,7 +7,8 @@
 #include <jansson.h>
 #include <math.h>
 
-static const char *const KINDS[] = {"", "Point", "LineString", "Polygon", "MultiPoint", "MultiLineString", "MultiPolygon", "GeometryCollection"};
+static const char *const KINDS[] = {"",           "Point",           "LineString",   "Polygon",
+                                    "MultiPoint", "MultiLineString", "MultiPolygon", "GeometryCollection"};
 
 static bool has_type(const json_t *object, const char *type) {
     const char *found = json_string_value(json_object_get(object, "type"));
@@ -41,19 +42,23 @@ static const char *read_object(const json_t *object, unsigned extras, buffer *ou
 static const char *read_contents(const json_t *v, wkb_kind kind, wkb_kind parent, unsigned extras, buffer *out) {
     if (!json_is_array(v)) return "it lacks an array of coordinates or geometries";
     if (parent != WKB_POLYGON) wkb_put_header(out, kind, extras);
-    if (kind == WKB_POINT) return json_array_size(v) ? read_position(v, extras, out) : (wkb_put_empty_point(out, extras), NULL);
+    if (kind == WKB_POINT)
+        return json_array_size(v) ? read_position(v, extras, out) : (wkb_put_empty_point(out, extras), NULL);
     wkb_put_count(out, json_array_size(v));
     const char *problem = NULL;
     for (size_t i = 0; !problem && i < json_array_size(v); i++) {
         const json_t *part = json_array_get(v, i);
-        problem = kind == WKB_LINE ? read_position(part, extras, out) : kind == WKB_COLLECTION ? read_object(part, extras, out) : read_contents(part, wkb_part_kind(kind), kind, extras, out);
+        problem = kind == WKB_LINE         ? read_position(part, extras, out)
+                  : kind == WKB_COLLECTION ? read_object(part, extras, out)
+                                           : read_contents(part, wkb_part_kind(kind), kind, extras, out);
     }
     return problem;
 }
 
 static const char *read_object(const json_t *object, unsigned extras, buffer *out) {
     for (unsigned kind = WKB_POINT; kind <= WKB_COLLECTION; kind++)
-        if (has_type(object, KINDS[kind])) return read_contents(contents(object), (wkb_kind)kind, WKB_NONE, extras, out);
+        if (has_type(object, KINDS[kind]))
+            return read_contents(contents(object), (wkb_kind)kind, WKB_NONE, extras, out);
     return "its type is none of GeoJSON's geometries";
 }
 
@@ -84,7 +89,9 @@ static void write_part(void *context, const wkb_part *p, bool after) {
         return;
     }
     if (p->index) buffer_byte(out, ',');
-    if (is_object) buffer_printf(out, "{\"type\":\"%s\",\"%s\":", KINDS[p->kind], p->kind == WKB_COLLECTION ? "geometries" : "coordinates");
+    if (is_object)
+        buffer_printf(out, "{\"type\":\"%s\",\"%s\":", KINDS[p->kind],
+                      p->kind == WKB_COLLECTION ? "geometries" : "coordinates");
     buffer_byte(out, '[');
     for (size_t i = 0; p->points && i < p->count; i++) {
         if (p->kind == WKB_LINE) buffer_text(out, i ? ",[" : "[");

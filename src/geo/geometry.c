@@ -7,7 +7,9 @@
 #include <math.h>
 #include <stdatomic.h>
 
-static const char *const RELATIONS[] = {"DISJOINT", "TOUCH", "OVERLAPBDYDISJOINT", "OVERLAPBDYINTERSECT", "EQUAL", "INSIDE", "COVEREDBY", "CONTAINS", "COVERS", "ON"};
+static const char *const RELATIONS[] = {"DISJOINT", "TOUCH",  "OVERLAPBDYDISJOINT", "OVERLAPBDYINTERSECT",
+                                        "EQUAL",    "INSIDE", "COVEREDBY",          "CONTAINS",
+                                        "COVERS",   "ON"};
 
 const char *geo_relation_name(geo_relation r) { return RELATIONS[__builtin_ctz(r)]; }
 
@@ -18,7 +20,8 @@ bool geo_relations_parse(span mask, unsigned *out) {
         span word = {mask.data, plus ? (size_t)(plus - mask.data) : mask.size};
         span_skip(&mask, word.size);
         unsigned named = ascii_is_word(ascii_trim(word), "ANYINTERACT") ? GEO_ANYINTERACT : 0;
-        for (size_t i = 0; i < COUNT_OF(RELATIONS); i++) named |= (unsigned)ascii_is_word(ascii_trim(word), RELATIONS[i]) << i;
+        for (size_t i = 0; i < COUNT_OF(RELATIONS); i++)
+            named |= (unsigned)ascii_is_word(ascii_trim(word), RELATIONS[i]) << i;
         if (!named) return false;
         *out |= named;
     } while (ascii_take(&mask, '+'));
@@ -27,7 +30,9 @@ bool geo_relations_parse(span mask, unsigned *out) {
 
 static geo_box box_of(geo_point p) { return (geo_box){p.x, p.y, p.x, p.y}; }
 
-static bool is_place(geo_point p, bool geodetic) { return isfinite(p.x) && (geodetic ? fabs(p.y) <= 90 : isfinite(p.y)); }
+static bool is_place(geo_point p, bool geodetic) {
+    return isfinite(p.x) && (geodetic ? fabs(p.y) <= 90 : isfinite(p.y));
+}
 
 calve_status geometry_prepare(span wkb, int32_t srid, arena *a, geometry *out, calve_error *err) {
     static atomic_uint_fast64_t last_id;
@@ -69,7 +74,8 @@ calve_status geometry_of_row(const column *c, size_t row, arena *a, geometry *ou
 size_t geometry_boxes(const geometry *g, double distance, geo_box out[GEO_MOST_BOXES]) {
     if (geometry_is_empty(g)) return 0;
     if (!g->is_point && distance == 0) return memcpy(out, g->boxes, g->nboxes * sizeof *out), g->nboxes;
-    if (g->geodetic) return g->is_point ? globe_point_boxes(g->point, distance, out) : globe_boxes(g->globe, distance, out);
+    if (g->geodetic)
+        return g->is_point ? globe_point_boxes(g->point, distance, out) : globe_boxes(g->globe, distance, out);
     geo_box b = g->is_point ? box_of(g->point) : *g->boxes;
     double size = MAX(MAX(fabs(b.min_x), fabs(b.max_x)), MAX(fabs(b.min_y), fabs(b.max_y)));
     double reach = distance > 0 ? distance + (distance + size) * 0x1p-48 : 0; /* with room for rounding */
@@ -105,7 +111,8 @@ static bool nearest(const geometry *a, const geometry *b, geo_point *on_a, geo_p
     *on_a = a->point, *on_b = b->point;
     if (a->is_point && b->is_point) return a->point.x != b->point.x || a->point.y != b->point.y;
     if (a->is_point) return globe_nearest_to_point(b->globe, a->point, on_b);
-    return b->is_point ? globe_nearest_to_point(a->globe, b->point, on_a) : globe_nearest(a->globe, b->globe, on_a, on_b);
+    return b->is_point ? globe_nearest_to_point(a->globe, b->point, on_a)
+                       : globe_nearest(a->globe, b->globe, on_a, on_b);
 }
 
 calve_status geometry_distance(geo_worker *w, const geometry *a, const geometry *b, double *out, calve_error *err) {
@@ -121,7 +128,8 @@ calve_status geometry_distance(geo_worker *w, const geometry *a, const geometry 
     return CALVE_OK;
 }
 
-static calve_status within(geo_worker *w, const geometry *a, const geometry *b, double distance, bool *out, calve_error *err) {
+static calve_status within(geo_worker *w, const geometry *a, const geometry *b, double distance, bool *out,
+                           calve_error *err) {
     double least = 0, most = 0;
     geo_point on_a, on_b;
     if (!a->geodetic) {
@@ -141,11 +149,13 @@ static bool is_polygons(const geometry *g) {
     return !g->is_point;
 }
 
-static calve_status relate_in_plane(geo_worker *w, const geometry *a, const geometry *b, geo_relation *out, calve_error *err) {
+static calve_status relate_in_plane(geo_worker *w, const geometry *a, const geometry *b, geo_relation *out,
+                                    calve_error *err) {
     SCOPED(arena_free) arena scratch = {0};
     geo_point points[2] = {a->point, b->point};
     geo_path paths[2] = {{PATH_POINT, &points[0], 1}, {PATH_POINT, &points[1], 1}};
-    geo_shape shapes[2] = {a->is_point ? (geo_shape){&paths[0], 1} : a->shape, b->is_point ? (geo_shape){&paths[1], 1} : b->shape};
+    geo_shape shapes[2] = {a->is_point ? (geo_shape){&paths[0], 1} : a->shape,
+                           b->is_point ? (geo_shape){&paths[1], 1} : b->shape};
     if (a->geodetic) {
         const globe_shape *pair[2] = {a->globe, b->globe};
         for (int i = 0; i < 2; i++)
@@ -173,7 +183,8 @@ calve_status geometry_relate(geo_worker *w, const geometry *a, const geometry *b
     return CALVE_OK;
 }
 
-calve_status geometry_test(geo_worker *w, const geo_test *t, const geometry *a, const geometry *b, bool *out, calve_error *err) {
+calve_status geometry_test(geo_worker *w, const geo_test *t, const geometry *a, const geometry *b, bool *out,
+                           calve_error *err) {
     if (geometry_is_empty(a) || geometry_is_empty(b)) return *out = !geo_test_needs_boxes_to_meet(t), CALVE_OK;
     if (t->kind == GEO_TEST_BOXES) return *out = boxes_meet(a, b, 0), CALVE_OK;
     if (t->kind == GEO_TEST_WITHIN) return within(w, a, b, t->distance, out, err);

@@ -18,7 +18,7 @@ typedef struct {
     const globe_shape *globe; /* if geodetic */
     const geo_box *boxes;     /* that cover it; in the plane, one */
     size_t nboxes;
-    uint64_t id;              /* that no other has had */
+    uint64_t id; /* that no other has had */
 } geometry;
 
 static inline geometry geometry_of_point(geo_point p, bool geodetic) {
@@ -31,6 +31,15 @@ static inline bool geometry_is_empty(const geometry *g) { return !g->is_point &&
 FALLIBLE geometry_prepare(span wkb, int32_t srid, arena *a, geometry *out, calve_error *err);
 /* A row that is not NULL, of a geometry column in any form. */
 FALLIBLE geometry_of_row(const column *c, size_t row, arena *a, geometry *out, calve_error *err);
+
+/* Whether a row that is not NULL is a point in one of the usual forms, which is quick to read. */
+static inline bool geometry_row_point(const column *c, size_t row, geo_point *out) {
+    if (column_holds_points(c)) return *out = ((const geo_point *)c->values)[row], true;
+    span wkb = column_bytes(c, row);
+    if (wkb.size != WKB_POINT_BYTES || wkb.data[0] != 1 || load_u32(wkb.data + 1) != WKB_POINT) return false;
+    memcpy(out, wkb.data + WKB_POINT_BYTES - sizeof *out, sizeof *out);
+    return true;
+}
 
 /* Boxes that cover all that lies within the distance, which may be 0. On the globe they stay within ±180 and ±90, so a
  * longitude beyond that is to be wrapped before it is compared with them. Gives their number. */

@@ -25,7 +25,8 @@ bool globe_on_border(const globe_shape *s, geo_point p);
 bool globe_nearest(const globe_shape *a, const globe_shape *b, geo_point *on_a, geo_point *on_b);
 bool globe_nearest_to_point(const globe_shape *s, geo_point p, geo_point *on_shape);
 
-/* Bounds on the metres between two points on the WGS 84 ellipsoid, at most 1% apart, and a millimetre for ten kilometres. */
+/* Bounds on the metres between two points on the WGS 84 ellipsoid, at most 1% apart, and a millimetre for ten
+ * kilometres. */
 void globe_metres_between(geo_point a, geo_point b, double *least, double *most);
 
 /* Boxes within ±180 and ±90 that cover all that lies within so many metres of the shape, under both names of the

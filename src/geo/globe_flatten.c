@@ -48,7 +48,8 @@ static calve_status centre_of_view(const globe_shape *const pair[2], arena *a, v
     geo_shape filled = {0};
     for (int side = 0; side < 2; side++)
         for (size_t i = 0; i < pair[side]->shape.count; i++)
-            TRY_ALLOC(pair[side]->shape.paths[i].kind == PATH_HOLE || shape_add(&filled, pair[side]->shape.paths[i], a));
+            TRY_ALLOC(pair[side]->shape.paths[i].kind == PATH_HOLE ||
+                      shape_add(&filled, pair[side]->shape.paths[i], a));
     const globe_shape *both;
     TRY(globe_prepare(&filled, a, &both, err));
     double best = 0;
@@ -58,7 +59,8 @@ static calve_status centre_of_view(const globe_shape *const pair[2], arena *a, v
         if (room > best) best = room, *centre = vec_add((vec){0}, vec_of(p), -1);
     }
     if (best > 0) return CALVE_OK;
-    return error_set(err, CALVE_EDATA, "two geometries that cover the globe between them can be tested only for ANYINTERACT");
+    return error_set(err, CALVE_EDATA,
+                     "two geometries that cover the globe between them can be tested only for ANYINTERACT");
 }
 
 static bool note_contacts(flattener *f, const globe_shape *s, const arc_group *g, vec p) {
@@ -150,7 +152,8 @@ calve_status globe_flatten(const globe_shape *const pair[2], arena *a, geo_shape
         out[side] = (geo_shape){0};
         bool done = find_contacts(&f, pair[side], pair[!side]) && flatten(&f, pair[side], &out[side]);
         if (f.npoints > MOST_POINTS)
-            return error_set(err, CALVE_EDATA, "a geometry needs more than %d points to be related to another", MOST_POINTS);
+            return error_set(err, CALVE_EDATA, "a geometry needs more than %d points to be related to another",
+                             MOST_POINTS);
         TRY_ALLOC(done);
     }
     return CALVE_OK;

@@ -43,13 +43,15 @@ calve_status geos_load(const geos_library **out, calve_error *err) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_geos);
     *out = &geos;
-    return *geos_file.problem ? error_set(err, CALVE_EIO, "this needs GEOS 3.10 or later: %s", geos_file.problem) : CALVE_OK;
+    return *geos_file.problem ? error_set(err, CALVE_EIO, "this needs GEOS 3.10 or later: %s", geos_file.problem)
+                              : CALVE_OK;
 }
 
 calve_status geodesic_metres(geo_point a, geo_point b, double *out, calve_error *err) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_proj);
-    if (*proj_file.problem) return error_set(err, CALVE_EIO, "distances on the globe need PROJ 9: %s", proj_file.problem);
+    if (*proj_file.problem)
+        return error_set(err, CALVE_EIO, "distances on the globe need PROJ 9: %s", proj_file.problem);
     inverse(&wgs84, a.y, a.x, b.y, b.x, out, NULL, NULL);
     return CALVE_OK;
 }

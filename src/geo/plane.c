@@ -71,7 +71,8 @@ static copy *copy_of(plane *p, const geometry *g, int side) {
     if (g->is_point || c->id != g->id || !c->geometry) {
         drop(p, c);
         c->id = g->id;
-        c->geometry = g->is_point ? p->geos->GEOSGeom_createPointFromXY_r(p->context, g->point.x, g->point.y) : convert(p, &g->shape);
+        c->geometry = g->is_point ? p->geos->GEOSGeom_createPointFromXY_r(p->context, g->point.x, g->point.y)
+                                  : convert(p, &g->shape);
     }
     return c->geometry ? c : NULL;
 }

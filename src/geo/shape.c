@@ -20,7 +20,8 @@ static void read_path(void *context, const wkb_part *p, bool after) {
     path_kind kind = p->kind == WKB_POINT ? PATH_POINT : PATH_LINE;
     if (p->parent == WKB_POLYGON) kind = p->index ? PATH_HOLE : PATH_SHELL;
     geo_point *points = arena_alloc(r->arena, p->count * sizeof *points);
-    for (size_t i = 0; points && i < p->count; i++) points[i] = (geo_point){wkb_ordinate(p, i, 0), wkb_ordinate(p, i, 1)};
+    for (size_t i = 0; points && i < p->count; i++)
+        points[i] = (geo_point){wkb_ordinate(p, i, 0), wkb_ordinate(p, i, 1)};
     r->failed |= !points || !shape_add(r->shape, (geo_path){kind, points, p->count}, r->arena);
 }
 

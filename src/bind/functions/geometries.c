@@ -39,10 +39,12 @@ static calve_status finish(function_call *call, int32_t srid, const char *reason
 static calve_status resolve_read(bound *node, arena *a, calve_error *err) {
     const bound *input = node->args[0];
     if (!type_is_bytes(&input->type)) return bind_mismatch(input, "WKT or WKB", err);
-    if (input->type.geometry) TRY(bind_function("sdo_util.to_wkbgeometry", &input, 1, input->at, a, &node->args[0], err));
+    if (input->type.geometry)
+        TRY(bind_function("sdo_util.to_wkbgeometry", &input, 1, input->at, a, &node->args[0], err));
     SCOPED(buffer_free) buffer made = {0};
     const datatype any = {.kind = TYPE_BINARY, .geometry = true, .srid = SRID_IN_VALUE};
-    bool known = node->count == 1 && input->kind == BOUND_CONSTANT && !input->constant.null && !geometry_read(input->constant.bytes, input->type.kind == TYPE_STRING, 0, &any, a, &made);
+    bool known = node->count == 1 && input->kind == BOUND_CONSTANT && !input->constant.null &&
+                 !geometry_read(input->constant.bytes, input->type.kind == TYPE_STRING, 0, &any, a, &made);
     TRY_ALLOC(!made.failed);
     span bytes = buffer_span(&made);
     return take_srid(node, 1, known ? geometry_unwrap(&any, &bytes) : 0, err);
@@ -52,13 +54,15 @@ static calve_status read_geometry(function_call *call, const value *args, value 
     if ((out->null = args->null)) return CALVE_OK;
     int32_t srid = srid_given(call, args, 1, 0);
     bool is_text = call->node->args[0]->type.kind == TYPE_STRING;
-    return finish(call, srid, geometry_read(args->bytes, is_text, srid, &call->node->type, call->arena, call->text), out);
+    return finish(call, srid, geometry_read(args->bytes, is_text, srid, &call->node->type, call->arena, call->text),
+                  out);
 }
 
 static calve_status resolve_geojson(bound *node, arena *a, calve_error *err) {
     (void)a;
     if (node->count > 1 && !bound_is_null(node->args[1]))
-        return sql_error(node->at, 13199, err, "the second argument of FROM_GEOJSON must be NULL; the third is the SRID");
+        return sql_error(node->at, 13199, err,
+                         "the second argument of FROM_GEOJSON must be NULL; the third is the SRID");
     return take_srid(node, 2, WGS84, err);
 }
 
@@ -66,7 +70,8 @@ static calve_status read_geojson(function_call *call, const value *args, value *
     if ((out->null = args->null)) return CALVE_OK;
     int32_t srid = srid_given(call, args, 2, WGS84);
     const char *problem = geojson_to_wkb(args->bytes, call->text);
-    if (problem && !call->text->failed) return function_fail(call, 13199, "%s is not a valid geometry: %s", error_quote(args->bytes).text, problem);
+    if (problem && !call->text->failed)
+        return function_fail(call, 13199, "%s is not a valid geometry: %s", error_quote(args->bytes).text, problem);
     return finish(call, srid, geometry_wrap(call->text, srid, &call->node->type, call->arena), out);
 }
 
@@ -79,6 +84,7 @@ static calve_status resolve_elements(bound *node, arena *a, calve_error *err) {
 }
 
 static calve_status read_elements(function_call *call, const value *args, value *out) {
+    static const double one_point[] = {1, 1, 1};
     calve_error *err = call->err;
     SCOPED(arena_free) arena scratch = {0};
     size_t count = call->node->count - AT_NUMBERS, ninfo = (size_t)args[AT_INFO_COUNT].integer;
@@ -86,21 +92,22 @@ static calve_status read_elements(function_call *call, const value *args, value 
     double *numbers = ARENA_NEW(&scratch, double, count), xy[] = {args[AT_X].real, args[AT_Y].real};
     TRY_ALLOC(numbers);
     for (size_t i = 0; i < count; i++) {
-        if (args[AT_NUMBERS + i].null) return function_fail(call, i < ninfo ? 13033 : 13034, "an array of a geometry holds a NULL");
+        if (args[AT_NUMBERS + i].null)
+            return function_fail(call, i < ninfo ? 13033 : 13034, "an array of a geometry holds a NULL");
         numbers[i] = args[AT_NUMBERS + i].real;
     }
     geo_elements e = {args[AT_GTYPE].real, numbers, numbers + ninfo, ninfo, count - ninfo, srid_is_geodetic(srid)};
     if (!count && e.gtype == 2001) {
         if ((out->null = args[AT_X].null || args[AT_Y].null)) return CALVE_OK;
-        e = (geo_elements){e.gtype, (const double[]){1, 1, 1}, xy, 3, 2, e.geodetic};
-        return elements_to_wkb(&e, &scratch, call->text, err) ? err->code : finish(call, srid, geometry_wrap(call->text, srid, &call->node->type, call->arena), out);
+        e = (geo_elements){e.gtype, one_point, xy, 3, 2, e.geodetic};
     }
     calve_status status = elements_to_wkb(&e, &scratch, call->text, err);
     if (status) return status == CALVE_EDATA ? function_fail(call, err->number, "%s", err->text) : status;
     return finish(call, srid, geometry_wrap(call->text, srid, &call->node->type, call->arena), out);
 }
 
-static const sql_function from_elements = {"sdo_geometry", "fiffi|f*", NULL, read_elements, FUNCTION_SEES_NULLS, .resolve = resolve_elements};
+static const sql_function from_elements = {"sdo_geometry", "fiffi|f*",          NULL,
+                                           read_elements,  FUNCTION_SEES_NULLS, .resolve = resolve_elements};
 
 /* The arguments of SDO_POINT_TYPE(...) or of an array's constructor; none for NULL. */
 static calve_status spread(const sql_expr *e, const char *type, sql_exprs *out, calve_error *err) {
@@ -114,8 +121,11 @@ static calve_status spread(const sql_expr *e, const char *type, sql_exprs *out, 
 /* A point with a fixed SRID is made a column at a time. */
 static calve_status simplify(const bound **e, arena *a, calve_error *err) {
     const bound *node = *e, *gtype = node->args[AT_GTYPE];
-    if (node->count > AT_NUMBERS || gtype->kind != BOUND_CONSTANT || gtype->constant.real != 2001 || node->type.srid == SRID_IN_VALUE) return CALVE_OK;
-    return bind_operator((bound){.function = &operator_point, .at = node->at, .args = node->args + AT_X, .count = 2}, &node->type, a, e, err);
+    if (node->count > AT_NUMBERS || gtype->kind != BOUND_CONSTANT || gtype->constant.real != 2001 ||
+        node->type.srid == SRID_IN_VALUE)
+        return CALVE_OK;
+    return bind_operator((bound){.function = &operator_point, .at = node->at, .args = node->args + AT_X, .count = 2},
+                         &node->type, a, e, err);
 }
 
 static calve_status bind_elements(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
@@ -124,16 +134,19 @@ static calve_status bind_elements(const binder *b, const sql_expr *e, const boun
     TRY(spread(e->args.items[3], "sdo_elem_info_array", &info, err));
     TRY(spread(e->args.items[4], "sdo_ordinate_array", &ordinates, err));
     if (point.count && (point.count != 3 || point.items[2]->kind != EXPR_NULL))
-        return sql_error(e->args.items[2]->at, 13000, err, "write SDO_POINT_TYPE(x, y, NULL); give a third dimension as WKT or WKB");
+        return sql_error(e->args.items[2]->at, 13000, err,
+                         "write SDO_POINT_TYPE(x, y, NULL); give a third dimension as WKT or WKB");
     size_t count = AT_NUMBERS + info.count + ordinates.count;
     const bound **args = ARENA_NEW(b->arena, const bound *, count);
     TRY_ALLOC(args && (args[AT_X] = args[AT_Y] = bound_null(e->at, b->arena)));
-    TRY_ALLOC(args[AT_INFO_COUNT] = bound_constant(&type_integer, (value){.integer = (int64_t)info.count}, e->at, b->arena));
+    TRY_ALLOC(args[AT_INFO_COUNT] =
+                  bound_constant(&type_integer, (value){.integer = (int64_t)info.count}, e->at, b->arena));
     for (size_t i = 0; i < 2; i++) TRY(bind_expr(b, e->args.items[i], &args[i], err));
     for (size_t i = 0; point.count && i < 2; i++) TRY(bind_expr(b, point.items[i], &args[AT_X + i], err));
     for (size_t i = 0; i < info.count + ordinates.count; i++)
         TRY(bind_expr(b, i < info.count ? info.items[i] : ordinates.items[i - info.count], &args[AT_NUMBERS + i], err));
-    TRY(bind_operator((bound){.function = &from_elements, .at = e->at, .args = args, .count = count}, NULL, b->arena, out, err));
+    TRY(bind_operator((bound){.function = &from_elements, .at = e->at, .args = args, .count = count}, NULL, b->arena,
+                      out, err));
     return simplify(out, b->arena, err);
 }
 
@@ -144,11 +157,18 @@ static calve_status bind_constructor(const binder *b, const sql_expr *e, const b
     } else {
         const char *name = e->path.items[e->path.count - 1].text;
         bool is_json = strcmp(name, "from_geojson") == 0;
-        static const sql_function from_well_known = {"sdo_geometry", "a|i", NULL, read_geometry, FUNCTION_SEES_NULLS, .resolve = resolve_read};
-        static const sql_function from_geojson = {"sdo_util.from_geojson", "s|si", NULL, read_geojson, FUNCTION_SEES_NULLS, .resolve = resolve_geojson};
-        if (!is_json && e->args.count > 2) return sql_error(e->at, 2315, err, "SDO_GEOMETRY takes one, two or five arguments");
+        static const sql_function from_well_known = {
+            "sdo_geometry", "a|i", NULL, read_geometry, FUNCTION_SEES_NULLS, .resolve = resolve_read};
+        static const sql_function from_geojson = {
+            "sdo_util.from_geojson", "s|si", NULL, read_geojson, FUNCTION_SEES_NULLS, .resolve = resolve_geojson};
+        if (!is_json && e->args.count > 2)
+            return sql_error(e->at, 2315, err, "SDO_GEOMETRY takes one, two or five arguments");
         TRY(bind_arguments(b, e, &args, err));
-        TRY(bind_operator((bound){.function = is_json ? &from_geojson : &from_well_known, .at = e->at, .args = args, .count = e->args.count}, NULL, b->arena, out, err));
+        TRY(bind_operator((bound){.function = is_json ? &from_geojson : &from_well_known,
+                                  .at = e->at,
+                                  .args = args,
+                                  .count = e->args.count},
+                          NULL, b->arena, out, err));
     }
     return bind_fold(out, b->arena, err);
 }
@@ -163,7 +183,8 @@ const special_form geometry_forms[] = {
 
 static calve_status needs_geometry(bound *node, arena *a, calve_error *err) {
     (void)a;
-    return node->args[0]->untyped || node->args[0]->type.geometry ? CALVE_OK : bind_mismatch(node->args[0], "a geometry", err);
+    return node->args[0]->untyped || node->args[0]->type.geometry ? CALVE_OK
+                                                                  : bind_mismatch(node->args[0], "a geometry", err);
 }
 
 static span wkb_of(const function_call *call, const value *args) {
@@ -218,7 +239,8 @@ static calve_status ordinate_of(function_call *call, const value *args, value *o
     return CALVE_OK;
 }
 
-#define OF_GEOMETRY(name, type, body) {name, "a", type, body, .resolve = needs_geometry}
+#define OF_GEOMETRY(name, type, body)                                                                                  \
+    { name, "a", type, body, .resolve = needs_geometry }
 
 const sql_function geometry_functions[] = {
     OF_GEOMETRY("sdo_util.to_wktgeometry", &type_varchar2, to_wkt),
@@ -254,12 +276,14 @@ static const char *take_member(sql_expr *e) {
 calve_status bind_geometry_attribute(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
     sql_expr owner = *e;
     const char *name = take_member(&owner), *outer = NULL;
-    if (name && strlen(name) == 1 && (!(outer = take_member(&owner)) || strcmp(outer, "sdo_point") != 0)) return CALVE_OK;
+    if (name && strlen(name) == 1 && (!(outer = take_member(&owner)) || strcmp(outer, "sdo_point") != 0))
+        return CALVE_OK;
     for (const sql_function *f = attributes; name && f < attributes + COUNT_OF(attributes); f++) {
         if (strcmp(f->name + (outer && strchr(f->name, '.') ? strlen("sdo_point.") : 0), name) != 0) continue;
         const bound *operand;
         calve_status status = bind_expr(b, &owner, &operand, err);
-        if (status == CALVE_ESQL && err->number == 904 && owner.kind == EXPR_NAME) return CALVE_OK; /* a table or a package */
+        if (status == CALVE_ESQL && err->number == 904 && owner.kind == EXPR_NAME)
+            return CALVE_OK; /* a table or a package */
         TRY(status);
         if (!operand->type.geometry) return CALVE_OK;
         return bind_operator((bound){.function = f, .at = e->at, OPERANDS(operand)}, NULL, b->arena, out, err);

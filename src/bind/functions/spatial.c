@@ -13,7 +13,10 @@ double spatial_unit_metres(span name) {
     static const struct {
         const char *name;
         double metres;
-    } units[] = {{"m", 1}, {"meter", 1}, {"km", 1000}, {"kilometer", 1000}, {"cm", 0.01}, {"centimeter", 0.01}, {"mm", 0.001}, {"millimeter", 0.001}, {"mile", 1609.344}, {"naut_mile", 1852}, {"foot", 0.3048}, {"survey_foot", 1200.0 / 3937}, {"inch", 0.0254}, {"yard", 0.9144}};
+    } units[] = {{"m", 1},           {"meter", 1},         {"km", 1000},     {"kilometer", 1000},
+                 {"cm", 0.01},       {"centimeter", 0.01}, {"mm", 0.001},    {"millimeter", 0.001},
+                 {"mile", 1609.344}, {"naut_mile", 1852},  {"foot", 0.3048}, {"survey_foot", 1200.0 / 3937},
+                 {"inch", 0.0254},   {"yard", 0.9144}};
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (ascii_is_word(name, units[i].name)) return units[i].metres;
     return 0;
@@ -22,33 +25,37 @@ double spatial_unit_metres(span name) {
 static span take_token(span *s) {
     ascii_take_spaces(s);
     span token = {s->data, 0};
-    while (token.size < s->size && !ascii_is_space(s->data[token.size]) && !strchr("=,", s->data[token.size])) token.size++;
+    while (token.size < s->size && !ascii_is_space(s->data[token.size]) && !strchr("=,", s->data[token.size]))
+        token.size++;
     span_skip(s, token.size);
     ascii_take_spaces(s);
     return token;
 }
 
-static bool take_parameter(span *s, span *name, span *value) {
+static bool take_parameter(span *s, span *name, span *text) {
     *name = take_token(s);
     if (!ascii_take(s, '=')) return false;
-    *value = take_token(s);
+    *text = take_token(s);
     ascii_take(s, ',');
     return true;
 }
 
-bool spatial_parameter(span parameters, const char *name, span *value) {
-    for (span found; take_parameter(&parameters, &found, value);)
+bool spatial_parameter(span parameters, const char *name, span *text) {
+    for (span found; take_parameter(&parameters, &found, text);)
         if (ascii_is_word(found, name)) return true;
     return false;
 }
 
-#define REFUSE(oracle_number, ...) (error_fill(err, CALVE_EDATA, __VA_ARGS__), err->number = (oracle_number), CALVE_EDATA)
+#define REFUSE(oracle_number, ...)                                                                                     \
+    (error_fill(err, CALVE_EDATA, __VA_ARGS__), err->number = (oracle_number), CALVE_EDATA)
 
 /* `querytype` no longer means anything, in Oracle either. */
 static calve_status allow_only(span parameters, const char *one, const char *other, calve_error *err) {
-    for (span rest = parameters, name, value; ascii_trim(rest).size;)
-        if (!take_parameter(&rest, &name, &value) || !name.size || !(ascii_is_word(name, one) || ascii_is_word(name, other) || ascii_is_word(name, "querytype")))
-            return REFUSE(13207, "%s is not among the parameters that are supported here", error_quote(name.size ? name : parameters).text);
+    for (span rest = parameters, name, text; ascii_trim(rest).size;)
+        if (!take_parameter(&rest, &name, &text) || !name.size ||
+            !(ascii_is_word(name, one) || ascii_is_word(name, other) || ascii_is_word(name, "querytype")))
+            return REFUSE(13207, "%s is not among the parameters that are supported here",
+                          error_quote(name.size ? name : parameters).text);
     return CALVE_OK;
 }
 
@@ -67,7 +74,9 @@ static calve_status read_unit(span parameters, question *q, calve_error *err) {
 
 static calve_status set_distance(double distance, question *q, calve_error *err) {
     q->test = (geo_test){GEO_TEST_WITHIN, .distance = distance * (q->unit > 0 ? q->unit : 1)};
-    return distance >= 0 && isfinite(q->test.distance) ? CALVE_OK : REFUSE(13207, "the distance must be a number that is not negative");
+    return distance >= 0 && isfinite(q->test.distance)
+               ? CALVE_OK
+               : REFUSE(13207, "the distance must be a number that is not negative");
 }
 
 static calve_status read_mask(span mask, question *q, calve_error *err) {
@@ -165,18 +174,25 @@ static calve_status read_question(const bound *node, const value *args, question
 static bool constant_arguments(const bound *node, value *args) {
     for (size_t i = 2; i < node->count; i++) {
         args[i] = node->args[i]->constant;
-        if (node->args[i]->kind != BOUND_CONSTANT || (args[i].null && i < ((const spatial_call *)node->data)->meaning->needed)) return false;
+        if (node->args[i]->kind != BOUND_CONSTANT ||
+            (args[i].null && i < ((const spatial_call *)node->data)->meaning->needed))
+            return false;
     }
     return true;
 }
 
 static calve_status check_unit(const question *q, bool geodetic, calve_error *err) {
-    return q->unit == 0 || geodetic ? CALVE_OK : REFUSE(13291, "a unit needs geometries with the SRID 4326 or 8307; other distances are in the units of the coordinates");
+    return q->unit == 0 || geodetic ? CALVE_OK
+                                    : REFUSE(13291, "a unit needs geometries with the SRID 4326 or 8307; other "
+                                                    "distances are in the units of the coordinates");
 }
 
 static calve_status srids_differ(int32_t first, int32_t second, calve_error *err) {
-    if (first && second) return REFUSE(13295, "the geometries are in different coordinate systems, with the SRIDs %d and %d", first, second);
-    return REFUSE(13295, "the geometries are in different coordinate systems: one has the SRID %d and the other none", first + second);
+    if (first && second)
+        return REFUSE(13295, "the geometries are in different coordinate systems, with the SRIDs %d and %d", first,
+                      second);
+    return REFUSE(13295, "the geometries are in different coordinate systems: one has the SRID %d and the other none",
+                  first + second);
 }
 
 static calve_status in_statement(sql_place at, calve_error *err) {
@@ -218,7 +234,8 @@ static calve_status resolve(bound *node, arena *a, calve_error *err) {
     value args[MOST_ARGUMENTS];
     question q;
     int32_t srid = node->args[0]->type.srid;
-    if (constant_arguments(node, args) && (read_question(node, args, &q, err) || check_unit(&q, srid == SRID_IN_VALUE || srid_is_geodetic(srid), err)))
+    if (constant_arguments(node, args) &&
+        (read_question(node, args, &q, err) || check_unit(&q, srid == SRID_IN_VALUE || srid_is_geodetic(srid), err)))
         return in_statement(node->at, err);
     return CALVE_OK;
 }
@@ -255,7 +272,9 @@ static calve_status operand_load(operand *o, const geometry *constant, size_t ro
     if (!column_holds_points(c)) {
         span bytes = column_bytes(c, row), wkb = bytes;
         o->srid = geometry_unwrap(c->type, &wkb);
-        if (o->ready && !o->geometry.is_point && bytes.size == o->bytes.size && (bytes.data == o->bytes.data || span_equal(bytes, o->bytes))) return CALVE_OK;
+        if (o->ready && !o->geometry.is_point && bytes.size == o->bytes.size &&
+            (bytes.data == o->bytes.data || span_equal(bytes, o->bytes)))
+            return CALVE_OK;
         o->bytes = bytes;
     }
     if (!o->geometry.is_point) arena_reset(&o->arena);
@@ -271,7 +290,8 @@ static calve_status load_row(run *r, size_t row, bool *null, calve_error *err) {
     const bound *node = r->call->node;
     const spatial_call *data = node->data;
     *null = false;
-    for (size_t i = 0; i < data->meaning->needed; i++) *null |= column_is_null(&r->args[i], vector_row(&r->args[i], row));
+    for (size_t i = 0; i < data->meaning->needed; i++)
+        *null |= column_is_null(&r->args[i], vector_row(&r->args[i], row));
     if (*null) return CALVE_OK;
     if (!r->asked || r->asks_each_row) {
         value args[MOST_ARGUMENTS];
@@ -357,7 +377,9 @@ typedef struct {
 static sieve sieve_of(const run *r) {
     const operand *fixed = &r->operands[r->args[1].rows == 1];
     sieve s = {.geodetic = fixed->geometry.geodetic};
-    if (fixed->column->rows > 1 || r->asks_each_row || fixed->column->type->srid == SRID_IN_VALUE || !geo_test_needs_boxes_to_meet(&r->question.test)) return s;
+    if (fixed->column->rows > 1 || r->asks_each_row || fixed->column->type->srid == SRID_IN_VALUE ||
+        !geo_test_needs_boxes_to_meet(&r->question.test))
+        return s;
     s.points = &r->args[r->args[1].rows > 1];
     s.count = geometry_boxes(&fixed->geometry, r->question.test.distance, s.boxes);
     return s;
@@ -365,7 +387,8 @@ static sieve sieve_of(const run *r) {
 
 static inline bool sieve_rules_out(const sieve *s, size_t row) {
     geo_point p;
-    return s->points && !column_is_null(s->points, row) && geometry_row_point(s->points, row, &p) && !geometry_boxes_hold(s->boxes, s->count, p, s->geodetic);
+    return s->points && !column_is_null(s->points, row) && geometry_row_point(s->points, row, &p) &&
+           !geometry_boxes_hold(s->boxes, s->count, p, s->geodetic);
 }
 
 static calve_status test_rows(function_call *call, const column *args, size_t rows, column *out) {
@@ -385,7 +408,8 @@ static calve_status test_rows(function_call *call, const column *args, size_t ro
     return CALVE_OK;
 }
 
-#define SPATIAL(name, signature, type, body) {name, signature, type, .traits = FUNCTION_SEES_NULLS, .resolve = resolve, .kernel = body}
+#define SPATIAL(name, signature, type, body)                                                                           \
+    { name, signature, type, .traits = FUNCTION_SEES_NULLS, .resolve = resolve, .kernel = body }
 #define OPERATOR(name, signature) SPATIAL(name, signature, &type_boolean, test_rows)
 
 const sql_function spatial_functions[] = {
@@ -418,7 +442,10 @@ bool spatial_predicate_of(const bound *condition, spatial_predicate *out) {
     value args[MOST_ARGUMENTS];
     question q;
     calve_error ignored; /* the evaluation raises it */
-    if (condition->kind != BOUND_CALL || condition->function->kernel != test_rows || condition->args[0]->type.srid == SRID_IN_VALUE || !constant_arguments(condition, args) || read_question(condition, args, &q, &ignored) || check_unit(&q, srid_is_geodetic(condition->args[0]->type.srid), &ignored))
+    if (condition->kind != BOUND_CALL || condition->function->kernel != test_rows ||
+        condition->args[0]->type.srid == SRID_IN_VALUE || !constant_arguments(condition, args) ||
+        read_question(condition, args, &q, &ignored) ||
+        check_unit(&q, srid_is_geodetic(condition->args[0]->type.srid), &ignored))
         return false;
     *out = (spatial_predicate){condition->args[0], condition->args[1], q.test};
     return true;

@@ -5,7 +5,7 @@
 #include "bind/function.h"
 
 extern const sql_function text_functions[], regexp_functions[], number_functions[], date_functions[],
-    format_functions[], system_functions[], digest_functions[];
+    format_functions[], system_functions[], digest_functions[], geometry_functions[], spatial_functions[];
 
 /* A function refuses to make a longer string than this. */
 enum { FUNCTION_MAX_BYTES = 64 * MIB };
