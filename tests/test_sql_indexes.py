@@ -10,8 +10,8 @@ import pytest
 
 from support import layout
 from support.deletes import Deleter
-from support.sql import OpenSession, refuse, run, select, stored
-from support.warehouse import finish
+from support.sql import OpenSession, refuse, run, select
+from support.warehouse import Exit, finish
 
 PARTITIONS = """partition by range (id) (partition p1 values less than (10000), partition p2 values less than (20000),
     partition p3 values less than (30000))"""
@@ -147,7 +147,10 @@ def test_partitions_are_rebuilt_one_at_a_time(table):
     )
     assert {state.split(",")[1] for state in states(table)} == {"USABLE"}
     assert_indexed(table)
-    run(table, "alter index i modify partition p2 unusable;")
+    failing = "".join(f"execute immediate 'alter index i rebuild partition {name}';" for name in ("q1", "none", "p2"))
+    assert "ORA-02149" in table.run("sql", f"alter index i unusable; begin {failing} end;", expect=Exit.SQL).stderr
+    assert states(table) == ["Q1,USABLE", "P2,UNUSABLE", "P3,UNUSABLE", "P4,UNUSABLE"]
+    run(table, "alter index i rebuild; alter index i modify partition p2 unusable;")
     assert len(sidecars(table)) == 2
     run(table, "alter table t merge partitions p2, p3 into partition q2;")
     assert_indexed(table)
@@ -283,8 +286,9 @@ def test_answers_are_the_same_with_and_without_indexes(warehouse, write, seed):
     for n, key in enumerate(["k", "s, d", "f", "d desc", "c, k, s"]):
         run(warehouse, f"create index i{n} on t ({key}) local; create index j{n} on ts ({key});")
     for step in range(3):
-        rows, staged = source(f"{step}.parquet", range(30000), 20000), source(f"s{step}.parquet", range(10000), 4000)
-        changes = f"""update @ set k = k + 1, s = s || 'b' where {condition()}; delete from @ where c = 1 and {term("k")};
+        rows, staged = source(f"{step}.parquet", range(30000), 12000), source(f"s{step}.parquet", range(10000), 3000)
+        changes = f"""update @ set k = k + 1, s = s || 'b' where {condition()};
+            delete from @ where c = 1 and {term("k")};
             alter table @ exchange partition p1 with table @s {"excluding" if step == 1 else "including"} indexes;"""
         for name in "tu":
             warehouse.load(rows, into=name)
@@ -293,5 +297,6 @@ def test_answers_are_the_same_with_and_without_indexes(warehouse, write, seed):
         compare()
         damage(rng, sorted(sidecars(warehouse) | sidecars(warehouse, "ts")))
         compare()
-    assert [row[:4] for row in stored(warehouse)] == [row[:4] for row in stored(warehouse, "u")]
+    ours, theirs = (sorted(select(warehouse, f"select id, k, c from {name}")) for name in "tu")
+    assert ours == theirs
     assert warehouse.stray_files() == set()

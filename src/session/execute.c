@@ -148,6 +148,7 @@ static calve_status run_control(session *s, const sql_statement *statement, calv
 static calve_status run_any(session *s, void *context, calve_error *err) {
     const sql_statement *statement = ((call *)context)->prepared->statement;
     if (s->blocks_running && gathering_takes(statement)) return gathering_add(s, statement->alter_table, err);
+    if (s->blocks_running && rebuilds_take(statement)) return rebuilds_add(s, statement->alter_index, err);
     TRY(gathering_settle(s, err));
     if (sql_is_ddl(statement->kind)) return session_define(s, run_definition, context, err);
     if (statement->kind == STMT_BLOCK) return session_atomically(s, run_block, context, err);

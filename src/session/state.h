@@ -31,7 +31,8 @@ struct session {
     buffer last_plan;
     session_part parts[PART_COUNT];
 
-    struct gathering *gathering; /* or NULL; only while a block is running */
+    struct gathering *gathering;   /* or NULL; only while a block is running */
+    struct rebuilt_parts *rebuilt; /* likewise */
     unsigned blocks_running;
 
     lease *open; /* or NULL */

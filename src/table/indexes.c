@@ -21,8 +21,8 @@ bool index_part_is_usable(const index_definition *d, const char *partition) {
 }
 
 bool index_set_part_usable(index_definition *d, const char *partition, bool usable, arena *a) {
-    text_list names = {ARENA_NEW(a, const char *, d->nunusable + 1), 0};
-    if (!names.items) return false;
+    text_list names = {usable ? d->unusable_parts : ARENA_NEW(a, const char *, d->nunusable + 1), 0};
+    if (!usable && !names.items) return false;
     for (size_t i = 0; i < d->nunusable; i++)
         if (strcmp(d->unusable_parts[i], partition) != 0) names.items[names.count++] = d->unusable_parts[i];
     if (!usable) names.items[names.count++] = partition, text_list_sort(names);

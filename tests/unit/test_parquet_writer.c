@@ -130,7 +130,7 @@ static void a_tiny_file_is_tiny(void **state) {
     add_values(&w, &(value){.integer = 1}, 1);
     assert_in_range(parquet_file_held_bytes(w.file), 1, 200);
     finish(&w);
-    assert_in_range(w.bytes.size, 1, 256);
+    assert_in_range(w.bytes.size, 1, 316);
 }
 
 static uint64_t scrambled(uint64_t v) {

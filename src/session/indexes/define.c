@@ -1,97 +1,8 @@
 /* define.c: CREATE, ALTER and DROP INDEX. */
 #include "column/declare.h"
-#include "session/indexes/indexes.h"
-#include "session/partitions/choice.h"
+#include "session/indexes/subject.h"
 #include "session/state.h"
 #include "table/enforce.h"
-
-#define NAME_KIND "INDEX"
-
-calve_status index_put_entry(table *t, const char *name, const char *owner, calve_error *err) {
-    return transaction_put_object(table_transaction(t), NAME_KIND, (qualified_name){table_name(t).schema, name}, owner,
-                                  err);
-}
-
-static calve_status keep(table *t, const index_definition *d, calve_error *err) {
-    TRY(index_store(t, d, err));
-    return index_put_entry(t, d->name, table_name(t).name, err);
-}
-
-static calve_status forget(table *t, const char *name, calve_error *err) {
-    TRY(index_remove(t, name, err));
-    return index_put_entry(t, name, NULL, err);
-}
-
-calve_status index_drop(table *t, const index_definition *d, calve_error *err) {
-    TRY(index_release(t, d, err));
-    return forget(t, d->name, err);
-}
-
-calve_status index_list_parts(session *s, table *t, const index_definition *d, arena *a, text_list *out,
-                              calve_error *err) {
-    const placer *p = NULL;
-    *out = (text_list){0};
-    if (d->local) TRY(partitions_of_table(t, a, &p, err));
-    if (!p) return CALVE_OK;
-    const scheme *parts = placer_scheme(p);
-    for (size_t i = 0; i < parts->parts.count; i++) TRY_ALLOC(text_list_add(out, a, parts->parts.items[i].name));
-    occupancy used = {0};
-    if (parts->interval) TRY(partitions_occupancy(s, t, p, a, &used, err));
-    int32_t last = (int32_t)parts->parts.count - 1;
-    for (size_t i = 0; i < used.count; i++) {
-        scheme_part part;
-        if (used.items[i].part > last)
-            TRY_ALLOC(scheme_part_at(parts, last = used.items[i].part, a, &part) && text_list_add(out, a, part.name));
-    }
-    return CALVE_OK;
-}
-
-/* An index that a statement is about. */
-typedef struct {
-    session *session;
-    arena arena;
-    qualified_name name;
-    table *table;
-    index_definition *index; /* NULL if there is none of that name */
-} subject;
-
-static void subject_end(subject *x) { arena_free(&x->arena); }
-
-static calve_status look_in_table(subject *x, calve_error *err) {
-    index_list all;
-    TRY(indexes_read(table_view(x->table), &x->arena, &all, err));
-    for (size_t i = 0; i < all.count; i++)
-        if (strcmp(all.items[i].name, x->name.name) == 0) x->index = &all.items[i];
-    return CALVE_OK;
-}
-
-/* Other engines drop tables and leave the entries behind. */
-static calve_status find(subject *x, calve_error *err) {
-    transaction *tx;
-    const char *owner;
-    TRY(session_transaction(x->session, &tx, err));
-    TRY(transaction_get_object(tx, NAME_KIND, x->name, &owner, err));
-    if (!owner) return CALVE_OK;
-    calve_status found = transaction_open_table(tx, (qualified_name){x->name.schema, owner}, &x->table, err);
-    return found == CALVE_OK ? look_in_table(x, err) : found == CALVE_ENOTFOUND ? CALVE_OK : found;
-}
-
-static calve_status find_existing(subject *x, const sql_object *name, bool if_exists, calve_error *err) {
-    TRY(session_qualify(x->session, name, NULL, &x->name, err));
-    TRY(find(x, err));
-    if (x->index || if_exists) return CALVE_OK;
-    return sql_error(name->at, 1418, err, "the index %s.%s does not exist", NAME_ARGS(x->name));
-}
-
-/* With `taken` NULL, a name in use is an error. */
-static calve_status check_name(session *s, table *t, const char *name, sql_place at, bool *taken, calve_error *err) {
-    SCOPED(subject_end) subject other = {s, .name = {table_name(t).schema, name}, .table = t};
-    TRY(look_in_table(&other, err));
-    if (!other.index) TRY(find(&other, err));
-    if (taken) *taken = other.index;
-    if (taken || !other.index) return CALVE_OK;
-    return sql_error(at, 955, err, "%s.%s already has an index named %s", NAME_ARGS(table_name(other.table)), name);
-}
 
 static calve_status read_key(const table *t, const sql_create_index *c, index_definition *d, calve_error *err) {
     const schema *columns = &table_view(t)->schema;
@@ -145,15 +56,6 @@ static calve_status check_unique(const subject *x, sql_place at, calve_error *er
     return sql_error_locate(at, err);
 }
 
-/* A LOCAL index is unusable in each partition that there is now, so that later ones start usable. */
-static calve_status mark_unusable(subject *x, calve_error *err) {
-    text_list parts;
-    TRY(index_list_parts(x->session, x->table, x->index, &x->arena, &parts, err));
-    text_list_sort(parts);
-    x->index->usable = parts.count > 0, x->index->unusable_parts = parts.items, x->index->nunusable = parts.count;
-    return CALVE_OK;
-}
-
 static calve_status build(const subject *x, const partition_choice *choice, calve_error *err) {
     workspace space = session_workspace(x->session);
     TRY(table_rely_on_rows(x->table, err));
@@ -174,15 +76,15 @@ calve_status run_create_index(session *s, const sql_create_index *c, calve_error
     if (strcmp(x.name.schema, table_name(x.table).schema) != 0)
         return unsupported(c->name.at, "an index in another schema than its table's is", err);
     bool taken = false;
-    TRY(check_name(s, x.table, d.name, c->name.at, c->if_not_exists ? &taken : NULL, err));
+    TRY(index_check_name(s, x.table, d.name, c->name.at, c->if_not_exists ? &taken : NULL, err));
     if (taken) return CALVE_OK;
     d.id = transaction_id(table_transaction(x.table));
     TRY(read_key(x.table, c, &d, err));
     TRY(index_read_parameters(&c->parameters, &d, err));
     TRY(check_place(&x, c, err));
     if (d.unique) TRY(check_unique(&x, c->name.at, err));
-    TRY(c->unusable ? mark_unusable(&x, err) : build(&x, &(partition_choice){0}, err));
-    return keep(x.table, &d, err);
+    TRY(c->unusable ? subject_mark_unusable(&x, err) : build(&x, &(partition_choice){0}, err));
+    return index_keep(x.table, &d, err);
 }
 
 /* Under a new id, so that readers keep the old sidecars until the commit. */
@@ -198,45 +100,37 @@ static calve_status rebuild(subject *x, const sql_alter_index *c, calve_error *e
 }
 
 static calve_status alter_partition(subject *x, const sql_alter_index *c, calve_error *err) {
-    index_definition *d = x->index;
-    const placer *p;
     partition_choice choice;
-    scheme_part part;
-    if (!d->local)
-        return sql_error(c->partition.at, 14075, err, "the index %s is not LOCAL, so it has no partitions", d->name);
-    TRY(partitions_required(x->table, c->partition.at, &x->arena, &p, err));
-    TRY(partition_choose(x->table, p, &(sql_partition_ref){.at = c->partition.at, .name = c->partition}, NULL, &choice,
-                         err));
-    TRY_ALLOC(scheme_part_at(placer_scheme(p), choice.first, &x->arena, &part));
-    if (!d->usable) TRY(mark_unusable(x, err));
-    TRY_ALLOC(index_set_part_usable(d, part.name, c->kind == INDEX_REBUILD, &x->arena));
+    const char *name;
     workspace space = session_workspace(x->session);
-    TRY(c->kind == INDEX_REBUILD ? build(x, &choice, err) : index_release_in(&space, x->table, d, &choice, err));
-    return index_store(x->table, d, err);
+    TRY(subject_choose_part(x, &c->partition, &choice, &name, err));
+    TRY(subject_mark_part(x, name, c->kind == INDEX_REBUILD, err));
+    TRY(c->kind == INDEX_REBUILD ? build(x, &choice, err) : index_release_in(&space, x->table, x->index, &choice, err));
+    return index_store(x->table, x->index, err);
 }
 
 calve_status run_alter_index(session *s, const sql_alter_index *c, calve_error *err) {
     SCOPED(subject_end) subject x = {.session = s};
-    TRY(find_existing(&x, &c->name, c->if_exists, err));
+    TRY(subject_find(&x, &c->name, c->if_exists, err));
     if (!x.index) return CALVE_OK;
     if (c->partition.text) return alter_partition(&x, c, err);
     switch (c->kind) {
     case INDEX_REBUILD: return rebuild(&x, c, err);
     case INDEX_UNUSABLE:
-        TRY(mark_unusable(&x, err));
+        TRY(subject_mark_unusable(&x, err));
         TRY(index_release(x.table, x.index, err));
         return index_store(x.table, x.index, err);
     case INDEX_RENAME:
-        TRY(check_name(s, x.table, c->new_name.text, c->new_name.at, NULL, err));
-        TRY(forget(x.table, x.index->name, err));
+        TRY(index_check_name(s, x.table, c->new_name.text, c->new_name.at, NULL, err));
+        TRY(index_forget(x.table, x.index->name, err));
         x.index->name = c->new_name.text;
-        return keep(x.table, x.index, err);
+        return index_keep(x.table, x.index, err);
     default: return CALVE_OK;
     }
 }
 
 calve_status run_drop_index(session *s, const sql_drop *drop, calve_error *err) {
     SCOPED(subject_end) subject x = {.session = s};
-    TRY(find_existing(&x, &drop->name, drop->if_exists, err));
+    TRY(subject_find(&x, &drop->name, drop->if_exists, err));
     return x.index ? index_drop(x.table, x.index, err) : CALVE_OK;
 }

@@ -1,6 +1,6 @@
 /* follow.c: keeping indexes true to changes of their tables. */
 #include "column/declare.h"
-#include "session/indexes/indexes.h"
+#include "session/indexes/subject.h"
 #include "table/enforce.h"
 
 static bool has_column(const index_definition *d, const field *f) {

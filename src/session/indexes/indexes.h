@@ -10,13 +10,17 @@ FALLIBLE run_create_index(session *s, const sql_create_index *create, calve_erro
 FALLIBLE run_alter_index(session *s, const sql_alter_index *alter, calve_error *err);
 FALLIBLE run_drop_index(session *s, const sql_drop *drop, calve_error *err);
 
-/* Indexes' names are unique in a schema, so each is also an entry in the dictionary, which names its table. A NULL
- * `owner` removes it. */
-FALLIBLE index_put_entry(table *t, const char *name, const char *owner, calve_error *err);
-FALLIBLE index_drop(table *t, const index_definition *d, calve_error *err);
+/* subject.c */
 
 /* The partitions of a LOCAL index, in their order. None for a global one, or if the table names none. */
 FALLIBLE index_list_parts(session *s, table *t, const index_definition *d, arena *a, text_list *out, calve_error *err);
+
+/* rebuilds.c: REBUILD PARTITIONs that follow each other in a block write their sidecars as they come, and share the
+ * commit that marks the partitions usable. These run outside session_define, as the gathering of partitions does. */
+
+bool rebuilds_take(const sql_statement *statement);
+FALLIBLE rebuilds_add(session *s, const sql_alter_index *alter, calve_error *err);
+FALLIBLE rebuilds_settle(session *s, calve_error *err);
 
 /* parameters.c */
 

@@ -1,4 +1,5 @@
 /* gather.c: many ADD PARTITIONs in one commit. */
+#include "session/indexes/indexes.h"
 #include "session/partitions/draft.h"
 #include "session/partitions/partitions.h"
 #include "session/state.h"
@@ -74,6 +75,7 @@ static calve_status store(session *s, void *context, calve_error *err) {
 }
 
 calve_status gathering_settle(session *s, calve_error *err) {
+    TRY(rebuilds_settle(s, err));
     SCOPED(gathering_release) gathering *g = s->gathering;
     s->gathering = NULL;
     size_t count = g ? g->draft.scheme.parts.count - g->first_new : 0;

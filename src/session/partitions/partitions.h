@@ -25,5 +25,5 @@ typedef struct gathering gathering;
 
 bool gathering_takes(const sql_statement *statement);
 FALLIBLE gathering_add(session *s, const sql_alter_table *statement, calve_error *err);
-/* Commits what has been gathered, if anything. */
+/* Commits what has been gathered, if anything, or the states of an index that is being rebuilt. */
 FALLIBLE gathering_settle(session *s, calve_error *err);
