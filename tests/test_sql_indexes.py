@@ -232,6 +232,57 @@ def test_a_file_is_indexed_in_sections_when_memory_is_short(warehouse):
     assert sorted(select(warehouse, f"select id from t where {where}")) == ["100080", "77"]
 
 
+SPATIAL = "indextype is mdsys.spatial_index_v2"
+LINE = "sdo_geometry('LINESTRING (0 0, 1 1)', 4326)"
+
+
+def test_a_layer_of_points_takes_nothing_else(warehouse):
+    run(warehouse, f"create table t (id int, g sdo_geometry(4326)); insert into t values (1, {LINE});")
+    create = f"create index i on t (g) {SPATIAL} parameters ('layer_gtype = POINT, sdo_point_field_only=true');"
+    refuse(warehouse, create, 13375)
+    run(warehouse, f"update t set g = sdo_geometry('POINT (1 2)', 4326); insert into t values (2, null); {create}")
+    refuse(warehouse, f"insert into t values (3, {LINE}); rollback;", 13375)
+    refuse(warehouse, f"insert into t select 3, {LINE} from dual;", 13375)
+    refuse(warehouse, f"update t set g = {LINE};", 13375)
+    run(warehouse, f"alter index i rebuild parameters ('layer_gtype=collection'); insert into t values (3, {LINE});")
+    assert_indexed(warehouse)
+
+
+@pytest.mark.parametrize(("shape", "clustered"), [("point", True), ("point", False), ("triangle", False)])
+def test_a_spatial_index_is_selective_and_changes_no_answer(warehouse, write, shape, clustered):
+    rng = random.Random(5)
+    count = 40000 if shape == "point" else 8000
+    places = [(rng.uniform(-180, 180), rng.uniform(-85, 85)) for _ in range(count)]
+    places[:4] = [(180, 10), (-180, 20), (190, 30), (179.9, 40)]
+
+    def wkt(x, y):
+        corners = ", ".join(f"{x + dx} {y + dy}" for dx, dy in [(0, 0), (0.9, 0), (0, 0.9), (0, 0)])
+        return f"POINT ({x} {y})" if shape == "point" else f"POLYGON (({corners}))"
+
+    xs, ys = zip(*places, strict=True)
+    warehouse.load(write("a.parquet", pa.table({"x": xs, "y": ys, "wkt": [wkt(*p) for p in places]})), into="source")
+    order = "clustering by interleaved order (x, y)" if clustered else ""
+    run(warehouse, f"create table t (x binary_double, y binary_double, g sdo_geometry(4326)) {order};")
+    run(warehouse, "insert into t select x, y, sdo_geometry(wkt, 4326) from source;")
+    centres = [(-179.9, 10), (179.9, 20), (-170, 30), (-179.5, 40.1), *places[4:16]]
+    near = [
+        f"sdo_within_distance(g, sdo_geometry('POINT ({x} {y})', 4326), 'distance=99 unit=km') = 'TRUE'"
+        for x, y in centres
+    ]
+    queries = "".join(f"select count(*) from t where {where};" for where in near)
+    scanned = run(warehouse, queries)
+    assert ["0"] not in scanned
+    run(warehouse, f"create index i on t (g) {SPATIAL};")
+    assert run(warehouse, queries) == scanned
+    rows, answers = plan(warehouse, near[-1])
+    assert (rows < count / 50, answers) == (True, {"i": 1})
+    [path] = sidecars(warehouse)
+    assert (path.stat().st_size < count) == clustered
+    data = path.read_bytes()
+    path.write_bytes(bytes(byte ^ (at % 997 == 9) for at, byte in enumerate(data)))
+    assert run(warehouse, queries) == scanned
+
+
 def damage(rng, paths):
     for path in rng.sample(paths, len(paths) // 3):
         data, other = bytearray(path.read_bytes()), rng.choice(paths)

@@ -1,6 +1,7 @@
 #include "scan/indexer.h"
 
 #include "format/feed.h"
+#include "geo/geometry.h"
 #include "index/btree.h"
 #include "index/rtree.h"
 #include "load/curve.h"
@@ -76,21 +77,39 @@ static calve_status check_layer(const indexer *x, const column *c, calve_error *
     return CALVE_EDATA;
 }
 
+static inline void add_box(indexer *x, const geo_box *box, uint32_t row) {
+    rtree_entry entry = rtree_entry_of(box, x->rows + row);
+    buffer_append(&x->items, &entry, sizeof entry);
+}
+
+/* What is no geometry is found everywhere, so that a query fails on it as it would without the index. */
+static calve_status add_shape(indexer *x, const column *c, uint32_t row, calve_error *err) {
+    arena_mark mark = arena_here(&x->batch_arena);
+    geometry g;
+    geo_box boxes[GEO_MOST_BOXES] = {{-INFINITY, -INFINITY, INFINITY, INFINITY}};
+    calve_status status = geometry_of_row(c, row, &x->batch_arena, &g, err);
+    if (status != CALVE_OK && status != CALVE_EDATA) return status;
+    size_t count = status == CALVE_OK ? geometry_boxes(&g, 0, boxes) : 1;
+    for (size_t i = 0; i < count; i++) add_box(x, &boxes[i], row);
+    arena_rewind(&x->batch_arena, mark);
+    return CALVE_OK;
+}
+
+/* A point away from the edges of the map is its own box. */
 static calve_status add_boxes(indexer *x, const column *c, calve_error *err) {
     TRY(check_layer(x, c, err));
-    rtree_entry *first = (rtree_entry *)buffer_room(&x->items, c->rows * sizeof *first), *to = first;
-    TRY_ALLOC(first);
+    bool geodetic = srid_is_geodetic(c->type->srid);
+    double most_x = geodetic ? 180 : INFINITY, most_y = geodetic ? 90 : INFINITY;
     for (uint32_t row = 0; row < c->rows; row++) {
         if (column_is_null(c, row)) continue;
         span wkb = column_bytes(c, row);
-        geo_box box = {-INFINITY, -INFINITY, INFINITY, INFINITY};
-        double xy[2] = {NAN, NAN};
-        if (wkb.size == WKB_POINT_BYTES && memcmp(wkb.data, "\1\1\0\0", 5) == 0) memcpy(xy, wkb.data + 5, sizeof xy);
-        if (c->type->srid ? fabs(xy[0]) < 180 && fabs(xy[1]) < 90 : !isnan(xy[0]) && !isnan(xy[1]))
-            box = (geo_box){xy[0], xy[1], xy[0], xy[1]};
-        *to++ = rtree_entry_of(&box, x->rows + row);
+        geo_point p = {NAN, NAN};
+        if (wkb.size == WKB_POINT_BYTES && memcmp(wkb.data, "\1\1\0\0", 5) == 0) memcpy(&p, wkb.data + 5, sizeof p);
+        if (LIKELY(fabs(p.x) < most_x && fabs(p.y) < most_y))
+            add_box(x, &(geo_box){p.x, p.y, p.x, p.y}, row);
+        else
+            TRY(add_shape(x, c, row, err));
     }
-    x->items.size += (size_t)(to - first) * sizeof *to;
     return CALVE_OK;
 }
 

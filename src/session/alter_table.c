@@ -226,7 +226,7 @@ static calve_status modify_columns(editor *e, sql_columns changes, calve_error *
     bool reindexes = false;
     TRY(indexes_modify_columns(e->table, &e->before, changes.items->at, &reindexes, err));
     if (rewrites) TRY(rewrite_table(e->session, e->table, &e->before, err));
-    if (rewrites && reindexes) TRY(indexes_revalidate(e->session, e->table, err));
+    if (reindexes) TRY(indexes_revalidate(e->session, e->table, err));
     return constraints_modify_columns(e->session, e->table, &e->before, changes.items->at, err);
 }
 

@@ -3,6 +3,7 @@
 #include "session/state.h"
 #include "table/checks.h"
 #include "table/enforce.h"
+#include "table/indexes.h"
 #include "table/key_probe.h"
 
 #include <stdio.h>
@@ -11,6 +12,7 @@ struct row_rules {
     table *table;
     bool *used; /* by column */
     check_list checks;
+    index_list layered; /* the spatial indexes that have a layer_gtype */
     key_rule *keys;
     size_t nkeys;
 };
@@ -32,15 +34,21 @@ calve_status row_rules_bind(table *t, arena *a, const row_rules **out, calve_err
     const schema *columns = &table_view(t)->schema;
     *out = NULL;
     TRY(constraints_for_change(t, NULL, a, &all, err));
-    if (!all.count) return CALVE_OK;
+    index_list indexes, layered;
+    TRY(indexes_read(table_view(t), a, &indexes, err));
+    layered = (index_list){indexes.items, 0};
+    for (size_t i = 0; i < indexes.count; i++)
+        if (indexes.items[i].layer) layered.items[layered.count++] = indexes.items[i];
+    if (!all.count && !layered.count) return CALVE_OK;
     row_rules *r = ARENA_NEW(a, row_rules, 1);
     TRY_ALLOC(r && (r->keys = ARENA_NEW(a, key_rule, all.count)) && (r->used = ARENA_NEW(a, bool, columns->count)));
-    r->table = t;
+    r->table = t, r->layered = layered;
+    for (size_t i = 0; layered.count && i < columns->count; i++) r->used[i] = columns->fields[i].type.geometry;
     TRY(checks_bind(t, all, a, &r->checks, err));
     for (const constraint *c = all.items; c < all.items + all.count; c++) {
-        size_t indexes[CONSTRAINT_MOST_COLUMNS];
-        TRY(constraint_columns(c, c->ids, columns, indexes, err));
-        for (size_t i = 0; i < c->count; i++) r->used[indexes[i]] = true;
+        size_t places[CONSTRAINT_MOST_COLUMNS];
+        TRY(constraint_columns(c, c->ids, columns, places, err));
+        for (size_t i = 0; i < c->count; i++) r->used[places[i]] = true;
         if (c->kind != RULE_CHECK) TRY(key_rule_init(&r->keys[r->nkeys++], t, c, a, err));
     }
     *out = r;
@@ -170,12 +178,14 @@ static calve_status apply_checks(const row_rules *rules, const value *row, fault
             TRY_ALLOC(row[i].null ? column_nulls(type, 1, faults->arena, &b.columns[i])
                                   : column_of_values(type, &row[i], 1, faults->arena, &b.columns[i]));
     }
+    TRY_ALLOC(indexes_check_layers(rules->layered, columns, &b, faults));
     return checks_apply(rules->checks, &b, faults, err);
 }
 
 calve_status row_rules_check(session *s, const row_rules *rules, unsigned which, const value *row, fault_list *faults,
                              calve_error *err) {
-    if ((which & RULES_OTHERS) && rules->checks.count) TRY(apply_checks(rules, row, faults, err));
+    if ((which & RULES_OTHERS) && (rules->checks.count || rules->layered.count))
+        TRY(apply_checks(rules, row, faults, err));
     for (const key_rule *r = rules->keys; r < rules->keys + rules->nkeys && !faults->count; r++)
         if (which & (r->form.foreign && r->parent == rules->table ? RULES_OF_ITSELF : RULES_OTHERS))
             TRY(check_key(s, rules->table, r, row, faults, err));

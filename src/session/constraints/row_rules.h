@@ -7,7 +7,7 @@
 
 typedef struct row_rules row_rules;
 
-/* *out is NULL if the table has no enabled constraint. */
+/* *out is NULL if the table has no enabled constraint, and no index that limits its rows. */
 FALLIBLE row_rules_bind(table *t, arena *a, const row_rules **out, calve_error *err);
 
 /* A foreign key to its own table may be met by a later row of the statement, so it can be checked apart. */
