@@ -10,6 +10,7 @@
 #include "bind/resolver.h"
 
 typedef struct plan plan;
+typedef struct pairing pairing;
 typedef SQL_LIST(const bound *) bounds;
 
 typedef struct {
@@ -104,6 +105,7 @@ typedef enum {
     PLAN_WINDOW,    /* input, calls */
     PLAN_ROWNUM,    /* input, order; numbers rows in `counter`, and ends at the first for which `conditions` fail */
     PLAN_LIMIT,     /* input, order, offset, fetch, percent, with_ties */
+    PLAN_PAIRS,     /* pairing, columns: a spatial join, which is made only as a query runs */
 } plan_kind;
 
 struct plan {
@@ -124,6 +126,7 @@ struct plan {
     plan_order order;
     const bound *offset, *fetch; /* doubles that read no column; either may be NULL */
     bool percent, with_ties;
+    const pairing *pairing;
 };
 
 /* The node's arguments are first the values that are compared with the subquery's columns, if any, and then the

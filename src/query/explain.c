@@ -1,4 +1,5 @@
 /* The text of EXPLAIN PLAN. */
+#include "bind/nearest.h"
 #include "query/job.h"
 
 static const char *reason_for_duck(const job *j) {
@@ -11,6 +12,9 @@ static const char *reason_for_duck(const job *j) {
     case PLAN_SET: return "a set operation";
     case PLAN_WITH: return "recursion";
     case PLAN_FILTER:
+        for (size_t i = 0; i < p->conditions.count; i++)
+            if (nearest_call_of(p->conditions.items[i])) return "nearest neighbours";
+        return "a subquery";
     case PLAN_COMPUTE: return "a subquery";
     default: return j->order.count || p->order.count ? "sorting" : p->percent ? "a percentage" : "the whole query";
     }
@@ -26,6 +30,11 @@ static void print_condition(const scan_condition *c, const schema *columns, buff
     buffer_text(out, f->name);
     if (c->kind == CONDITION_NULL) {
         buffer_text(out, " IS NULL");
+    } else if (c->kind == CONDITION_BOXES && c->count == 1) {
+        const geo_box *b = c->boxes;
+        buffer_printf(out, " meets the box from (%g, %g) to (%g, %g)", b->min_x, b->min_y, b->max_x, b->max_y);
+    } else if (c->kind == CONDITION_BOXES) {
+        buffer_printf(out, " meets one of %zu boxes", c->count);
     } else if (c->kind == CONDITION_IN && c->count == 1) {
         print_bound(&f->type, c->values, "=", out);
     } else if (c->kind == CONDITION_IN) {

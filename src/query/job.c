@@ -14,7 +14,7 @@ const plan *job_direct_base(const bound_query *q, const plan *p, plan_order orde
     if (order.count) return NULL;
     for (const plan *below; (below = steps_below(q, p));) p = below;
     if (plan_only_counts(p)) return job_direct_base(q, p->input, order) ? p : NULL;
-    return p->kind == PLAN_SCAN || p->kind == PLAN_DUAL || p->kind == PLAN_LEVELS ? p : NULL;
+    return p->kind == PLAN_SCAN || p->kind == PLAN_DUAL || p->kind == PLAN_LEVELS || p->kind == PLAN_PAIRS ? p : NULL;
 }
 
 static bool computes_a_key(const plan *p, plan_order order) {

@@ -1,5 +1,6 @@
 #include "query/prune.h"
 
+#include "bind/spatial.h"
 #include "column/number.h"
 
 #include <math.h>
@@ -147,7 +148,35 @@ static bool prove_null_test(const prover *p, const bound *e, scan_condition *out
     return c;
 }
 
+/* Boxes only narrow the search: the rows in them may still fail the condition. */
+static calve_status prove_near(prover *p, const bound *e, const geo_box *boxes, size_t count) {
+    const bound *c = scanned(p, e);
+    p->complete = false;
+    if (!c) return CALVE_OK;
+    scan_condition near = condition_on(p, c, CONDITION_BOXES);
+    near.boxes = boxes, near.count = count;
+    RUN_ADD(p->run, p->found, near);
+    return CALVE_OK;
+}
+
+static calve_status prove_spatial(prover *p, const spatial_predicate *s) {
+    bool turned = s->first->kind == BOUND_CONSTANT;
+    const bound *constant = turned ? s->first : s->second;
+    p->complete = false;
+    if (constant->kind != BOUND_CONSTANT || !geo_test_needs_boxes_to_meet(&s->test)) return CALVE_OK;
+    geo_box *boxes = ARENA_NEW(&p->run->arena, geo_box, GEO_MOST_BOXES);
+    RUN_ALLOC(p->run, boxes);
+    SCOPED(arena_free) arena scratch = {0};
+    geometry g = {0};
+    if (!constant->constant.null)
+        TRY(geometry_prepare(constant->constant.bytes, constant->type.srid, &scratch, &g, p->run->err));
+    size_t count = geometry_is_empty(&g) ? 0 : geometry_boxes(&g, s->test.distance, boxes);
+    return prove_near(p, turned ? s->second : s->first, boxes, count);
+}
+
 static calve_status prove(prover *p, const bound *e) {
+    spatial_predicate spatial;
+    if (spatial_predicate_of(e, &spatial)) return prove_spatial(p, &spatial);
     if (e->kind == BOUND_AND) {
         for (size_t i = 0; i < e->count; i++) TRY(prove(p, e->args[i]));
         return CALVE_OK;
@@ -172,6 +201,7 @@ calve_status prune_request(query_state *run, const plan *scan, const known *fact
     for (p.fact = facts; p.fact; p.fact = p.fact->above) {
         p.optional |= p.fact->kind == KNOWN_OPTIONAL;
         if (p.fact->kind == KNOWN_TRUE) TRY(prove(&p, p.fact->condition));
+        if (p.fact->kind == KNOWN_NEAR) TRY(prove_near(&p, p.fact->condition, p.fact->boxes, p.fact->nboxes));
     }
     request->conditions = p.found.items;
     request->nconditions = p.found.count;

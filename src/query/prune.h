@@ -11,9 +11,12 @@ struct known {
         KNOWN_TRUE,     /* `condition`, which is settled, holds for every row that matters */
         KNOWN_OPTIONAL, /* an outer join may add NULLs here, so IS NULL above says nothing of the rows below */
         KNOWN_RENAMED,  /* the columns `outer` are, further down, the columns `inner` */
+        KNOWN_NEAR,     /* the geometry `condition` meets one of the boxes */
     } kind;
     const bound *condition;
     bounds outer, inner;
+    const geo_box *boxes;
+    size_t nboxes;
 };
 
 /* Puts a copy of `fact` before *facts. */

@@ -1,6 +1,7 @@
 /* DUAL, CONNECT BY LEVEL and COUNT(*) are all one row of values that is repeated and numbered, so one relation serves
  * the three. The row is worked out when it is opened. */
 #include "query/job.h"
+#include "query/spatial/pairing.h"
 
 typedef struct {
     relation base;
@@ -151,6 +152,7 @@ calve_status reading_plan(query_state *run, const plan *leaf, bounds wanted, con
         const bound *c = columns.items[places[i] = place_of(leaf, columns, wanted.items[i])];
         out->columns.fields[i] = (field){.name = c->name, .type = c->type};
     }
+    if (leaf->pairing) return pairing_relation(run, leaf, &out->relation);
     return leaf->relation ? prune_request(run, leaf, facts, &out->request)
                           : make_relation(run, leaf, columns, &out->relation);
 }

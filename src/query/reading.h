@@ -14,5 +14,5 @@ typedef struct {
 /* Whether it is a GROUP step of nothing but COUNT(*). */
 bool plan_only_counts(const plan *p);
 
-/* `leaf` is a SCAN, DUAL or LEVELS step, or one that only counts. `wanted` are some of its columns. */
+/* `leaf` is a SCAN, DUAL, LEVELS or PAIRS step, or one that only counts. `wanted` are some of its columns. */
 FALLIBLE reading_plan(query_state *run, const plan *leaf, bounds wanted, const known *facts, reading *out);

@@ -1,10 +1,12 @@
 /* Planning the steps. */
 #include "query/steps.h"
 
+#include "bind/nearest.h"
+
 static bool can_evaluate_all(const bound_query *q, bounds list, bool definitions) {
     for (size_t i = 0; i < list.count; i++) {
         const bound *e = definitions ? q->columns.items[list.items[i]->index].definition : list.items[i];
-        if (!run_can_evaluate(e)) return false;
+        if (!run_can_evaluate(e) || (!definitions && nearest_call_of(e))) return false;
     }
     return true;
 }

@@ -1,4 +1,5 @@
 /* The steps of a plan. Each is a subquery in FROM, which DuckDB's optimiser flattens. */
+#include "query/spatial/pairing.h"
 #include "query/translator.h"
 
 #include <inttypes.h>
@@ -236,12 +237,16 @@ static calve_status write_step(translator *t, const plan *p, const known *facts,
 calve_status write_from(translator *t, const plan *p, const known *facts, buffer *out) {
     if (t->names > MAX_NAMES)
         return sql_error(p->at, 0, t->run->err, "the query is too complex: it has more than %d parts", MAX_NAMES);
+    const plan *paired = NULL;
+    if ((p->kind == PLAN_FILTER || p->kind == PLAN_JOIN) && !t->repeating) TRY(pairing_rewrite(t->run, p, &paired));
+    if (paired) return write_from(t, paired, facts, out);
     switch (p->kind) {
     case PLAN_DUAL:
         buffer_printf(out, "(SELECT 'X' AS c%zu", p->columns.items[0]->index);
         write_alias(t, out);
         return CALVE_OK;
     case PLAN_SCAN:
+    case PLAN_PAIRS:
     case PLAN_LEVELS: return write_leaf(t, p, facts, out);
     case PLAN_WITH:
     case PLAN_RECURSION: return write_with(t, p, facts, out);

@@ -144,6 +144,7 @@ static calve_status bind_join(const scope *s, const sql_from *from, const rowset
         const bound *on;
         TRY(scope_bind_condition(&inside, from->join.on, &on));
         TRY(plan_conjuncts(bn, on, &join.conditions));
+        TRY(plan_conjuncts(bn, on, &s->block->conditions));
     }
     if (from->join.right->lateral && join.join == JOIN_LEFT) {
         TRY(plan_filter(bn, join.conditions, &join.right));

@@ -1,5 +1,5 @@
 /* What the names in an expression mean: columns from the innermost query outwards, and then the session's. */
-#include "bind/function.h"
+#include "bind/nearest.h"
 #include "bind/query/scope.h"
 #include "column/unicode.h"
 
@@ -91,6 +91,13 @@ static calve_status resolve_counter(const scope *s, const sql_expr *e, const bou
     return CALVE_OK;
 }
 
+static calve_status resolve_distance(const scope *s, const sql_expr *e, const bound **out) {
+    const bound *label;
+    TRY(scope_bind(s, e->args.items[0], &label));
+    bounds conditions = s->block ? s->block->conditions : (bounds){0};
+    return nearest_bind_distance(conditions.items, conditions.count, label, e->at, s->bn->arena, out, s->bn->err);
+}
+
 static calve_status resolve(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
     const scope *s = b->scope;
     const resolver *names = s->bn->names;
@@ -100,6 +107,8 @@ static calve_status resolve(const binder *b, const sql_expr *e, const bound **ou
     if (e->kind == EXPR_PRIOR)
         return sql_error(e->at, 0, err, "CONNECT BY PRIOR is not supported; use a recursive WITH query");
     if (e->kind == EXPR_NAME) TRY(resolve_name(s, e, out));
+    if (e->kind == EXPR_CALL && e->args.count == 1 && sql_path_is(e->path, "sdo_nn_distance"))
+        return resolve_distance(s, e, out);
     if (e->kind == EXPR_CALL) TRY(bind_call(s, e, out));
     return *out || s->view_depth || !names->variable ? CALVE_OK : names->variable(names->self, b, e, out, err);
 }

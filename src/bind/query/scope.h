@@ -81,8 +81,9 @@ struct block {
     rowset items; /* the select list, whose columns are still expressions */
     const bound *rownum, *level;
     bool rownum_used;
-    bounds marked; /* columns that had (+) */
-    bounds keys;   /* of GROUP BY, as written */
+    bounds marked;     /* columns that had (+) */
+    bounds conditions; /* of WHERE and ON, so far */
+    bounds keys;       /* of GROUP BY, as written */
     bool has_sets;
     plan_calls calls[STAGES];
 };

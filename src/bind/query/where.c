@@ -79,6 +79,7 @@ static calve_status bind_where(const scope *s, const sql_expr *e, item_list item
     TRY(scope_bind_condition(s, e, &condition));
     size_t rownum = s->block->rownum->index;
     if (reads_between(condition, rownum, rownum + 1)) return add_rownum_condition(s, condition, &out->rownum);
+    TRY(plan_conjuncts(s->bn, condition, &s->block->conditions));
     TRY(marked_item(s, e, items, &optional));
     return plan_conjuncts(s->bn, condition, optional ? &optional->on : &out->plain);
 }

@@ -1,0 +1,30 @@
+/* held.h: rows that are gathered from several threads into one batch in memory. */
+#pragma once
+
+#include "base/threads.h"
+#include "column/column.h"
+
+/* Each piece has more than twice the rows of the next, so a row is copied only a few times. */
+typedef struct {
+    arena arena;
+    batch rows;
+} held_piece;
+
+typedef struct {
+    pthread_mutex_t lock;
+    size_t rows, bytes, most_bytes;
+    held_piece pieces[34];
+    size_t count;
+} held_rows;
+
+#define HELD_ROWS(limit_bytes) ((held_rows){.lock = PTHREAD_MUTEX_INITIALIZER, .most_bytes = (limit_bytes)})
+
+/* Copies the listed rows, or all without a list. CALVE_ENOMEM past the limit. */
+FALLIBLE held_add(held_rows *h, const batch *b, const uint32_t *rows, size_t count, arena *scratch, calve_error *err);
+
+/* All the rows, in the plain form, and after them one that is all NULL and is not counted in out->rows. They last
+ * until held_clear. */
+FALLIBLE held_finish(held_rows *h, const schema *columns, batch *out, calve_error *err);
+
+/* Frees the rows. More may then be added. */
+void held_clear(held_rows *h);
