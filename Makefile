@@ -4,7 +4,7 @@ CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
 DEMO = build/demo
 FUZZ_SECONDS = 30
 
-.PHONY: all demo test test-slow test-asan test-tsan asan fuzz lint bench bench-sql bench-partitions clean
+.PHONY: all demo test test-slow test-asan test-tsan asan fuzz lint bench bench-sql bench-partitions bench-spatial clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -65,6 +65,10 @@ bench-sql: all .venv-bench/bench.done
 bench-partitions: all .venv-bench/bench.done
 	.venv-bench/bin/python bench/run_partitions.py $(BENCH_FLAGS)
 
+bench-spatial: all .venv-spatial/bench.done
+	@scripts/install-packages postgis
+	.venv-spatial/bin/python bench/run_spatial.py $(BENCH_FLAGS)
+
 .venv/%.done: requirements/%.txt
 	scripts/install-python .venv $<
 	@touch $@
@@ -72,6 +76,10 @@ bench-partitions: all .venv-bench/bench.done
 # Apart from the tests' environment, whose DuckDB is held back to match its Iceberg extension.
 .venv-bench/bench.done: requirements/bench.txt
 	scripts/install-python .venv-bench $<
+	@touch $@
+
+.venv-spatial/bench.done: requirements/bench-spatial.txt
+	scripts/install-python .venv-spatial $<
 	@touch $@
 
 build/jars/done: requirements/jars.txt

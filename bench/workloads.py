@@ -1,5 +1,6 @@
 """The three loads: what Calve is asked to do, and what any correct result holds."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -84,3 +85,19 @@ WORKLOADS = {
         ),
     ]
 }
+
+Box = tuple[float, float, float, float]
+WINDOW_DEGREES = 0.1
+RADIUS_METRES = 1000
+
+
+def window_box(x: float, y: float, degrees: float = WINDOW_DEGREES) -> Box:
+    half = degrees / 2
+    return round(x - half, 7), round(y - half, 7), round(x + half, 7), round(y + half, 7)
+
+
+def circle_box(x: float, y: float) -> Box:
+    """It covers the circle, away from the poles and the antimeridian."""
+    north = RADIUS_METRES / 110_000
+    east = north / math.cos(math.radians(y))
+    return x - east, y - north, x + east, y + north
