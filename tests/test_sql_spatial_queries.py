@@ -39,8 +39,8 @@ def fill(warehouse, srid, indexed):
     zones = [(i, f"'zone {i}'" if i % 7 else "NULL", shape(wkt, srid)) for i, wkt in enumerate(zones)]
     sql.run(
         warehouse,
-        f"""CREATE TABLE points (id INT, part INT, geom SDO_GEOMETRY) PARTITION BY (part);
-            CREATE TABLE zones (id INT, name VARCHAR2(20), geom SDO_GEOMETRY);
+        f"""CREATE TABLE points (id INT, part INT, geom SDO_GEOMETRY({srid})) PARTITION BY (part);
+            CREATE TABLE zones (id INT, name VARCHAR2(20), geom SDO_GEOMETRY({srid}));
             {"".join(f"INSERT INTO points VALUES ({a}, {b}, {c});" for a, b, c in points)}
             {"".join(f"INSERT INTO zones VALUES ({a}, {b}, {c});" for a, b, c in zones)}
             INSERT INTO zones VALUES (99, 'nowhere', NULL);

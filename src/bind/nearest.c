@@ -17,6 +17,8 @@ static calve_status refuse_row(function_call *call, const value *args, value *ou
 static calve_status resolve_nearest(bound *node, arena *a, calve_error *err) {
     if (node->count <= PARAMETERS)
         return sql_error(node->at, 13207, err, "SDO_NN needs the number of rows to find, as in 'sdo_num_res=5'");
+    if (node->args[SEARCHED]->type.geometry && node->args[SEARCHED]->type.srid == SRID_IN_VALUE)
+        return sql_error(node->at, 13249, err, "SDO_NN searches a column, or an expression whose SRID is a constant");
     return spatial_agree(&node->args[SEARCHED], &node->args[FROM], a, err);
 }
 
@@ -58,6 +60,9 @@ calve_status nearest_read(const bound *call, const value *parameters, nearest_re
         return sql_error(call->at, 13207, err,
                          "SDO_NN needs the number of rows to find, as in 'sdo_num_res=5'; "
                          "sdo_batch_size with ROWNUM is not supported");
+    /* With sdo_num_res, Oracle too has no use for a batch size. */
+    static const char *const names[] = {"sdo_num_res", "sdo_batch_size", "distance", "unit"};
+    TRY(spatial_allow_only(text, names, COUNT_OF(names), err));
     if (!read_number(text, "distance", &out->distance))
         return sql_error(call->at, 13207, err, "the distance of SDO_NN must be a number, and not negative");
     if (spatial_parameter(text, "unit", &unit)) {

@@ -18,5 +18,7 @@ FALLIBLE spatial_agree(const bound **first, const bound **second, arena *a, calv
 
 /* Finds `name=value` among the parameters of an operator, as in 'distance=10 unit=km'. */
 bool spatial_parameter(span parameters, const char *name, span *text);
+/* Fails if there is a parameter of any other name. */
+FALLIBLE spatial_allow_only(span parameters, const char *const *names, size_t count, calve_error *err);
 /* The metres in one of Oracle's units of length, or 0 if there is no such unit. */
 double spatial_unit_metres(span name);

@@ -50,13 +50,19 @@ bool spatial_parameter(span parameters, const char *name, span *text) {
     (error_fill(err, CALVE_EDATA, __VA_ARGS__), err->number = (oracle_number), CALVE_EDATA)
 
 /* `querytype` no longer means anything, in Oracle either. */
-static calve_status allow_only(span parameters, const char *one, const char *other, calve_error *err) {
-    for (span rest = parameters, name, text; ascii_trim(rest).size;)
-        if (!take_parameter(&rest, &name, &text) || !name.size ||
-            !(ascii_is_word(name, one) || ascii_is_word(name, other) || ascii_is_word(name, "querytype")))
+calve_status spatial_allow_only(span parameters, const char *const *names, size_t count, calve_error *err) {
+    for (span rest = parameters, name, text; ascii_trim(rest).size;) {
+        bool whole = take_parameter(&rest, &name, &text) && name.size, known = ascii_is_word(name, "querytype");
+        for (size_t i = 0; i < count; i++) known |= ascii_is_word(name, names[i]);
+        if (!whole || !known)
             return REFUSE(13207, "%s is not among the parameters that are supported here",
                           error_quote(name.size ? name : parameters).text);
+    }
     return CALVE_OK;
+}
+
+static calve_status allow_only(span parameters, const char *one, const char *other, calve_error *err) {
+    return spatial_allow_only(parameters, (const char *[]){one, other}, 2, err);
 }
 
 /* What a call asks, by the arguments that follow its two geometries. */

@@ -1,8 +1,8 @@
 /* The rows of a PLAN_PAIRS leaf. Opening it reads the held side. Each side gives its wanted columns, and then its
  * geometry. */
 #include "query/job.h"
-#include "query/spatial/held.h"
 #include "query/spatial/match.h"
+#include "query/spatial/pile.h"
 
 typedef struct {
     relation base;
@@ -14,7 +14,7 @@ typedef struct {
     const pairing_side *plan;
     bounds outputs;
     schema columns;
-    held_rows held;
+    pile pile;
     batch rows; /* once they are held */
 } side;
 
@@ -137,7 +137,7 @@ static calve_status next_pairs(stream *base, unsigned worker, stream_batch *b, c
 
 static calve_status plan_side(pairs *s, side *to, const pairing_side *from, bool held) {
     query_state *run = s->run;
-    *to = (side){.plan = from, .held = HELD_ROWS(s->request.budget.buffer_bytes)};
+    *to = (side){.plan = from, .pile = PILE(s->request.budget.buffer_bytes)};
     for (size_t i = 0, first = held ? s->pairing->streamed.columns.count : 0; i < s->request.count; i++)
         if (is_held(s, i) == held) RUN_ADD(run, to->outputs, from->columns.items[s->request.columns[i] - first]);
     RUN_ADD(run, to->outputs, from->geometry);
@@ -163,11 +163,11 @@ static calve_status start_job(pairs *s, const side *of, const geo_box *boxes, si
 
 static calve_status hold_all(void *context, const batch *rows, uint64_t order, arena *scratch, calve_error *err) {
     (void)order;
-    return held_add(context, rows, NULL, rows->rows, scratch, err);
+    return pile_add(context, rows, NULL, rows->rows, scratch, err);
 }
 
 typedef struct {
-    held_rows *held;
+    pile *held;
     geometry from;
     size_t count;
     double reach;
@@ -178,7 +178,7 @@ static calve_status hold_nearest(void *context, const batch *rows, uint64_t orde
     const neighbourhood *n = context;
     SCOPED(match_worker_free) match_worker w = {0};
     TRY(match_nearest_rows(&w, &rows->columns[rows->count - 1], &n->from, n->count, n->reach, scratch, err));
-    return held_add(n->held, rows, match_rows(&w), match_count(&w), scratch, err);
+    return pile_add(n->held, rows, match_rows(&w), match_count(&w), scratch, err);
 }
 
 /* Reads ever wider circles round a fixed geometry until one holds enough rows, and keeps each batch's nearest. */
@@ -187,7 +187,7 @@ static calve_status hold_neighbourhood(pairs *s) {
     query_state *run = s->run;
     const bound *from = s->pairing->streamed.geometry;
     if (from->constant.null) return CALVE_OK;
-    neighbourhood n = {.held = &s->held.held, .count = s->pairing->nearest.count};
+    neighbourhood n = {.held = &s->held.pile, .count = s->pairing->nearest.count};
     TRY(geometry_prepare(from->constant.bytes, from->type.srid, &s->arena, &n.from, run->err));
     double most = s->pairing->nearest.distance;
     bool prunes = job_direct_base(run->query, s->held.plan->plan, (plan_order){0});
@@ -199,20 +199,20 @@ static calve_status hold_neighbourhood(pairs *s) {
         if (run->explanation) return CALVE_OK;
         TRY(job_drain(&j, hold_nearest, &n));
         if (n.held->rows >= n.count || n.reach == most) return CALVE_OK;
-        held_clear(n.held);
+        pile_clear(n.held);
     }
 }
 
 static calve_status hold_whole(pairs *s) {
     SCOPED(job_close) job j = {0};
     TRY(start_job(s, &s->held, NULL, 0, &j));
-    return s->run->explanation ? CALVE_OK : job_drain(&j, hold_all, &s->held.held);
+    return s->run->explanation ? CALVE_OK : job_drain(&j, hold_all, &s->held.pile);
 }
 
 static calve_status prepare_held(pairs *s, calve_error *err) {
     enum { MOST_CODED_ROWS = 4096 };
     const batch *rows = &s->held.rows;
-    TRY(held_finish(&s->held.held, &s->held.columns, &s->held.rows, err));
+    TRY(pile_finish(&s->held.pile, &s->held.columns, &s->held.rows, err));
     TRY_ALLOC(s->dictionaries = ARENA_NEW(&s->arena, dictionary, rows->count));
     for (size_t i = 0; rows->rows <= MOST_CODED_ROWS && i < rows->count; i++) {
         if (rows->columns[i].type->kind != TYPE_STRING) continue;
@@ -245,9 +245,9 @@ static calve_status open_streamed(pairs *s, calve_error *err) {
     TRY(start_job(s, from, boxes, nboxes, &s->job));
     s->source = &s->job.stream;
     if (s->job.direct || s->run->explanation) return CALVE_OK;
-    TRY(job_drain(&s->job, hold_all, &from->held));
+    TRY(job_drain(&s->job, hold_all, &from->pile));
     job_close(&s->job);
-    TRY(held_finish(&from->held, &from->columns, &from->rows, err));
+    TRY(pile_finish(&from->pile, &from->columns, &from->rows, err));
     relation *copy = relation_of_batch("", &from->columns, &from->rows, &s->arena);
     size_t *all = ARENA_NEW(&s->arena, size_t, from->columns.count);
     TRY_ALLOC(copy && all);
@@ -276,7 +276,7 @@ static void close_pairs(relation *base, stream *opened) {
         buffer_free(&l->streamed_rows), buffer_free(&l->held_rows);
         match_worker_free(&l->match);
     }
-    held_clear(&s->held.held), held_clear(&s->streamed.held);
+    pile_clear(&s->held.pile), pile_clear(&s->streamed.pile);
     arena_free(&s->arena);
 }
 

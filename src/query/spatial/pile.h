@@ -1,4 +1,4 @@
-/* held.h: rows that are gathered from several threads into one batch in memory. */
+/* pile.h: rows that are gathered from several threads into one batch in memory. */
 #pragma once
 
 #include "base/threads.h"
@@ -8,23 +8,23 @@
 typedef struct {
     arena arena;
     batch rows;
-} held_piece;
+} pile_piece;
 
 typedef struct {
     pthread_mutex_t lock;
     size_t rows, bytes, most_bytes;
-    held_piece pieces[34];
+    pile_piece pieces[34];
     size_t count;
-} held_rows;
+} pile;
 
-#define HELD_ROWS(limit_bytes) ((held_rows){.lock = PTHREAD_MUTEX_INITIALIZER, .most_bytes = (limit_bytes)})
+#define PILE(limit_bytes) ((pile){.lock = PTHREAD_MUTEX_INITIALIZER, .most_bytes = (limit_bytes)})
 
 /* Copies the listed rows, or all without a list. CALVE_ENOMEM past the limit. */
-FALLIBLE held_add(held_rows *h, const batch *b, const uint32_t *rows, size_t count, arena *scratch, calve_error *err);
+FALLIBLE pile_add(pile *h, const batch *b, const uint32_t *rows, size_t count, arena *scratch, calve_error *err);
 
 /* All the rows, in the plain form, and after them one that is all NULL and is not counted in out->rows. They last
- * until held_clear. */
-FALLIBLE held_finish(held_rows *h, const schema *columns, batch *out, calve_error *err);
+ * until pile_clear. */
+FALLIBLE pile_finish(pile *h, const schema *columns, batch *out, calve_error *err);
 
 /* Frees the rows. More may then be added. */
-void held_clear(held_rows *h);
+void pile_clear(pile *h);

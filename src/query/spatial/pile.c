@@ -1,4 +1,4 @@
-#include "query/spatial/held.h"
+#include "query/spatial/pile.h"
 
 /* What a row's prepared geometry and its place in a tree take. */
 enum { ROW_OVERHEAD_BYTES = 192 };
@@ -10,21 +10,21 @@ static size_t bytes_of(const column *c) {
     return bytes;
 }
 
-static bool join_last_two(held_rows *h) {
-    held_piece *first = &h->pieces[h->count - 2], *second = first + 1, both = {.rows = first->rows};
+static bool join_last_two(pile *h) {
+    pile_piece *first = &h->pieces[h->count - 2], *second = first + 1, both = {.rows = first->rows};
     both.rows.rows += second->rows.rows;
     bool made = (both.rows.columns = ARENA_NEW(&both.arena, column, both.rows.count));
     for (size_t i = 0; made && i < both.rows.count; i++)
         made = column_concat(&first->rows.columns[i], &second->rows.columns[i], &both.arena, &both.rows.columns[i]);
     arena_free(&first->arena);
     arena_free(&second->arena);
-    *first = both, *second = (held_piece){0};
+    *first = both, *second = (pile_piece){0};
     h->count = made ? h->count - 1 : h->count;
     return made;
 }
 
-static calve_status add_piece(held_rows *h, const batch *b, arena *scratch, calve_error *err) {
-    held_piece *piece = &h->pieces[h->count++];
+static calve_status add_piece(pile *h, const batch *b, arena *scratch, calve_error *err) {
+    pile_piece *piece = &h->pieces[h->count++];
     piece->rows = (batch){b->rows, b->count, ARENA_NEW(&piece->arena, column, b->count)};
     TRY_ALLOC(piece->rows.columns);
     for (size_t i = 0; i < b->count; i++) {
@@ -44,19 +44,18 @@ static calve_status add_piece(held_rows *h, const batch *b, arena *scratch, calv
     return CALVE_OK;
 }
 
-calve_status held_add(held_rows *h, const batch *b, const uint32_t *rows, size_t count, arena *scratch,
-                      calve_error *err) {
+calve_status pile_add(pile *h, const batch *b, const uint32_t *rows, size_t count, arena *scratch, calve_error *err) {
     batch chosen = *b;
     if (!count) return CALVE_OK;
     if (rows) TRY_ALLOC(batch_take(b, rows, count, scratch, &chosen));
     LOCKED(&h->lock);
     if (add_piece(h, &chosen, scratch, err) == CALVE_OK) return CALVE_OK;
-    held_clear(h);
+    pile_clear(h);
     return err->code;
 }
 
-calve_status held_finish(held_rows *h, const schema *columns, batch *out, calve_error *err) {
-    held_piece *last = &h->pieces[h->count++];
+calve_status pile_finish(pile *h, const schema *columns, batch *out, calve_error *err) {
+    pile_piece *last = &h->pieces[h->count++];
     last->rows = (batch){1, columns->count, ARENA_NEW(&last->arena, column, columns->count)};
     TRY_ALLOC(last->rows.columns);
     for (size_t i = 0; i < columns->count; i++)
@@ -68,7 +67,7 @@ calve_status held_finish(held_rows *h, const schema *columns, batch *out, calve_
     return CALVE_OK;
 }
 
-void held_clear(held_rows *h) {
+void pile_clear(pile *h) {
     for (size_t i = 0; i < h->count; i++) arena_free(&h->pieces[i].arena);
     memset(h->pieces, 0, sizeof h->pieces);
     h->count = h->rows = h->bytes = 0;
