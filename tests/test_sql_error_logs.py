@@ -72,6 +72,28 @@ def test_a_merge_logs_inserts_and_updates(logged):
     assert select(logged, LOG) == ["2290,U,,1,0,a", "12899,I,,5,1,xxx"]
 
 
+def test_an_update_logs_the_values_that_it_cannot_compute(logged):
+    update = "update t set n = 6 / abs(id - 2), id = decode(s, 'c', to_number(s), id) log errors reject limit {}"
+    before = logged.state()
+    logged.run("sql", update.format(1), expect=3)
+    assert logged.state() == before
+    run(logged, update.format(2))
+    assert stored(logged) == [(1, 6, "a"), (2, 2, "b"), (3, 3, "c")]
+    assert [line.split(",")[:2] for line in select(logged, LOG)] == [["1476", "U"], ["1722", "U"]]
+
+
+def test_a_merge_neither_changes_nor_deletes_a_row_that_it_cannot_compute(logged):
+    run(
+        logged,
+        """delete from src; insert into src (id, n) values (1, null), (2, 'x'), (3, 9), (4, 'y'), (5, 5);
+        merge into t using src on (t.id = src.id)
+        when matched then update set n = src.n delete where t.n is null
+        when not matched then insert values (src.id, src.n, 'z') log errors reject limit 2""",
+    )
+    assert stored(logged) == [(2, 2, "b"), (3, 9, "c"), (5, 5, "z")]
+    assert select(logged, LOG) == ["1722,U,,2,x,b", "1722,I,,4,y,z"]
+
+
 def test_the_log_rolls_back_and_must_be_a_log(logged):
     assert select(logged, "insert into t select * from src log errors reject limit 9; rollback;" + LOG) == []
     refuse(logged, "insert into t values (9, 9, 9) log errors into src", 38900)

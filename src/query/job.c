@@ -146,14 +146,15 @@ calve_status job_next(job *j, arena *a, batch *out, calve_error *err) {
 typedef struct {
     job *job;
     query_sink receive;
+    query_fault_sink receive_faults; /* in its place */
     void *context;
-    load *into; /* in place of those two */
+    bool serial;
     atomic_bool broken;
     _Atomic uint64_t batches;
 } drain;
 
 static calve_status deliver(const drain *d, const stream_batch *b, calve_error *err) {
-    if (d->into) return load_push_judged(d->into, &b->rows, b->order, &(load_verdict){.faults = b->faults}, err);
+    if (d->receive_faults) return d->receive_faults(d->context, b, err);
     return d->receive(d->context, &b->rows, b->order, b->faults.arena, err);
 }
 
@@ -184,7 +185,7 @@ static calve_status take_from_duck(void *context, const batch *rows, arena *a, c
 static calve_status run_drain(drain *d) {
     job *j = d->job;
     query_state *run = j->run;
-    if (!j->direct && !j->order.count)
+    if (!j->direct && !j->order.count && !d->serial)
         return duck_drain(run->cx.engine->duck, &j->work.statement, take_from_duck, d, run->err);
     unsigned threads = j->direct ? j->budget.threads : 1;
     return threads_for(threads, threads, pull_all, d, run->err);
@@ -194,7 +195,9 @@ calve_status job_drain(job *j, query_sink receive, void *context) {
     return run_drain(&(drain){.job = j, .receive = receive, .context = context});
 }
 
-calve_status job_load(job *j, load *into) { return run_drain(&(drain){.job = j, .into = into}); }
+calve_status job_drain_with_faults(job *j, bool serial, query_fault_sink receive, void *context) {
+    return run_drain(&(drain){.job = j, .receive_faults = receive, .context = context, .serial = serial});
+}
 
 static calve_status keep_row(query_state *run, const batch *b, arena *scratch, value *row) {
     for (size_t i = 0; i < b->count; i++) {

@@ -37,8 +37,8 @@ void job_close(job *j);
 
 /* Rows from the job's threads at once. */
 FALLIBLE job_drain(job *j, query_sink receive, void *context);
-/* The same into a load, with the faults that the job keeps. */
-FALLIBLE job_load(job *j, load *into);
+/* The same with the faults that the job keeps. A `serial` job gives them all to this thread. */
+FALLIBLE job_drain_with_faults(job *j, bool serial, query_fault_sink receive, void *context);
 
 /* The next batch of a serial job, in an arena that this resets. */
 FALLIBLE job_next(job *j, arena *a, batch *out, calve_error *err);

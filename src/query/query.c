@@ -132,6 +132,19 @@ calve_status query_drain(const query *q, const query_context *cx, query_sink rec
     return job_drain(&c.job, receive, context);
 }
 
+calve_status query_drain_with_faults(const query *q, const query_context *cx, bool in_order, query_fault_sink receive,
+                                     void *context, calve_error *err) {
+    SCOPED(cursor_end) query_cursor c = {0};
+    TRY(cursor_begin(&c, q, cx, err));
+    bounds outputs = {0};
+    for (size_t i = 0; i < q->bound.rows.columns.count; i++)
+        RUN_ADD(&c.run, outputs, steps_expression(&c.job.steps, q->bound.rows.columns.items[i]));
+    TRY(job_finish(&c.job, outputs, in_order));
+    c.job.keeps_faults = !c.run.needs_session;
+    TRY(job_open(&c.job));
+    return job_drain_with_faults(&c.job, in_order, receive, context);
+}
+
 calve_status query_explain(const query *q, const query_context *cx, buffer *out, calve_error *err) {
     SCOPED(cursor_end) query_cursor c = {.run.explanation = out};
     TRY(cursor_start(&c, q, cx, false, err));
@@ -157,6 +170,10 @@ static calve_status convert_for(query_cursor *c, const bound *column_node, const
     return error_wrap(c->run.err, "column %s", target->name);
 }
 
+static calve_status push_to_load(void *into, const stream_batch *b, calve_error *err) {
+    return load_push_judged(into, &b->rows, b->order, &(load_verdict){.faults = b->faults}, err);
+}
+
 calve_status query_load(const query *q, const query_context *cx, const schema *columns, const query_target *targets,
                         load *into, calve_error *err) {
     SCOPED(cursor_end) query_cursor c = {0};
@@ -173,5 +190,6 @@ calve_status query_load(const query *q, const query_context *cx, const schema *c
     TRY(job_finish(&c.job, outputs, false));
     c.job.keeps_faults = !c.run.needs_session;
     TRY(job_open(&c.job));
-    return c.job.direct && c.job.keeps_faults ? load_drain(into, &c.job.stream, err) : job_load(&c.job, into);
+    return c.job.direct && c.job.keeps_faults ? load_drain(into, &c.job.stream, err)
+                                              : job_drain_with_faults(&c.job, false, push_to_load, into);
 }

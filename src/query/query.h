@@ -60,6 +60,12 @@ FALLIBLE query_run(const query *q, const query_context *cx, query_receiver recei
 typedef calve_status (*query_sink)(void *context, const batch *rows, uint64_t order, arena *a, calve_error *err);
 FALLIBLE query_drain(const query *q, const query_context *cx, query_sink receive, void *context, calve_error *err);
 
+/* The same, but an error in computing a column of the result is a fault at its row. With `in_order`, the batches come
+ * in the query's order, on the caller's thread. The faults' arena is the scratch space. */
+typedef calve_status (*query_fault_sink)(void *context, const stream_batch *b, calve_error *err);
+FALLIBLE query_drain_with_faults(const query *q, const query_context *cx, bool in_order, query_fault_sink receive,
+                                 void *context, calve_error *err);
+
 /* Whether the query, when it is drained or loaded, keeps half of the budget's buffer_bytes for itself. */
 bool query_holds_rows(const query *q);
 

@@ -126,24 +126,42 @@ static bool keep_returned(rewriter *w, const load_verdict *verdict, const bool *
     return kept && good && batch_take(&flat, good, count, &w->run->arena, kept);
 }
 
-/* Loads the new versions, and marks those that the load has logged instead. */
-static calve_status push_or_log(rewriter *w, const batch *rows, uint64_t order, arena *a, bool *logged,
-                                calve_error *err) {
+/* Gives the query's faults the rows and columns that they have in what is loaded: the rows at `places`. */
+static bool carry_faults(const stream_batch *b, const uint32_t *places, size_t count, size_t width, fault_list *out) {
+    uint32_t *loaded_as = ARENA_NEW(out->arena, uint32_t, b->rows.rows);
+    if (!loaded_as) return false;
+    for (uint32_t i = 0; i < count; i++) loaded_as[places[i]] = i;
+    for (size_t i = 0; i < b->faults.count; i++) {
+        fault f = b->faults.items[i];
+        f.row = loaded_as[f.row], f.column -= CHANGE_OWN_COLUMNS;
+        if (f.column < 0 || (size_t)f.column >= width) f.column = FAULT_WHOLE_ROW;
+        fault_add(out, f);
+    }
+    return !b->faults.failed && !out->failed;
+}
+
+/* Loads the new versions, and marks those that the load has logged instead. A row whose new version could not be
+ * computed is logged, whatever DELETE WHERE makes of it. */
+static calve_status push_or_log(rewriter *w, const stream_batch *b, bool *logged, calve_error *err) {
+    const batch *rows = &b->rows;
+    arena *a = b->faults.arena;
     size_t width = target_columns(w->run->action)->count, count;
     bool *deleted = ARENA_NEW(a, bool, rows->rows);
+    const bool *failed = fault_rows(&b->faults, rows->rows);
     batch values = {rows->rows, width + 1, ARENA_NEW(a, column, width + 1)};
-    TRY_ALLOC(deleted && values.columns);
+    TRY_ALLOC(deleted && failed && values.columns);
     memcpy(values.columns, rows->columns + CHANGE_OWN_COLUMNS, width * sizeof(column));
     values.columns[width] = rows->columns[CHANGE_FILE]; /* see error_logger */
     for (size_t row = 0; w->change->has_delete_column && row < rows->rows; row++)
-        deleted[row] = !column_is_null(&rows->columns[rows->count - 1], row);
+        deleted[row] = !failed[row] && !column_is_null(&rows->columns[rows->count - 1], row);
     const uint32_t *places = rows_without(deleted, rows->rows, a, &count);
     TRY_ALLOC(places);
     if (!count) return CALVE_OK;
     const batch all = values;
     load_verdict verdict = {.faults.arena = a};
     if (count < all.rows) TRY_ALLOC(batch_take(&all, places, count, a, &values));
-    TRY(load_push_judged(w->into, &values, order, &verdict, err));
+    TRY_ALLOC(carry_faults(b, places, count, width, &verdict.faults));
+    TRY(load_push_judged(w->into, &values, b->order, &verdict, err));
     const bool *bad = fault_rows(&verdict.faults, count);
     TRY_ALLOC(bad && (!w->change->returning.columns.count || keep_returned(w, &verdict, bad)));
     for (size_t i = 0; i < count; i++) logged[places[i]] = bad[i];
@@ -151,10 +169,13 @@ static calve_status push_or_log(rewriter *w, const batch *rows, uint64_t order, 
 }
 
 /* A row whose new version is logged keeps its old one. */
-static calve_status take_or_log(rewriter *w, const batch *rows, uint64_t order, arena *a, calve_error *err) {
+static calve_status take_or_log(void *context, const stream_batch *b, calve_error *err) {
+    rewriter *w = context;
+    const batch *rows = &b->rows;
+    arena *a = b->faults.arena;
     bool *logged = ARENA_NEW(a, bool, rows->rows);
     TRY_ALLOC(logged);
-    TRY(push_or_log(w, rows, order, a, logged, err));
+    TRY(push_or_log(w, b, logged, err));
     size_t count;
     batch changed;
     const uint32_t *places = rows_without(logged, rows->rows, a, &count);
@@ -167,7 +188,6 @@ static calve_status take_or_log(rewriter *w, const batch *rows, uint64_t order, 
 static calve_status take_changes(void *context, const batch *rows, uint64_t order, arena *a, calve_error *err) {
     rewriter *w = context;
     const row_change *change = w->change;
-    if (w->run->action->error_log) return take_or_log(w, rows, order, a, err);
     TRY(mark_rows(w, rows, err));
     w->count += rows->rows;
     batch values = {rows->rows, rows->count - CHANGE_OWN_COLUMNS - change->has_delete_column,
@@ -268,9 +288,14 @@ static calve_status write_changes(void *context, load *into, const schema *colum
     const run *r = w->run;
     forget_changes(w);
     w->into = into;
-    TRY(w->change->returning.columns.count || load_wants_order(into)
-            ? query_run(r->action->query, &r->cx, take_changes_in_turn, w, err)
-            : query_drain(r->action->query, &r->cx, take_changes, w, err));
+    const query *q = r->action->query;
+    bool in_order = w->change->returning.columns.count || load_wants_order(into);
+    if (r->action->error_log) {
+        TRY(query_drain_with_faults(q, &r->cx, in_order, take_or_log, w, err));
+    } else {
+        TRY(in_order ? query_run(q, &r->cx, take_changes_in_turn, w, err)
+                     : query_drain(q, &r->cx, take_changes, w, err));
+    }
     return w->apart ? CALVE_OK : copy_staying_rows(w, into, columns, err);
 }
 
