@@ -1,9 +1,11 @@
 """EXCHANGE PARTITION: a two-way swap that is atomic, copies no rows, and leaves the tables independent."""
 
+import json
 import signal
 import threading
 from decimal import Decimal
 
+import pyarrow.parquet as pq
 import pytest
 
 from conftest import USES_SPARK
@@ -92,6 +94,31 @@ def test_other_field_ids_and_dropped_columns(warehouse, reader):
     assert rows == [(2, Decimal("2.5"), None, None), (8, 8, None, None)]
     assert reader.matching_ids(warehouse, "t", [("id", "=", 8)]) == [[8]]
     assert reader.read(warehouse, "s")["id"].to_pylist() == [1]
+
+
+def test_dropped_columns_keep_distinct_ids_through_many_exchanges(warehouse):
+    run(
+        warehouse,
+        TARGET
+        + """create table s (a number, b number, id number(9), seen timestamp(3), lat number(38,15));
+        insert into s values (-1, -2, 8, timestamp '2024-05-01 00:00:00', 8);
+        alter table s drop (a, b);"""
+        + EXCHANGE * 2,
+    )
+    (path,) = warehouse.data_files("s")
+    assert len({column.metadata[b"PARQUET:field_id"] for column in pq.read_schema(path)}) == 5
+    assert [row[0] for row in stored(warehouse, "s")] == [8]
+
+
+@pytest.mark.parametrize(("name", "values"), [("t", ([7, None, None], [7])), ("s", ([None, 7, 7], [None]))])
+def test_rows_keep_the_initial_default_of_their_old_table(warehouse, name, values):
+    run(warehouse, READY + "alter table t add (n number(9)); alter table s add (n number(9));")
+    metadata = warehouse.metadata(name)
+    metadata["schemas"][-1]["fields"][-1]["initial-default"] = 7
+    warehouse.metadata_path(name).write_text(json.dumps(metadata))
+    exchange(warehouse)
+    for table, expected in zip("ts", values, strict=True):
+        assert select(warehouse, f"select nvl(n, 0) from {table} order by id") == [str(n or 0) for n in expected]
 
 
 def test_subpartitions_and_intervals(warehouse):

@@ -12,7 +12,7 @@ enum {
     ORA_ROW_DOES_NOT_QUALIFY = 14099,
     ORA_NO_PARTITION = 14400
 };
-/* The highest id that a table may use, for a column in a file that its table had dropped. */
+/* The highest id that a table may use. Those of a file's dropped columns count down from it. */
 enum { RETIRED_FIELD_ID = 2147483447 };
 
 #define REFUSE(code, ora, ...) (error_fill(err, code, __VA_ARGS__), err->number = (ora), (calve_status)(code))
@@ -69,10 +69,15 @@ static int32_t find_counterpart(const schema *from, const schema *to, int32_t id
     return found;
 }
 
-static int32_t map_id(const void *context, int32_t id) {
-    const transfer *t = context;
-    int32_t found = find_counterpart(&table_view(t->giver)->schema, &table_view(t->receiver)->schema, id);
-    return found ? found : RETIRED_FIELD_ID - MIN(MAX(id, 0), RETIRED_FIELD_ID / 2);
+typedef struct {
+    const schema *from, *to;
+    int32_t retired;
+} renumbering;
+
+static int32_t map_id(void *context, int32_t id) {
+    renumbering *r = context;
+    int32_t found = find_counterpart(r->from, r->to, id);
+    return found ? found : RETIRED_FIELD_ID - r->retired++;
 }
 
 static bool same_ids(const schema *a, const schema *b) {
@@ -102,7 +107,25 @@ static calve_status move_file(const transfer *t, const holding *h, data_file *mo
     /* A column that the giver has dropped must not come back as one that the receiver adds later. */
     if (same_ids(&from->schema, &to->schema) && from->last_column_id <= to->last_column_id)
         return storage_link(f->location, moved->location, err);
-    return parquet_copy_renumbered(f->location, moved->location, map_id, t, &moved->size_bytes, err);
+    renumbering ids = {&from->schema, &to->schema, 0};
+    return parquet_copy_renumbered(f->location, moved->location, map_id, &ids, &moved->size_bytes, err);
+}
+
+/* A file that is older than a column takes its values from the table, so they would change with the table. */
+static calve_status compare_defaults(const transfer *t, const schema *from, const schema *to, bool *differ,
+                                     calve_error *err) {
+    for (size_t i = 0; i < from->count; i++) {
+        const field *x = &from->fields[i], *y = &to->fields[i];
+        if (type_is_nested(&x->type)) {
+            TRY(compare_defaults(t, &x->type.children, &y->type.children, differ, err));
+            continue;
+        }
+        value ours, theirs;
+        TRY(metadata_initial_default(table_view(t->giver), x->id, t->arena, &ours, err));
+        TRY(metadata_initial_default(table_view(t->receiver), y->id, t->arena, &theirs, err));
+        *differ |= value_compare(&x->type, &ours, &theirs) != 0;
+    }
+    return CALVE_OK;
 }
 
 static calve_status check_strays(const transfer *t, holdings files, calve_error *err) {
@@ -129,6 +152,8 @@ static calve_status assess_copies(const transfer *t, calve_error *err) {
 static calve_status carry_out(const transfer *t, calve_error *err) {
     if (t->files.count == 0) return CALVE_OK;
     if (!t->retyped) {
+        TRY(compare_defaults(t, &table_view(t->giver)->schema, &table_view(t->receiver)->schema,
+                             &t->gain->other_defaults, err));
         TRY(holdings_assess(t->space, t->giver, t->files, table_view(t->receiver), &t->choice, t->arena, err));
         TRY(check_strays(t, t->files, err));
     }
@@ -141,7 +166,7 @@ static calve_status carry_out(const transfer *t, calve_error *err) {
     for (const holding *h = t->files.items; h < t->files.items + t->files.count; h++) {
         bool foreign = mapped || h->has_deletes || h->file.format || h->file.key_metadata.size;
         t->gain->foreign |= foreign;
-        if (t->retyped || foreign || !h->tuple) {
+        if (t->retyped || foreign || t->gain->other_defaults || !h->tuple) {
             anew.items[anew.count++] = *h;
             continue;
         }

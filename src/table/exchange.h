@@ -11,7 +11,8 @@
 typedef struct {
     text_list files; /* sorted */
     size_t files_rewritten;
-    bool foreign; /* some were, for their deletes, their format or their lack of field ids */
+    bool foreign;        /* some were, for their deletes, their format or their lack of field ids */
+    bool other_defaults; /* the tables give a column different values in files that lack it */
 } exchange_gain;
 
 typedef struct {

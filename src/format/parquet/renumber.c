@@ -11,7 +11,7 @@ static void put_i32(buffer *out, int32_t n) {
 }
 
 /* Copies the footer but for the values of the schema's field ids. False if it is damaged. */
-static bool renumber(span footer, id_mapping map, const void *context, buffer *out) {
+static bool renumber(span footer, id_mapping map, void *context, buffer *out) {
     thrift t = thrift_over(footer);
     const uint8_t *copied = t.at, *end = t.end;
     thrift_field f = thrift_struct(&t, THRIFT_ROOT);
@@ -44,8 +44,7 @@ static calve_status read_footer(file *f, buffer *footer, calve_error *err) {
     return file_read(f, size - TAIL_BYTES - length, to, length, err);
 }
 
-static calve_status copy(file *f, const char *to, id_mapping map, const void *context, int64_t *size,
-                         calve_error *err) {
+static calve_status copy(file *f, const char *to, id_mapping map, void *context, int64_t *size, calve_error *err) {
     SCOPED(buffer_free) buffer footer = {0};
     SCOPED(buffer_free) buffer tail = {0};
     TRY(read_footer(f, &footer, err));
@@ -60,8 +59,8 @@ static calve_status copy(file *f, const char *to, id_mapping map, const void *co
     return storage_write(to, body, buffer_span(&tail), err);
 }
 
-calve_status parquet_copy_renumbered(const char *from, const char *to, id_mapping map, const void *context,
-                                     int64_t *size, calve_error *err) {
+calve_status parquet_copy_renumbered(const char *from, const char *to, id_mapping map, void *context, int64_t *size,
+                                     calve_error *err) {
     file *f;
     TRY(file_open(from, &f, err));
     calve_status status = copy(f, to, map, context, size, err);

@@ -12,6 +12,8 @@ static const char *reason_for_rewrite(const exchange_report *report, const table
     if (report->files_split) return "another engine's files also held rows of other partitions";
     if (report->target.foreign || report->staging.foreign)
         return "another engine's deletes applied to them, or they lack field ids";
+    if (report->target.other_defaults || report->staging.other_defaults)
+        return "another engine gave a column an initial default that the other table lacks";
     return "they spanned several of the other table's Iceberg partitions" ADVICE;
 }
 
