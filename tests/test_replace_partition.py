@@ -59,6 +59,31 @@ def test_a_value_that_is_no_key_is_refused(loaded, write):
     assert '"Monday" is not a date' in message
 
 
+@pytest.mark.parametrize("value", ["2024", "2024-05"])
+def test_a_period_of_several_partitions_is_refused(loaded, write, value):
+    source = write("a.csv", "id,day\n8,2024-01-01\n9,2024-05-01\n2,2024-05-06\n")
+    assert "spans several partitions" in loaded.refuse(source, replace_partition=value, expect=Exit.USAGE)
+
+
+def test_a_day_is_not_taken_for_its_first_hour(warehouse, write):
+    warehouse.run(
+        "sql",
+        """create table t (id number(9), seen timestamp) partition by range (seen) interval (interval '1' hour)
+        (partition p0 values less than (date '2024-01-01'))""",
+    )
+    source = write("a.csv", "id,seen\n1,2024-05-06 00:10:00\n2,2024-05-06 01:10:00\n")
+    assert "spans several partitions" in warehouse.refuse(source, replace_partition="2024-05-06", expect=Exit.USAGE)
+    assert warehouse.load(source, replace_partition="2024-05-06 00")["rows_late"] == 1
+
+
+def test_a_corrected_file_needs_force(loaded, write):
+    loaded.load(write("a.csv", lines((10, 6))), replace_partition="2024-05-06")
+    source = write("a.csv", lines((11, 6), (12, 6)))
+    assert "give --force" in loaded.refuse(source, replace_partition="2024-05-06", expect=Exit.CHANGED)
+    loaded.load(source, replace_partition="2024-05-06", force=True)
+    assert held(loaded) == [(1, 5), (4, 7), (11, 6), (12, 6)]
+
+
 def test_a_dry_run_gives_the_counts(loaded, write):
     before = loaded.state()
     report = loaded.load(write("a.csv", lines((10, 6), (11, 5))), replace_partition="2024-05-06", dry_run=True)

@@ -9,6 +9,7 @@ typedef struct {
     const feed_plan *files;
     const loaded_file **records;
     qualified_name table;
+    bool replacing;
 } comparison;
 
 static bool is_untouched(const file_info *now, const loaded_file *then) {
@@ -38,19 +39,19 @@ static calve_status compare(void *context, unsigned worker, size_t index, calve_
     SCOPED(buffer_free) buffer when = {0};
     print_value(&(datatype){.kind = TYPE_TIMESTAMP}, &(value){.integer = record->loaded_at_us / 1000000 * 1000000},
                 &when);
-    return error_set(
-        err, CALVE_ECHANGED,
-        "%s has changed since its %lld rows were loaded into %s.%s at %.*s UTC. Either leave it out of the "
-        "sources; or put only its new rows in a file of another name; or load it alone with --force, which "
-        "adds all of its rows beside the earlier ones",
-        source->name, (long long)record->rows, NAME_ARGS(c->table), SPAN_ARGS(buffer_span(&when)));
+    const char *advice =
+        c->replacing ? "To replace the partition by the files as they are now, give --force"
+                     : "Either leave it out of the sources; or put only its new rows in a file of another name; or "
+                       "load it alone with --force, which adds all of its rows beside the earlier ones";
+    return error_set(err, CALVE_ECHANGED, "%s has changed since its %lld rows were loaded into %s.%s at %.*s UTC. %s",
+                     source->name, (long long)record->rows, NAME_ARGS(c->table), SPAN_ARGS(buffer_span(&when)), advice);
 }
 
 calve_status new_files_review(table *t, const feed_plan *files, const calve_load_options *o, bool *held,
                               calve_error *err) {
     SCOPED(arena_free) arena a = {0};
     const char **locations = ARENA_NEW(&a, const char *, files->count);
-    comparison c = {files, ARENA_NEW(&a, const loaded_file *, files->count), table_name(t)};
+    comparison c = {files, ARENA_NEW(&a, const loaded_file *, files->count), table_name(t), o->replace_partition};
     TRY_ALLOC(locations && c.records);
     for (size_t i = 0; i < files->count; i++) locations[i] = files->files[i].source.info.location;
     TRY(history_find(t, locations, files->count, c.records, err));

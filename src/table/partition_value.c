@@ -4,14 +4,43 @@
 
 #include <strings.h>
 
+static bool is_dated(const datatype *type) {
+    return type->kind == TYPE_DATE || type->kind == TYPE_TIMESTAMP || type->kind == TYPE_TIMESTAMPTZ;
+}
+
+enum { YEAR_SIZE = 4, MONTH_SIZE = 7, DAY_SIZE = 10, HOUR_SIZE = 13 };
+
 /* A key may stop short: 2024, 2024-05, 2024-05-06 17. */
 static calve_status read_partition_key(const char *text, const datatype *type, arena *a, value *out, calve_error *err) {
     static const char START[] = "0000-01-01 00:00:00";
     size_t size = strlen(text);
-    bool dated = type->kind == TYPE_DATE || type->kind == TYPE_TIMESTAMP || type->kind == TYPE_TIMESTAMPTZ;
-    if (dated && (size == 4 || size == 7 || size == 13)) TRY_ALLOC(text = arena_printf(a, "%s%s", text, START + size));
+    if (is_dated(type) && (size == YEAR_SIZE || size == MONTH_SIZE || size == HOUR_SIZE))
+        TRY_ALLOC(text = arena_printf(a, "%s%s", text, START + size));
     calve_status status = scheme_read_value(span_of(text), type, a, out, err);
     return status == CALVE_EDATA ? err->code = CALVE_EUSAGE : status;
+}
+
+/* The last key of the year, month, day or hour that a text of this size names. In a list, a day is just one key. */
+static value end_of_period(const scheme_level *level, size_t size, value key) {
+    if (key.null || !is_dated(level->types)) return key;
+    int64_t per_day = level->types->kind == TYPE_DATE ? 1 : US_PER_DAY;
+    if (size == YEAR_SIZE || size == MONTH_SIZE) {
+        civil_date d = calendar_date((int32_t)floor_div(key.integer, per_day));
+        d = size == YEAR_SIZE || d.month == 12 ? (civil_date){d.year + 1, 1, 1} : (civil_date){d.year, d.month + 1, 1};
+        key.integer = calendar_days(d) * per_day - 1;
+    } else if (level->method == SCHEME_RANGE && per_day > 1 && (size == DAY_SIZE || size == HOUR_SIZE)) {
+        key.integer += (size == DAY_SIZE ? US_PER_DAY : US_PER_HOUR) - 1;
+    }
+    return key;
+}
+
+/* Replacing only the first partition of a period would append the rest of its rows beside their old versions. */
+static calve_status check_period(const placer *p, const char *text, value key, calve_error *err) {
+    value last = end_of_period(&placer_scheme(p)->level, strlen(text), key);
+    if (place_key(p, &key) == place_key(p, &last)) return CALVE_OK;
+    return error_set(err, CALVE_EUSAGE,
+                     "%s spans several partitions, and a load replaces only one; give more of the date or time",
+                     error_quote(span_of(text)).text);
 }
 
 static calve_status choose_named(const schema *columns, const scheme *s, const char *text, arena *a,
@@ -23,6 +52,7 @@ static calve_status choose_named(const schema *columns, const scheme *s, const c
         value key;
         if (read_partition_key(text, &columns->fields[s->level.columns[0]].type, a, &key, err) != CALVE_OK)
             return error_wrap(err, "no partition has that name");
+        TRY(check_period(p, text, key, err));
         number = place_key(p, &key);
     }
     if (number < 0)
@@ -97,7 +127,7 @@ static calve_status choose_by_field(const table_metadata *m, const char *text, a
     buffer_printf(&shown, "%s=", f->name);
     transform_print(t, type, &result, &shown);
     TRY_ALLOC(out->placer && !shown.failed && (*name = arena_copy(a, buffer_span(&shown))));
-    return CALVE_OK;
+    return check_period(out->placer, text, key, err);
 }
 
 calve_status partition_of_value(const table *t, const char *text, arena *a, partition_choice *out, const char **name,
