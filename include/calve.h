@@ -79,7 +79,7 @@ typedef struct {
     uint64_t skip_rows;
     uint64_t reject_limit;
     size_t target_file_bytes;
-    bool keep_empty_rows, dry_run, force;
+    bool trim_spaces, keep_empty_rows, dry_run, force;
 } calve_load_options;
 
 typedef struct {

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
+
 from support.paths import PUBLIC_DATA
 from support.warehouse import Exit
 
@@ -62,6 +63,10 @@ VARIANTS = {
     "apostrophes": (sales(marks=("'", ".")), "--header"),
     "stray spaces": (sales(cell="  {} "), "--header"),
     "spaced delimiter": (sales("%b %d, %Y", delimiter=", "), "--delimiter ', ' --header"),
+    "padded fields": (
+        sales(delimiter=";  ").replace("York", "York ").replace("  Leeds", '"Leeds"'),
+        "--trim-spaces --header",
+    ),
     "title": ("Sales, by store\n\n" + sales(), "--skip-rows 2 --header"),
     "notes": ("Sales;;;;\nAs of;1.5.2025;;;\n;;;;\n" + sales(), "--skip-rows 3 --header"),
     "sep line": ("sep=;\r\n" + sales(), "--delimiter ';' --skip-rows 1 --header"),

@@ -19,6 +19,8 @@ static const option OPTIONS[] = {
     {"no-header", NULL, "the first row is data", OPTION_FLAG, &no_header},
     {"skip-rows", "N", "pass over the first N lines of each text file (default: detected)", OPTION_WHOLE,
      &load.skip_rows},
+    {"trim-spaces", NULL, "drop spaces around fields without quotes (default: detected)", OPTION_FLAG,
+     &load.trim_spaces},
     {"keep-empty-rows", NULL, "load a line of only delimiters as a row of NULLs", OPTION_FLAG, &load.keep_empty_rows},
     {"date-format", "MASK", "of dates in text, such as DD/MM/YYYY (default: detected)", OPTION_TEXT, &load.date_format},
     {"decimal-point", NULL, "numbers in text are like 1,234.5 (default: detected)", OPTION_FLAG, &decimal_point},

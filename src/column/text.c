@@ -91,7 +91,6 @@ static verdict read_number(const cell_reader *r, span text, value *out) {
 static verdict read_cell(const cell_reader *r, span text, char *slot, value *out) {
     const datatype *t = r->type;
     const text_spelling *s = &r->style->spelling;
-    if (t->kind == TYPE_DECIMAL && text_read_wide(text, t, r->style, &out->wide)) return FITS;
     span trimmed = spelling_trim(s, text);
     if (r->style->guessed && !s->loose && trimmed.size != text.size) return MISFIT_GUESS;
     text = trimmed;
@@ -186,6 +185,7 @@ bool text_append(text_builder *b, const text_cells *cells, const text_style *sty
         if (!text_read_bytes(b, cells, t->kind == TYPE_BINARY, column_index, faults)) return false;
     } else {
         read_common(b, cells, style);
+        if (text_may_be_wide(t) && !text_read_wide(b, cells, style)) return false;
         if (!read_pending(b, cells, style, column_index, faults)) return false;
     }
     builder_advance(b, cells->count);

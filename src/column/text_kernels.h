@@ -20,8 +20,12 @@ void text_read_timestamps(const text_cells *cells, const datatype *t, bool guess
 /* False, with nothing done, if the mask or the type is beyond it. */
 bool text_read_masked(const text_cells *cells, const char *mask, const datatype *t, void *slots, uint8_t *states);
 
-/* One cell of a decimal that those have left because it needs 16 bytes. False leaves it to the complete conversion. */
-bool text_read_wide(span text, const datatype *t, const text_style *style, int128 *out);
+static inline bool text_may_be_wide(const datatype *t) {
+    return t->kind == TYPE_DECIMAL && t->precision > 18 && !t->whole_zeros;
+}
+/* Reads the pending cells of a decimal that may need 16 bytes, which text_read_exact leaves. False when memory runs
+ * out. */
+MUST_USE bool text_read_wide(text_builder *b, const text_cells *cells, const text_style *style);
 
 /* The whole of text_append for STRING and BINARY, but for builder_advance. With `hex` unset, a binary is its text. */
 MUST_USE bool text_read_bytes(text_builder *b, const text_cells *cells, bool hex, int32_t column_index,

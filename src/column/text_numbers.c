@@ -52,18 +52,22 @@ ALWAYS_INLINE bool read_spelled(span *text, const text_style *style, respelled *
     return read_plain(*text = room->text, style->guessed, n);
 }
 
-static int128 limit_of(const datatype *t, bool guessed) {
-    return t->whole_zeros ? 0 : guessed ? guess_limit(t) : number_limit(t);
+/* Whether the vector code would be wasted, going by a few cells: it reads a sign and 16 characters. */
+static bool are_long(const text_cells *cells) {
+    size_t count = MIN(cells->count, 8), longer = 0;
+    for (size_t i = 0; i < count; i++) longer += text_cell(cells, i).size > 16;
+    return 2 * longer > count;
 }
 
 void text_read_exact(const text_cells *cells, const datatype *t, const text_style *style, void *slots,
                      uint8_t *states) {
-    int128 limit = limit_of(t, style->guessed);
+    int128 limit = t->whole_zeros ? 0 : style->guessed ? guess_limit(t) : number_limit(t);
     number_rules rules = {(uint64_t)MIN(limit, INT64_MAX), (uint64_t)t->scale, t->kind == TYPE_INT, style->guessed};
     /* Without a scale, the vector code reads no point. */
-    if ((t->scale && spelling_doubts_points(&style->spelling)) ||
+    if ((t->scale && spelling_doubts_points(&style->spelling)) || are_long(cells) ||
         !RAN_AVX2(text_read_exact_avx2(cells, rules, slots, states)))
         text_leave_pending(cells, rules.small ? 4 : 8, slots, states);
+    if (text_may_be_wide(t)) return;
     size_t count = cells->count;
     respelled room;
     for (size_t i = builder_next_pending(states, 0, count); i < count; i = builder_next_pending(states, i + 1, count)) {
@@ -73,15 +77,25 @@ void text_read_exact(const text_cells *cells, const datatype *t, const text_styl
     }
 }
 
-bool text_read_wide(span text, const datatype *t, const text_style *style, int128 *out) {
+bool text_read_wide(text_builder *b, const text_cells *cells, const text_style *style) {
+    const datatype *t = b->column.type;
+    uint8_t *states = builder_states(b);
+    size_t count = cells->count, scale = (size_t)t->scale;
     respelled room;
-    plain_number n;
-    uint128 size;
-    if (!read_spelled(&text, style, &room, &n) || n.places > (size_t)t->scale ||
-        __builtin_mul_overflow((uint128)n.digits, (uint128)power_of_ten(t->scale - (int)n.places), &size) ||
-        size > (uint128)limit_of(t, style->guessed))
-        return false;
-    *out = n.negative ? -(int128)size : (int128)size;
+    for (size_t i = builder_next_pending(states, 0, count); i < count; i = builder_next_pending(states, i + 1, count)) {
+        span text = text_cell(cells, i);
+        plain_number n;
+        if (!read_spelled(&text, style, &room, &n) || n.places > scale) continue;
+        size_t shift = scale - n.places, most_digits = t->precision - shift;
+        if (most_digits < COUNT_OF(powers_of_ten) && n.digits >= powers_of_ten[most_digits]) continue;
+        int128 size = n.digits * power_of_ten((int)shift), number = n.negative ? -size : size;
+        if (b->column.width == sizeof number) {
+            memcpy((char *)builder_slots(b) + i * sizeof number, &number, sizeof number);
+            states[i] = ROW_DONE;
+        } else if (!builder_set(b, i, count, &(value){.wide = number})) {
+            return false;
+        }
+    }
     return true;
 }
 
@@ -101,7 +115,7 @@ static bool are_shortest(plain_number n, double nearest) {
 }
 
 void text_read_doubles(const text_cells *cells, const text_style *style, double *slots, uint8_t *states) {
-    if (spelling_doubts_points(&style->spelling) ||
+    if (spelling_doubts_points(&style->spelling) || are_long(cells) ||
         !RAN_AVX2(text_read_doubles_avx2(cells, style->guessed, slots, states)))
         text_leave_pending(cells, 8, slots, states);
     size_t count = cells->count;

@@ -17,6 +17,7 @@ typedef struct {
     header_choice header;
     const char *encoding;           /* NULL for UTF-8 */
     uint64_t skip_lines;            /* at the start of each text file */
+    bool trims;                     /* spaces around a field without quotes are no part of it */
     bool skips_empty_rows;          /* a line of only spaces and delimiters makes no row */
     _Atomic uint64_t *rows_skipped; /* gains those, and the lines above a header; may be NULL */
     const schema *expected;         /* the columns that the caller hopes to find, if it knows: evidence for detection */

@@ -195,6 +195,7 @@ static calve_status try_once(const loader *l, calve_error *err) {
                                       .header = (header_choice)o->header,
                                       .encoding = o->encoding,
                                       .skip_lines = o->skip_rows,
+                                      .trims = o->trim_spaces,
                                       .skips_empty_rows = !o->keep_empty_rows,
                                       .cursor_bytes = budget_cursor_bytes(b),
                                       .threads = b->threads},

@@ -132,11 +132,17 @@ void csv_block_free(csv_block *b) {
     buffer_free(&b->copy);
 }
 
+ALWAYS_INLINE void trim(const char *base, uint32_t *start, uint32_t *end) {
+    while (*start < *end && base[*start] == ' ') ++*start;
+    while (*start < *end && base[*end - 1] == ' ') --*end;
+}
+
 span csv_block_cell(const csv_block *b, size_t row, size_t index, bool *enclosed) {
     const uint32_t *bound = b->bounds + b->firsts[row] + index;
     uint32_t start = bound[0] + 1;
     uint32_t end = index + 1 == b->fields[row] ? b->stops[row] : bound[1] + 1 - b->dialect.delimiter_size;
     *enclosed = b->base[start] == b->dialect.quote;
+    if (b->trims && !*enclosed) trim(b->base, &start, &end);
     return (span){b->base + start + *enclosed, end - start - 2 * *enclosed};
 }
 
@@ -245,5 +251,7 @@ KERNEL_VOID(find_cells, (csv_block * b, size_t index), (b, index))
 
 text_cells csv_block_column(csv_block *b, size_t index) {
     find_cells(b, index);
+    for (size_t row = 0; b->trims && row < b->rows; row++)
+        if (!b->any_quoted || !b->cell_quoted[row]) trim(b->base, &b->cell_starts[row], &b->cell_ends[row]);
     return (text_cells){b->base, b->cell_starts, b->cell_ends, b->any_quoted ? b->cell_quoted : NULL, b->rows};
 }

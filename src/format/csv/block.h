@@ -12,6 +12,8 @@ enum { CSV_BLOCK_ROWS = 512, CSV_TILE = 8 };
 typedef enum { CSV_WHOLE, CSV_UNFINISHED, CSV_TOO_MANY_FIELDS } csv_outcome;
 
 typedef struct {
+    bool trims; /* set by the caller: spaces around a field without quotes are no part of its cell */
+
     csv_outcome outcome;
     size_t last_field; /* CSV_UNFINISHED: where the field starts in which the text ends */
     size_t size;       /* of the text that was used */

@@ -59,6 +59,7 @@ static calve_status claim(cursor *c, input *common, const read_request *request,
     *out = (piece_info){c->piece.claimed, c->piece.number, c->piece.stored_bytes};
     c->request = request;
     c->options = in->options;
+    c->block.trims = in->trims;
     c->shape = csv_input_shape(in, request->positions ? request->positions : common->columns.count);
     c->dialect = in->splitter.dialect;
     c->framing = in->splitter.framing;

@@ -112,6 +112,20 @@ bool csv_delimiter_guess(span head, const schema *expected, csv_block *b, csv_di
     return true;
 }
 
+bool csv_delimiter_is_padded(const csv_block *b) {
+    bool any = false;
+    for (size_t row = 0; row < b->rows && (any || !row); row++) {
+        for (size_t i = 1; !b->misquoted[row] && i < b->fields[row]; i++) {
+            bool enclosed;
+            span cell = csv_block_cell(b, row, i, &enclosed);
+            if (enclosed || !cell.size) continue;
+            if (cell.data[0] != ' ') return false;
+            any = true;
+        }
+    }
+    return any;
+}
+
 char csv_delimiter_announced(span head) {
     bool enclosed = ascii_take(&head, '"');
     if (!ascii_take_word(&head, "sep=") || !head.size || (!ispunct((uint8_t)head.data[0]) && head.data[0] != '\t'))

@@ -9,6 +9,9 @@ enum { CSV_GUESS_ROWS = 64 };
 /* Takes the text as it is, but for \t, which is a tab. */
 FALLIBLE csv_delimiter_parse(const char *spelling, csv_dialect *d, calve_error *err);
 
+/* Whether a space follows every delimiter in the block that has no quote after it, and one does in the first row. */
+bool csv_delimiter_is_padded(const csv_block *b);
+
 /* The character that a first line such as Excel's `sep=;` names, or 0. */
 char csv_delimiter_announced(span head);
 

@@ -23,6 +23,7 @@ static csv_source head_source(const csv_input *in) {
 typedef struct {
     const char *delimiter; /* as a user would spell it */
     bool announced;        /* by the file's first line */
+    bool padded;           /* spaces follow the delimiters */
     uint64_t title_lines;
 } guesses;
 
@@ -150,6 +151,7 @@ static size_t count_columns(const csv_input *in, const csv_block *b, bool header
 static calve_status note_guesses(csv_input *in, const guesses *g, calve_error *err) {
     SCOPED(buffer_free) buffer flags = {0};
     if (g->delimiter) buffer_printf(&flags, " --delimiter '%s'", g->delimiter);
+    if (g->padded && !in->options->trims) buffer_text(&flags, " --trim-spaces");
     if (g->title_lines) buffer_printf(&flags, " --skip-rows %llu", (unsigned long long)g->title_lines);
     if (in->options->header == HEADER_DETECT) buffer_text(&flags, in->common.named ? " --header" : " --no-header");
     TRY_ALLOC(!flags.failed);
@@ -167,6 +169,8 @@ static calve_status settle(csv_input *in, calve_error *err) {
     TRY(find_first_row(in, &b, &g, err));
     if (!csv_head(s).size) return CALVE_OK;
 
+    g.padded = g.delimiter && csv_delimiter_is_padded(&b);
+    in->trims = g.padded || in->options->trims;
     size_t first_row_size = offset_of_row(&b, 1);
     if (in->options->skips_empty_rows) csv_block_drop_empty(&b, 1);
     csv_source from = head_source(in);
@@ -231,7 +235,7 @@ calve_status csv_sample(input *common, size_t most_rows, void (*see)(void *conte
     csv_splitter *s = &in->splitter;
     if (!common->columns.count) return CALVE_OK;
     csv_shape shape = csv_input_shape(in, common->columns.count);
-    SCOPED(csv_block_free) csv_block b = {0};
+    SCOPED(csv_block_free) csv_block b = {.trims = in->trims};
     for (size_t rows = 0, at = 0; rows < most_rows;) {
         span head = csv_head(s);
         TRY_ALLOC(csv_block_read(&b, &s->dialect, (span){head.data + at, head.size - at}, most_rows - rows,

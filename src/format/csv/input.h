@@ -12,7 +12,7 @@ typedef struct {
     csv_splitter splitter;
     /* What the first rows are like. */
     size_t row_bytes, usual_fields;
-    bool end_with_delimiter;
+    bool end_with_delimiter, trims;
     record_plan records; /* has no layout unless the user gave one */
     arena arena;
 } csv_input;
