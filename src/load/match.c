@@ -115,7 +115,7 @@ static calve_status bind_input(void *context, size_t index, input *in, arena *a,
         if (in->format->typed) TRY(check_type(m, in, i, out->places[i], err));
     }
     if (!in->format->typed) {
-        TRY(survey_file(m->plan.spellings, &m->plan.files, index, in, columns, names, count, err));
+        TRY(survey_file(m->plan.spellings, &m->plan.files, index, in, columns, names, count, a, err));
         out->context = columns;
     }
     out->skip = guesses && guesses->widened && in->format->typed;

@@ -118,7 +118,7 @@ static calve_status sample_text(const feed_plan *files, size_t index, input *in,
     const char **names = ARENA_NEW(a, const char *, count);
     TRY_ALLOC(names && (found->columns = ARENA_NEW(a, read_column, count)));
     for (size_t i = 0; i < count; i++) names[i] = in->columns.fields[i].name, found->columns[i].style.guessed = true;
-    TRY(survey_file(spellings, files, index, in, found->columns, names, count, err));
+    TRY(survey_file(spellings, files, index, in, found->columns, names, count, NULL, err));
     return in->format->sample(in, SAMPLE_ROWS, see, found, err);
 }
 

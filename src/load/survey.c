@@ -29,6 +29,8 @@ typedef struct {
     bool semicolons;
     size_t count, positions;
     column_notes *columns;
+    /* Notes go with the open file, so that memory does not grow with the list, unless they are kept in `arena`. */
+    arena *memory;
     arena arena;
 } file_notes;
 
@@ -90,7 +92,7 @@ static void see(void *context, size_t index, span text) {
 static calve_status read_first_rows(file_notes *f, input *in, const read_column *columns, size_t count,
                                     calve_error *err) {
     f->semicolons = in->semicolons, f->count = count, f->positions = count == in->columns.count ? 0 : count;
-    TRY_ALLOC(f->columns = ARENA_NEW(&f->arena, column_notes, count));
+    TRY_ALLOC(f->columns = ARENA_NEW(f->memory, column_notes, count));
     for (size_t i = 0; i < count; i++) f->columns[i].clues.content = columns ? content_of(&columns[i]) : HOLDS_UNKNOWN;
     return in->format->sample(in, FIRST_ROWS, see, f, err);
 }
@@ -121,7 +123,7 @@ static calve_status note_values(reading *r, const column *values, column_notes *
         row_origin origin;
         TRY(r->opened.input->format->locate(r->cursor, row, &origin, err));
         c->firsts[clue].line = origin.line;
-        TRY_ALLOC(c->firsts[clue].text = arena_copy(&r->notes->arena, text));
+        TRY_ALLOC(c->firsts[clue].text = arena_copy(r->notes->memory, text));
     }
     return CALVE_OK;
 }
@@ -212,6 +214,7 @@ static calve_status add_orders_of(const feed_plan *files, const feed_file *other
     TRY(input_open(&plan, other, &opened, err));
     if (opened.input->format->typed) return CALVE_OK;
     SCOPED(forget) file_notes f = {.file = other};
+    f.memory = &f.arena;
     TRY(read_first_rows(&f, opened.input, NULL, opened.input->columns.count, err));
     for (size_t i = 0; i < f.count; i++) f.columns[i].wanted = f.columns[i].clues.counts[CLUE_OPEN_ORDER] > 0;
     TRY(read_wanted(&f, files, err));
@@ -260,9 +263,8 @@ static calve_status settle(survey *s, file_notes *f, const feed_plan *files, cal
 
 static calve_status begin_notes(survey *s, file_notes *f, const feed_plan *files, input *in, const read_column *columns,
                                 const char *const *names, size_t count, calve_error *err) {
-    forget(f);
     TRY(read_first_rows(f, in, columns, count, err));
-    for (size_t i = 0; i < count; i++) TRY_ALLOC(f->columns[i].name = arena_strdup(&f->arena, names[i]));
+    for (size_t i = 0; i < count; i++) TRY_ALLOC(f->columns[i].name = arena_strdup(f->memory, names[i]));
     TRY(settle(s, f, files, err));
     f->name = f->file->source.name;
     return CALVE_OK;
@@ -270,7 +272,7 @@ static calve_status begin_notes(survey *s, file_notes *f, const feed_plan *files
 
 /* A guess at a type may have been given up for the table that a rival made, or may not have been made yet. */
 static bool notes_serve(const file_notes *f, const read_column *columns, size_t count) {
-    if (f->name != f->file->source.name || f->count != count) return false;
+    if (f->memory != &f->arena || f->name != f->file->source.name || f->count != count) return false;
     for (size_t i = 0; i < count; i++) {
         column_content noted = f->columns[i].clues.content, now = content_of(&columns[i]);
         if (now != noted && now != HOLDS_OTHER && (columns[i].type || noted == HOLDS_OTHER)) return false;
@@ -279,11 +281,15 @@ static bool notes_serve(const file_notes *f, const read_column *columns, size_t 
 }
 
 calve_status survey_file(survey *s, const feed_plan *files, size_t index, input *in, read_column *columns,
-                         const char *const *names, size_t count, calve_error *err) {
+                         const char *const *names, size_t count, arena *a, calve_error *err) {
     file_notes *f = &s->files[index];
     LOCKED(&f->lock);
     f->file = &files->files[index];
-    if (!notes_serve(f, columns, count)) TRY(begin_notes(s, f, files, in, columns, names, count, err));
+    if (!notes_serve(f, columns, count)) {
+        forget(f);
+        f->memory = a ? a : &f->arena;
+        TRY(begin_notes(s, f, files, in, columns, names, count, err));
+    }
     for (size_t i = 0; i < count; i++) {
         columns[i].style.spelling = f->columns[i].bound = f->columns[i].spelling;
         if (content_of(&columns[i]) != HOLDS_OTHER)
@@ -307,7 +313,22 @@ static bool reads_differently(const column_notes *c, bool has_comma) {
     return c->spelling.order != c->bound.order || (c->spelling.mark != c->bound.mark && !same);
 }
 
+static calve_status keep_notes(file_notes *f, calve_error *err) {
+    if (f->memory == &f->arena) return CALVE_OK;
+    column_notes *copy = ARENA_NEW(&f->arena, column_notes, f->count);
+    TRY_ALLOC(copy);
+    memcpy(copy, f->columns, f->count * sizeof *copy);
+    for (column_notes *c = copy; c < copy + f->count; c++) {
+        TRY_ALLOC(c->name = arena_strdup(&f->arena, c->name));
+        for (size_t i = 0; i < CLUE_KINDS; i++)
+            if (c->firsts[i].text) TRY_ALLOC(c->firsts[i].text = arena_strdup(&f->arena, c->firsts[i].text));
+    }
+    f->columns = copy, f->memory = &f->arena;
+    return CALVE_OK;
+}
+
 static calve_status survey_column(survey *s, file_notes *f, const feed_plan *files, size_t source, calve_error *err) {
+    TRY(keep_notes(f, err));
     for (size_t i = 0; i < f->count; i++) f->columns[i].wanted = i == source;
     TRY(read_wanted(f, files, err));
     TRY(settle(s, f, files, err));
@@ -326,7 +347,7 @@ calve_status survey_take_value(survey *s, const feed_plan *files, size_t index, 
         s->changed = true; /* so that no other thread takes an open value for a bad one */
         return err->code;
     }
-    if (reads_differently(c, memchr(text.data, ',', text.size))) s->changed = true;
+    if (reads_differently(&f->columns[source], memchr(text.data, ',', text.size))) s->changed = true;
     return CALVE_OK;
 }
 

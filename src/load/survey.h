@@ -19,9 +19,10 @@ void survey_begin(survey *s);
 
 /* Sets the spelling in each column's style, before any claim on the input, which is file `index` of the plan. Column i
  * is the input's column i, and its style says whether its type, which may then be NULL, is a guess. Fails, naming the
- * value and the flag, where nothing settles a value that has two readings. */
+ * value and the flag, where nothing settles a value that has two readings.
+ * The arena lasts as long as the input. Without one, what is found is kept for the next call on that file. */
 FALLIBLE survey_file(survey *s, const feed_plan *files, size_t index, input *in, read_column *columns,
-                     const char *const *names, size_t count, calve_error *err);
+                     const char *const *names, size_t count, arena *a, calve_error *err);
 /* For a value that column `source` of that file refused. */
 FALLIBLE survey_take_value(survey *s, const feed_plan *files, size_t index, size_t source, span text, calve_error *err);
 bool survey_changed(const survey *s);
