@@ -162,7 +162,8 @@ def test_other_columns_and_files_settle_dates(warehouse, write, declared):
 
 
 def test_each_file_has_its_own_decimal_mark(warehouse, write):
-    warehouse.load(write("a.csv", "id;v\n1;1,5\n"), write("b.csv", "id,v\n2,1.234\n"))
+    report = warehouse.load(write("a.csv", "id;v\n1;1,5\n"), write("b.csv", "id,v\n2,1.234\n"))
+    assert "--decimal" not in report["detected"]
     assert values(warehouse) == [Decimal("1.5"), Decimal("1.234")]
 
 

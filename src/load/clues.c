@@ -102,5 +102,6 @@ unsigned clues_rely_on(const column_clues *c, const text_spelling *s) {
     bool dates = takes_dates(c) && count_from(c, CLUE_DAY_FIRST, CLUE_OPEN_ORDER);
     bool numbers = takes_numbers(c) &&
                    (s->mark == MARK_COMMA ? count_from(c, CLUE_COMMA, CLUE_OPEN_COMMA) > 0 : c->groups_by_commas);
-    return (dates ? order_bit(s->order) : 0) | (numbers ? mark_bit(s->mark) : 0);
+    bool points = takes_numbers(c) && s->mark != MARK_COMMA && c->counts[CLUE_POINT] + c->counts[CLUE_OPEN_POINT];
+    return (points ? USES_POINT : 0) | (dates ? order_bit(s->order) : 0) | (numbers ? mark_bit(s->mark) : 0);
 }

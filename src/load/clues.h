@@ -26,5 +26,7 @@ unsigned clues_show(const column_clues *c, bool semicolons);
  * or CLUE_NONE. */
 spelling_clue clues_settle(const column_clues *c, bool semicolons, unsigned others, text_spelling *s);
 
-/* The bits for the choices in `s` that the column's values depend on. */
+/* The bits for the choices in `s` that the column's values depend on. Plain decimals, which need no choice but would
+ * not bear the other one, give USES_POINT. */
+enum { USES_POINT = 32 };
 unsigned clues_rely_on(const column_clues *c, const text_spelling *s);

@@ -357,5 +357,5 @@ void survey_print_flags(const survey *s, buffer *out) {
     if (order == SHOWS_DAY_FIRST) buffer_text(out, " --date-format DD/MM/YYYY");
     if (order == SHOWS_MONTH_FIRST) buffer_text(out, " --date-format MM/DD/YYYY");
     if (mark == SHOWS_POINT) buffer_text(out, " --decimal-point");
-    if (mark == SHOWS_COMMA) buffer_text(out, " --decimal-comma");
+    if (mark == SHOWS_COMMA && !(s->relied_on & USES_POINT)) buffer_text(out, " --decimal-comma");
 }
