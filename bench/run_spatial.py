@@ -45,8 +45,6 @@ PEER_CASES = {
 INDEX = (
     "CREATE INDEX geo_place ON geo (geom) INDEXTYPE IS mdsys.spatial_index_v2 PARAMETERS ('layer_gtype=point') LOCAL"
 )
-METADATA = """INSERT INTO user_sdo_geom_metadata VALUES ('GEO', 'GEOM',
-  SDO_DIM_ARRAY(SDO_DIM_ELEMENT('X', -180, 180, 0.05), SDO_DIM_ELEMENT('Y', -90, 90, 0.05)), 4326)"""
 
 
 @dataclass
@@ -102,7 +100,7 @@ def calve_load(options: argparse.Namespace) -> Result:
     for _ in range(options.runs if "load" in options.cases else 1):
         shutil.rmtree(options.output, ignore_errors=True)
         os.sync()
-        seconds.append(run_calve(options, [definitions, METADATA, "COMMIT", INDEX, f"INSERT{load}"]).seconds)
+        seconds.append(run_calve(options, [definitions, INDEX, f"INSERT{load}"]).seconds)
     files = check.table_files(options.output, "geo")
     require(sum(pq.read_metadata(path).num_rows for path in files) == options.rows, "the table lacks rows")
     index_bytes = folder_bytes(options.output) - sum(path.stat().st_size for path in files)
@@ -127,7 +125,8 @@ def calve_search(options: argparse.Namespace, case: str) -> Result:
 
 def calve_join(options: argparse.Namespace) -> Result:
     load = [options.calve, "load", options.countries, "--into", "countries", "--warehouse", options.output]
-    subprocess.run(load, check=True, capture_output=True)
+    columns = "--columns=name STRING, continent STRING, geometry SDO_GEOMETRY(4326)"
+    subprocess.run([*load, columns], check=True, stdout=subprocess.DEVNULL)
     join = "FROM geo g JOIN countries c ON SDO_ANYINTERACT(g.geom, c.geometry) = 'TRUE'"
     run = typical(options, [f"SELECT c.name, COUNT(*) {join} GROUP BY c.name"])
     return Result(run.seconds, [{name: int(count) for name, count in csv.reader(run.output.splitlines()[1:])}])
