@@ -32,6 +32,7 @@ test: all .venv/test.done
 	.venv/bin/pytest -n auto $(PYTEST_FLAGS)
 
 test-slow: all .venv/test.done .venv/spark.done build/jars/done
+	@scripts/install-packages postgis
 	.venv/bin/pytest -n auto --dist loadgroup -m slow $(PYTEST_FLAGS)
 
 asan: build/build.ninja

@@ -239,6 +239,7 @@ calve_status bind_column_type(const bound *e, datatype *out, calve_error *err) {
         return e->at.source ? sql_error_locate(e->at, err) : CALVE_ESQL;
     }
     *out = e->type;
+    if (out->srid == SRID_IN_VALUE) out->srid = 0;
     out->zoned = false, out->zone_minutes = 0;
     bool declared = e->kind == BOUND_COLUMN || e->manner & MANNER_DECLARED || out->rounds;
     if (declared || !type_is_exact(out)) return CALVE_OK;

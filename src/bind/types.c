@@ -2,6 +2,7 @@
 
 #include "column/ascii.h"
 #include "column/declare.h"
+#include "column/geometry.h"
 #include "column/moment.h"
 
 const datatype type_boolean = {.kind = TYPE_BOOL};
@@ -56,6 +57,11 @@ static bool take_unit(span *text, const char *unit) {
 static bool is_interval(span text, const char *first, const char *last) {
     return take_word(&text, "INTERVAL") && take_unit(&text, first) && take_word(&text, "TO") &&
            take_unit(&text, last) && !ascii_trim(text).size;
+}
+
+datatype type_of_variable(datatype declared) {
+    if (declared.geometry && !declared.srid) declared.srid = SRID_IN_VALUE;
+    return declared;
 }
 
 calve_status type_parse_sql(span text, sql_place at, arena *a, datatype *out, calve_error *err) {

@@ -41,5 +41,8 @@ int type_whole_digits(const datatype *t);
  * given up, but not below `least_scale`. */
 datatype type_exact(int whole_digits, int scale, int least_scale);
 
+/* The type of a variable that is declared with this one: a geometry with no SRID can hold any. */
+datatype type_of_variable(datatype declared);
+
 /* type_parse in Oracle's dialect, with the intervals, which only expressions and variables have. */
 FALLIBLE type_parse_sql(span text, sql_place at, arena *a, datatype *out, calve_error *err);

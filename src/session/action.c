@@ -112,7 +112,7 @@ static calve_status bind_subquery(action *p, const sql_expr *e, arena *a, const 
 
 static calve_status resolve_variable(void *self, const binder *b, const sql_expr *e, const bound **out,
                                      calve_error *err) {
-    const action *p = self;
+    action *p = self;
     TRY(target_bind_marker(p, b, e, out, err));
     return !*out && p->scope.variable ? p->scope.variable(p->scope.self, b, e, out, err) : CALVE_OK;
 }

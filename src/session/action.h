@@ -17,6 +17,13 @@ typedef struct {
     uint64_t count;
 } run;
 
+/* A geometry that may have an SRID, bound for a column that has none yet. */
+typedef struct {
+    table *table;
+    size_t index;
+    const bound *value;
+} srid_offer;
+
 struct action {
     session *session;
     session_scope scope;
@@ -45,6 +52,8 @@ struct action {
     const struct error_log *error_log; /* or NULL */
     partition_choice partition;        /* those that the statement names, or all; no placer if the target has none */
     scan_watcher watcher;
+    srid_offer *offers;
+    size_t noffers;
 };
 
 /* `scope` may be NULL. */

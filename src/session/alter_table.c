@@ -151,6 +151,7 @@ static calve_status check_survival(const void *context, const column *values, ar
     column before, after, back;
     TRY_ALLOC(column_flatten(values, a, &before) && cast_column(&before, job->to, NULL, 0, &faults, a, &after));
     if (faults.count) return refuse_value(job, &before, faults.items[0].row, err);
+    if (job->to->geometry && before.type->geometry) return CALVE_OK; /* the bytes stay as they are */
     bool pads = job->to->padded && before.type->kind == TYPE_STRING;
     back = after;
     if (!pads) TRY_ALLOC(cast_column(&after, before.type, NULL, 0, &faults, a, &back));

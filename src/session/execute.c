@@ -94,6 +94,11 @@ static calve_status run_bound(session *s, void *context, calve_error *err) {
     bool changes = kind != STMT_SELECT && kind != STMT_EXPLAIN;
     if (changes) TRY(session_check_outside_query(s, 14551, "change rows", err));
     TRY(bind_if_stale(c->prepared, false, err));
+    if (changes && c->prepared->action->noffers) {
+        uint64_t epoch = s->epoch;
+        TRY(action_run(c->prepared->action, target_adopt_srids, NULL, NULL, err));
+        if (s->epoch != epoch) TRY(bind_if_stale(c->prepared, false, err));
+    }
     TRY(rely_if_for_update(c->prepared, err));
     action *p = c->prepared->action;
     /* What it writes depends on rows that it leaves alone, so the removal of files does not show every conflict. */

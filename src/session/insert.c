@@ -217,10 +217,15 @@ static calve_status bind_insert_select(action *p, const sql_insert *syntax, calv
     TRY_ALLOC(targets);
     for (size_t i = 0; i < columns->count; i++) {
         targets[i].column = places[i];
-        if (places[i] != QUERY_NO_COLUMN)
-            TRY(identity_check_given(p->target, &columns->fields[i], true, syntax->query->at, err));
-        if (places[i] == QUERY_NO_COLUMN)
+        if (places[i] == QUERY_NO_COLUMN) {
             TRY(session_bind_default(p->target, &columns->fields[i], &p->arena, &targets[i].initial, err));
+            continue;
+        }
+        TRY(identity_check_given(p->target, &columns->fields[i], true, syntax->query->at, err));
+        const field *given = &query_columns(p->query)->fields[places[i]];
+        const bound *e = bound_column((size_t)places[i], &given->type, given->name, syntax->query->at, &p->arena);
+        TRY_ALLOC(e);
+        TRY(target_offer_srid(p, i, e, err));
     }
     p->execute = insert_query;
     return CALVE_OK;

@@ -186,6 +186,7 @@ static calve_status bind_values(action *p, const binder *b, const sql_insert_int
         if (places && places[i] != QUERY_NO_COLUMN)
             TRY(source_column(p, (size_t)places[i], syntax->at, &p->arena, &values[i], err));
         if (values[i]) TRY(identity_check_given(p->target, f, true, syntax->at, err));
+        if (values[i]) TRY(target_offer_srid(p, i, values[i], err));
         if (values[i]) TRY(advances_note(&m->advances, values[i], err));
         TRY(values[i] ? store_as(p, f, &values[i], err)
                       : session_bind_default(p->target, f, &p->arena, &values[i], err));

@@ -109,6 +109,7 @@ calve_status runner_declare_bind(runner *r, const script_command *c, arena *a, c
     if (c->type.kind != SQL_TYPE_WRITTEN) return sql_error(c->type.at, 0, err, "expected the name of a type");
     TRY(type_parse_sql(c->type.text, c->type.at, a, &type, err));
     if (type_is_nested(&type)) return sql_error(c->type.at, 0, err, "a bind variable cannot have a nested type");
+    type = type_of_variable(type);
     if (c->value) {
         const bound *e;
         session_set_clock(r->session);

@@ -40,6 +40,7 @@ struct session {
     struct key_index *key_indexes;
     mark *latest;
     uint64_t transactions_ended, epoch, row_count;
+    bool srid_adopted; /* in this transaction, so a rollback may change a column's type */
     unsigned queries_running; /* while there is one, a statement comes from a function that it has called */
 };
 
@@ -61,6 +62,8 @@ void session_release_if_idle(session *s);
 /* write.c */
 
 FALLIBLE session_flush_all(session *s, calve_error *err);
+/* table_adopt_srid, with the held rows counted and what is bound made stale. */
+FALLIBLE session_adopt_srid(session *s, table *t, size_t index, int32_t srid, calve_error *err);
 
 /* alter_session.c */
 

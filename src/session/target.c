@@ -1,7 +1,9 @@
 #include "session/target.h"
 
 #include "bind/eval.h"
+#include "column/geometry.h"
 #include "column/number.h"
+#include "table/srid.h"
 #include "session/constraints/error_log.h"
 #include "session/defaults.h"
 #include "session/identity.h"
@@ -48,7 +50,27 @@ calve_status target_row(action *p, sql_names names, const sql_expr *row, sql_exp
     return CALVE_OK;
 }
 
-calve_status target_bind_value(const action *p, const binder *b, size_t index, const sql_expr *e, bool inserting,
+calve_status target_offer_srid(action *p, size_t index, const bound *e, calve_error *err) {
+    if (!srid_is_open(&target_columns(p)->fields[index].type) || !e->type.srid) return CALVE_OK;
+    srid_offer *offer = ARENA_PUSH(&p->arena, p->offers, p->noffers);
+    TRY_ALLOC(offer);
+    *offer = (srid_offer){p->target, index, e};
+    return CALVE_OK;
+}
+
+calve_status target_adopt_srids(run *r, calve_error *err) {
+    session *s = r->action->session;
+    for (const srid_offer *o = r->action->offers; o < r->action->offers + r->action->noffers; o++) {
+        value v = {.null = true};
+        if (o->value->type.srid == SRID_IN_VALUE && bound_is_fixed(o->value))
+            TRY(eval_value(&(eval_context){&r->settings, r->cx.parameters, .arena = &r->arena}, o->value, &v, err));
+        int32_t srid = v.null ? o->value->type.srid : geometry_unwrap(&o->value->type, &v.bytes);
+        if (srid > 0) TRY(session_adopt_srid(s, o->table, o->index, srid, err));
+    }
+    return CALVE_OK;
+}
+
+calve_status target_bind_value(action *p, const binder *b, size_t index, const sql_expr *e, bool inserting,
                                const bound **out, calve_error *err) {
     const field *f = &target_columns(p)->fields[index];
     const bound *choices[2] = {NULL, NULL};
@@ -56,6 +78,7 @@ calve_status target_bind_value(const action *p, const binder *b, size_t index, c
     if (given) {
         TRY(identity_check_given(p->target, f, inserting, e->at, err));
         TRY(bind_expr(b, e, &choices[0], err));
+        TRY(target_offer_srid(p, index, choices[0], err));
         TRY(bind_store(b, choices[0], &f->type, &choices[0], err));
     }
     if (!given || (inserting && column_defaults_on_null(table_view(p->target), f)))
@@ -95,7 +118,7 @@ static datatype without_limits(datatype t) {
     return t;
 }
 
-calve_status target_bind_marker(const action *p, const binder *b, const sql_expr *e, const bound **out,
+calve_status target_bind_marker(action *p, const binder *b, const sql_expr *e, const bound **out,
                                 calve_error *err) {
     if (e->text.data != MARKER_TEXT) return CALVE_OK;
     const marker *m = (const marker *)e;
@@ -104,6 +127,7 @@ calve_status target_bind_marker(const action *p, const binder *b, const sql_expr
         !column_defaults_on_null(table_view(p->target), f)) {
         datatype roomy = without_limits(f->type);
         TRY(bind_expr(b, m->given, out, err));
+        TRY(target_offer_srid(p, m->index, *out, err));
         return bind_store(b, *out, &roomy, out, err);
     }
     return target_bind_value(p, b, m->index, m->given, m->inserting, out, err);

@@ -15,12 +15,16 @@ FALLIBLE target_places(action *p, sql_names names, size_t given, sql_place at, i
 FALLIBLE target_row(action *p, sql_names names, const sql_expr *row, sql_expr ***out, calve_error *err);
 
 /* What is stored in a column. `e` is NULL, or EXPR_DEFAULT, for its default. */
-FALLIBLE target_bind_value(const action *p, const binder *b, size_t index, const sql_expr *e, bool inserting,
+FALLIBLE target_bind_value(action *p, const binder *b, size_t index, const sql_expr *e, bool inserting,
                            const bound **out, calve_error *err);
-/* Syntax that stands for that in a query; NULL when memory runs out. */
+/* Notes a value for a column, before it is converted, in case the column is to take its SRID. */
+FALLIBLE target_offer_srid(action *p, size_t index, const bound *e, calve_error *err);
+/* For action_run: has the columns take those SRIDs. If any does, the action is no longer current. */
+FALLIBLE target_adopt_srids(run *r, calve_error *err);
+/* Syntax that stands for what is stored in a query; NULL when memory runs out. */
 sql_expr *target_marker(action *p, size_t index, sql_expr *e, bool inserting, sql_place at);
 /* Leaves *out alone for any other syntax. */
-FALLIBLE target_bind_marker(const action *p, const binder *b, const sql_expr *e, const bound **out, calve_error *err);
+FALLIBLE target_bind_marker(action *p, const binder *b, const sql_expr *e, const bound **out, calve_error *err);
 
 /* The table's column that an expression names, or -1. */
 int target_column_named(const action *p, const sql_expr *e);

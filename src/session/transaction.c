@@ -1,4 +1,5 @@
 /* transaction.c: the open transaction, and the marks that a session can go back to. */
+#include "table/srid.h"
 #include "session/constraints/row_rules.h"
 #include "session/partitions/partitions.h"
 #include "session/state.h"
@@ -89,6 +90,7 @@ void session_rollback(session *s) {
 static calve_status go_back(session *s, const mark *m, calve_error *err) {
     calve_status status = move_marks_back(s, m) && held_assign(&s->held, &m->held) ? CALVE_OK : error_no_memory(err);
     key_indexes_trim(s);
+    s->epoch += s->srid_adopted;
     if (status == CALVE_OK && s->open) status = transaction_rollback_to(s->open->tx, m->point, err);
     if (status == CALVE_OK) return CALVE_OK;
     session_rollback(s);
@@ -178,4 +180,11 @@ calve_status session_define(session *s, session_task task, void *context, calve_
     }
     if (status == CALVE_ECONFLICT) err->number = 54;
     return status;
+}
+
+calve_status session_adopt_srid(session *s, table *t, size_t index, int32_t srid, calve_error *err) {
+    if (srid <= 0 || !srid_is_open(&table_view(t)->schema.fields[index].type)) return CALVE_OK;
+    TRY(session_flush_all(s, err));
+    s->epoch++, s->srid_adopted = true;
+    return table_adopt_srid(t, index, srid, err);
 }

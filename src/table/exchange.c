@@ -1,5 +1,6 @@
 #include "table/exchange.h"
 
+#include "table/srid.h"
 #include "column/declare.h"
 #include "format/parquet/renumber.h"
 #include "table/enforce.h"
@@ -23,6 +24,14 @@ static int family_of(const datatype *t) {
     if (t->kind >= TYPE_INT && t->kind <= TYPE_DECIMAL) return TYPE_DECIMAL;
     if (t->kind == TYPE_DATE) return TYPE_TIMESTAMP;
     return t->geometry || type_is_nested(t) ? -1 : (int)t->kind;
+}
+
+static calve_status share_srids(table *target, table *staging, calve_error *err) {
+    for (size_t i = 0; i < MIN(table_view(target)->schema.count, table_view(staging)->schema.count); i++) {
+        TRY(table_adopt_srid(target, i, table_view(staging)->schema.fields[i].type.srid, err));
+        TRY(table_adopt_srid(staging, i, table_view(target)->schema.fields[i].type.srid, err));
+    }
+    return CALVE_OK;
 }
 
 static calve_status match_columns(const table *target, const table *staging, const char **retyped, calve_error *err) {
@@ -201,8 +210,9 @@ calve_status exchange_run(const workspace *space, transaction *tx, table *target
     *out = (exchange_report){0};
     if (target == staging)
         return REFUSE(CALVE_EUSAGE, ORA_WRONG_TABLE, "a table cannot be exchanged with its own partition");
-    TRY(match_columns(target, staging, &out->retyped, err));
     savepoint start = transaction_savepoint(tx);
+    TRY(share_srids(target, staging, err));
+    TRY(match_columns(target, staging, &out->retyped, err));
     TRY(exchange_index_states(target, choice, staging, including_indexes, a, err));
     TRY(table_rely_on_rows(target, err));
     TRY(table_rely_on_rows(staging, err));

@@ -1,5 +1,6 @@
 #include "table/file_load.h"
 
+#include "table/srid.h"
 #include "column/declare.h"
 #include "column/terms.h"
 #include "table/load_target.h"
@@ -170,6 +171,19 @@ static calve_status create_and_read(const loader *l, attempt *t, calve_error *er
     }
 }
 
+/* The first file speaks for all. One that differs is refused when it is read. */
+static calve_status adopt_srids(const feed_plan *files, table *t, calve_error *err) {
+    for (size_t i = 0; i < table_view(t)->schema.count; i++) {
+        const field *f = &table_view(t)->schema.fields[i];
+        if (!srid_is_open(&f->type)) continue;
+        SCOPED(input_close) opened_input opened;
+        TRY(input_open(files, files->files, &opened, err));
+        int found = schema_find(&opened.input->columns, f->name);
+        if (found >= 0) TRY(table_adopt_srid(t, i, opened.input->columns.fields[found].type.srid, err));
+    }
+    return CALVE_OK;
+}
+
 static calve_status adopt_and_read(const loader *l, attempt *t, table *existing, calve_error *err) {
     const calve_load_options *o = l->job->options;
     TRY(load_target_adopt(existing, o, &t->arena, &t->target, err));
@@ -182,7 +196,9 @@ static calve_status adopt_and_read(const loader *l, attempt *t, table *existing,
     for (size_t i = 0; i < l->nsources; i++)
         if (all || !held[i]) memcpy(&t->files.files[t->files.count++], &l->sources[i], sizeof *l->sources);
     l->report->files_skipped = l->nsources - t->files.count;
-    return t->files.count ? read_files(l, t, err) : CALVE_OK;
+    if (!t->files.count) return CALVE_OK;
+    TRY(adopt_srids(&t->files, existing, err));
+    return read_files(l, t, err);
 }
 
 static calve_status try_once(const loader *l, calve_error *err) {

@@ -2,6 +2,7 @@
 
 #include "column/declare.h"
 #include "column/terms.h"
+#include "table/srid.h"
 
 enum { WGS84 = 4326 };
 
@@ -107,6 +108,10 @@ calve_status load_target_create(transaction *tx, qualified_name name, const calv
 
     table_definition definition = {.schema = &columns, .spec = &spec};
     TRY(read_arrangement(o, &columns, a, &out->arrangement, err));
+    for (size_t i = 0; i < out->arrangement.npoints; i++) {
+        datatype *type = &columns.fields[out->arrangement.points[i].geometry].type;
+        if (srid_is_open(type)) type->srid = WGS84;
+    }
     TRY(arrangement_define(&out->arrangement, a, &definition, err));
     TRY(transaction_create_table(tx, name, &definition, &out->table, err));
     return list_columns(&table_view(out->table)->schema, a, out, err);
@@ -155,7 +160,9 @@ calve_status load_target_adopt(table *t, const calve_load_options *o, arena *a, 
     if (o->partition_by) TRY(check_spec(t, o->partition_by, a, err));
     TRY(arrangement_read(m, a, &out->arrangement, err));
     TRY(read_arrangement(o, &m->schema, a, &out->arrangement, err));
-    if (!o->columns) return list_columns(&m->schema, a, out, err);
+    for (size_t i = 0; i < out->arrangement.npoints; i++)
+        TRY(table_adopt_srid(t, out->arrangement.points[i].geometry, WGS84, err));
+    if (!o->columns) return list_columns(&table_view(t)->schema, a, out, err);
     schema given;
     TRY(read_columns(o->columns, a, &given, err));
     TRY(list_columns(&given, a, out, err));

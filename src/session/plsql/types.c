@@ -52,7 +52,7 @@ static calve_status keep(pl_type type, arena *a, const pl_type **out, calve_erro
 static pl_type declared_as(const datatype *t) {
     if (type_is_nested(t)) return pl_type_text;
     if (t->kind == TYPE_DECIMAL && t->precision == TYPE_MAX_PRECISION && t->scale && !t->rounds) return pl_type_number;
-    pl_type type = {.scalar = *t};
+    pl_type type = {.scalar = type_of_variable(*t)};
     type.scalar.rounds |= type_is_exact(t) && !t->interval;
     return type;
 }
