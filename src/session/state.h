@@ -40,7 +40,7 @@ struct session {
     struct key_index *key_indexes;
     mark *latest;
     uint64_t transactions_ended, epoch, row_count;
-    bool srid_adopted; /* in this transaction, so a rollback may change a column's type */
+    bool srid_adopted;        /* in this transaction, so a rollback may change a column's type */
     unsigned queries_running; /* while there is one, a statement comes from a function that it has called */
 };
 

@@ -3,11 +3,11 @@
 #include "bind/eval.h"
 #include "column/geometry.h"
 #include "column/number.h"
-#include "table/srid.h"
 #include "session/constraints/error_log.h"
 #include "session/defaults.h"
 #include "session/identity.h"
 #include "session/partitions/choice.h"
+#include "table/srid.h"
 
 calve_status target_open(action *p, const sql_from *from, const sql_log_errors *log_errors, calve_error *err) {
     TRY(session_find_table(p->session, &from->table, &p->target, err));
@@ -118,8 +118,7 @@ static datatype without_limits(datatype t) {
     return t;
 }
 
-calve_status target_bind_marker(action *p, const binder *b, const sql_expr *e, const bound **out,
-                                calve_error *err) {
+calve_status target_bind_marker(action *p, const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
     if (e->text.data != MARKER_TEXT) return CALVE_OK;
     const marker *m = (const marker *)e;
     const field *f = &target_columns(p)->fields[m->index];

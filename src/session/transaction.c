@@ -1,9 +1,9 @@
 /* transaction.c: the open transaction, and the marks that a session can go back to. */
-#include "table/srid.h"
 #include "session/constraints/row_rules.h"
 #include "session/partitions/partitions.h"
 #include "session/state.h"
 #include "table/references.h"
+#include "table/srid.h"
 
 enum { MOST_CONFLICTS = 32 };
 
@@ -36,6 +36,7 @@ bool session_has_pending(const session *s) {
 
 static void end_transaction(session *s) {
     s->transactions_ended += s->open != NULL;
+    s->srid_adopted = false;
     key_indexes_detach(s);
     lease_release(s->open);
     s->open = NULL;
