@@ -5,7 +5,7 @@
 enum {
     GROUP_ROWS = 262144,
     CLUSTERED_GROUP_ROWS = 32768, /* small, so that statistics rule out most of a file */
-    CLUSTERED_PAGE_ROWS = 8192,
+    CLUSTERED_PAGE_ROWS = 4096,
     LEAST_BATCH_ROWS = 16384,
     MOST_BATCH_ROWS = 65536,
     ROWS_BEFORE_INTERNING = 4096, /* a small load gains nothing from shared dictionaries */
