@@ -436,6 +436,23 @@ def test_another_engines_file_may_straddle_edges(warehouse):
     assert [row[0] for row in stored(warehouse)] == [2, 26]
 
 
+@pytest.mark.parametrize(
+    ("statement", "left"),
+    [
+        ("delete from t where id = 1", [11, 999]),
+        ("alter table t truncate partition b", [1, 999]),
+        ("alter table t move partition b", [1, 11, 999]),
+        ("alter table t move", [1, 11, 999]),
+    ],
+)
+def test_rows_beyond_the_last_bound_stay_when_their_file_is_rewritten(warehouse, statement, left):
+    run(warehouse, RANGES + "truncate table t;")
+    append_from_pyiceberg(warehouse, [1, 11, 999])
+    run(warehouse, statement)
+    assert [row[0] for row in stored(warehouse)] == left
+    assert select(warehouse, "select record_count from t$partitions where partition_name = '(none)'") == ["1"]
+
+
 def test_another_engines_deletes_are_followed(warehouse):
     run(warehouse, RANGES)
     path = next(str(p) for p in warehouse.data_files() if pq.read_table(p)["id"][0].as_py() == 1)

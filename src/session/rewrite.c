@@ -302,7 +302,8 @@ static calve_status write_changes(void *context, load *into, const schema *colum
 static calve_status remove_changed_files(void *context, calve_error *err) {
     rewriter *w = context;
     const action *p = w->run->action;
-    write_request copy = {.fill = copy_staying_rows, .context = w, .unchecked = true, .keeps_nulls = true};
+    write_request copy = {
+        .fill = copy_staying_rows, .context = w, .unchecked = true, .keeps_strays = true, .keeps_nulls = true};
     if (w->apart) TRY(session_write(p->session, p->target, &copy, NULL, err));
     text_list gone = {0};
     for (size_t i = 0; i < w->nfiles; i++)
@@ -350,6 +351,7 @@ calve_status rewrite_changed_rows(run *r, calve_error *err) {
                              .complete = remove_changed_files,
                              .context = &w,
                              .assigned = w.change->inserts ? NULL : w.change->assigned,
+                             .keeps_strays = w.change->kind == CHANGE_DELETE,
                              .keeps_nulls = true,
                              .shares_memory = query_holds_rows(p->query)};
     error_logger logger;
@@ -390,11 +392,14 @@ calve_status rewrite_table(session *s, table *t, const schema *before, calve_err
     if (!files->count) return CALVE_OK;
     table_copy copy = {s, files, before->count, NULL};
     TRY(defaults_bind(&s->settings, t, &a, &copy.defaults, err));
-    TRY(session_write(
-        s, t,
-        &(write_request){
-            .fill = write_copy, .context = &copy, .moves_rows = true, .unchecked = true, .keeps_nulls = true},
-        NULL, err));
+    TRY(session_write(s, t,
+                      &(write_request){.fill = write_copy,
+                                       .context = &copy,
+                                       .moves_rows = true,
+                                       .unchecked = true,
+                                       .keeps_strays = true,
+                                       .keeps_nulls = true},
+                      NULL, err));
     text_list old = {0};
     for (size_t i = 0; i < files->count; i++) TRY_ALLOC(text_list_add(&old, &a, files->parts[i].file->location));
     return table_remove(t, old.items, old.count, err);

@@ -75,7 +75,7 @@ typedef struct {
     bool moves_rows;                                           /* likewise */
     const reject_target *rejects;                              /* likewise */
     const bool *assigned;                                      /* likewise */
-    bool unchecked, once;                                      /* likewise */
+    bool unchecked, keeps_strays, once;                        /* likewise */
     calve_status (*complete)(void *context, calve_error *err); /* likewise */
     bool keeps_nulls;                                          /* DEFAULT ON NULL does not apply, as in an UPDATE */
     bool shares_memory; /* the source of the rows takes half of the budget's buffer_bytes */

@@ -37,6 +37,7 @@ calve_status session_prepare_write(session *s, table *t, const write_request *re
                             .only = request->only,
                             .moves_rows = request->moves_rows,
                             .unchecked = request->unchecked,
+                            .keeps_strays = request->keeps_strays,
                             .assigned = request->assigned,
                             .once = request->once};
     key_indexes_free(s);

@@ -63,7 +63,9 @@ static calve_status reject(void *context, const bad_row *rows, size_t count, uin
 
 static calve_status check(void *context, sink_batch *b, fault_list *faults, calve_error *err) {
     const append *a = context;
-    if (a->placer) TRY_ALLOC(place_or_refuse(a->placer, &b->rows, faults, &b->cuts));
+    fault_list ignored = {.arena = faults->arena};
+    if (a->placer)
+        TRY_ALLOC(place_or_refuse(a->placer, &b->rows, a->options.keeps_strays ? &ignored : faults, &b->cuts));
     if (a->options.only) TRY_ALLOC(choice_refuse_others(a->options.only, &b->rows, faults));
     TRY(checks_apply(a->checks, &b->rows, faults, err));
     if (a->keys) TRY(enforcer_watch(a->keys, &b->rows, faults, err));

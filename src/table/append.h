@@ -35,6 +35,7 @@ typedef struct {
     bool dry_run;                 /* keys are then not checked */
     bool unchecked;       /* the rows are in the table already, or have been checked, so no constraint applies */
     const bool *assigned; /* by column; constraints on the others alone do not apply. NULL for all */
+    bool keeps_strays;    /* the rows are in the table already, so those that fit no partition stay */
     bool once;            /* the rows cannot be given again, so a broken key is an error whatever the limit */
 } append_options;
 

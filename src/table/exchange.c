@@ -176,7 +176,8 @@ static calve_status carry_out(const transfer *t, calve_error *err) {
     }
     if (nmoved) TRY(table_append(t->receiver, moved, nmoved, err));
     t->gain->files_rewritten = anew.count;
-    if (holdings_copy(t->space, t->tx, t->giver, anew, t->receiver, t->arena, &t->gain->files, err) != CALVE_OK) {
+    if (holdings_copy(t->space, t->tx, t->giver, anew, t->receiver, STRAYS_REFUSED, t->arena, &t->gain->files, err) !=
+        CALVE_OK) {
         if (err->number == ORA_NO_PARTITION) err->number = ORA_ROW_DOES_NOT_QUALIFY;
         return err->code;
     }

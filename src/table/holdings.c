@@ -278,7 +278,7 @@ calve_status holdings_isolate(const workspace *space, transaction *tx, table *t,
     TRY(holdings_find(space, t, choice, a, out, err));
     TRY_ALLOC(only_mixed(*out, a, &mixed));
     if (mixed.count == 0) return CALVE_OK;
-    TRY(holdings_copy(space, tx, t, mixed, t, a, NULL, err));
+    TRY(holdings_copy(space, tx, t, mixed, t, STRAYS_KEPT, a, NULL, err));
     TRY(holdings_remove(t, mixed, err));
     size_t split = mixed.count;
     TRY(holdings_find(space, t, choice, a, out, err));

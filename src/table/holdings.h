@@ -53,8 +53,11 @@ FALLIBLE holdings_assess(const workspace *space, table *t, holdings files, const
 MUST_USE bool holdings_locations(holdings files, arena *a, text_list *out);
 FALLIBLE holdings_remove(table *t, holdings files, calve_error *err);
 
+/* What becomes of rows that fit no partition. */
+typedef enum { STRAYS_REFUSED, STRAYS_KEPT } stray_rule;
+
 /* Writes the rows of these files of one table to another, or to the same, as it lays them out now. The files stay.
  * A value that the other table's type would alter is an error. No constraint is checked. `written` may be NULL, and
  * gains the new files' locations. */
-FALLIBLE holdings_copy(const workspace *space, transaction *tx, table *from, holdings files, table *to, arena *a,
-                       text_list *written, calve_error *err);
+FALLIBLE holdings_copy(const workspace *space, transaction *tx, table *from, holdings files, table *to,
+                       stray_rule strays, arena *a, text_list *written, calve_error *err);

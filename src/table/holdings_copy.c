@@ -53,8 +53,8 @@ static calve_status next_converted(stream *s, unsigned worker, stream_batch *b, 
 
 static void append_release(append **a) { append_free(*a); }
 
-calve_status holdings_copy(const workspace *space, transaction *tx, table *from, holdings files, table *to, arena *a,
-                           text_list *written, calve_error *err) {
+calve_status holdings_copy(const workspace *space, transaction *tx, table *from, holdings files, table *to,
+                           stray_rule strays, arena *a, text_list *written, calve_error *err) {
     if (files.count == 0) return CALVE_OK;
     size_t count = table_view(from)->schema.count, *all = ARENA_NEW(a, size_t, count);
     text_list locations;
@@ -65,7 +65,11 @@ calve_status holdings_copy(const workspace *space, transaction *tx, table *from,
     TRY(file_scan_start(space, &scan, all, count, err));
 
     SCOPED(append_release) append *into = NULL;
-    append_options options = {space->budget, space->spill_folder, space->progress, .unchecked = true,
+    append_options options = {space->budget,
+                              space->spill_folder,
+                              space->progress,
+                              .unchecked = true,
+                              .keeps_strays = strays == STRAYS_KEPT,
                               .moves_rows = true};
     TRY(append_open(tx, to, &options, &into, err));
     copying rows = {{.next = next_converted}, scan.rows, table_name(from), table_name(to), append_schema(into)};

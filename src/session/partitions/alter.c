@@ -101,7 +101,7 @@ static calve_status rename_target(operation *op, calve_error *err) {
 static calve_status move(operation *op, calve_error *err) {
     holdings files;
     TRY(holdings_find(&op->space, op->table, op->targets, op->arena, &files, err));
-    TRY(holdings_copy(&op->space, op->tx, op->table, files, op->table, op->arena, NULL, err));
+    TRY(holdings_copy(&op->space, op->tx, op->table, files, op->table, STRAYS_KEPT, op->arena, NULL, err));
     return holdings_remove(op->table, files, err);
 }
 

@@ -23,7 +23,7 @@ static calve_status finish(operation *op, int32_t first, int32_t last, bool new_
         /* Writing is also what refuses a row that has lost its subpartition. */
         if ((place.part < 0 && new_edges) || (listed && place.subpart < 0)) cut.items[cut.count++] = *h;
     }
-    TRY(holdings_copy(&op->space, op->tx, op->table, cut, op->table, op->arena, NULL, err));
+    TRY(holdings_copy(&op->space, op->tx, op->table, cut, op->table, STRAYS_REFUSED, op->arena, NULL, err));
     return holdings_remove(op->table, cut, err);
 }
 
