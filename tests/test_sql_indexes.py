@@ -248,6 +248,14 @@ def test_a_layer_of_points_takes_nothing_else(warehouse):
     assert_indexed(warehouse)
 
 
+def test_an_index_outlasts_the_arrival_of_an_srid(warehouse):
+    columns = "(id number(9), g sdo_geometry)"
+    run(warehouse, f"create table t {columns} {PARTITIONS}; create index i on t (g) {SPATIAL} local;")
+    run(warehouse, f"create table s {columns}; create index j on s (g) {SPATIAL}; insert into s values (1, {LINE});")
+    run(warehouse, "alter table t exchange partition p1 with table s including indexes;")
+    assert plan(warehouse, f"sdo_anyinteract(g, {LINE}) = 'TRUE'") == (1, {"i": 1})
+
+
 @pytest.mark.parametrize(("shape", "clustered"), [("point", True), ("point", False), ("triangle", False)])
 def test_a_spatial_index_is_selective_and_changes_no_answer(warehouse, write, shape, clustered):
     rng = random.Random(5)
@@ -297,7 +305,7 @@ def damage(rng, paths):
             path.write_bytes(data)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
 def test_answers_are_the_same_with_and_without_indexes(warehouse, write, seed):
     rng = random.Random(seed)
     stems = ["a", "ab", "abé", "x" * 253, "x" * 300]
