@@ -160,9 +160,35 @@ def test_plans_and_refusals(warehouse):
         search.replace("=2", "=0"): 13207,
         search.replace("=2", "=2 unit=cubit"): 13291,
         f"{search} OR id = 1": 13249,
+        search.replace("=2", "=2 distanse=5"): 13207,
+        search.replace("WHERE", "LEFT JOIN (SELECT id other FROM zones) ON part < other WHERE"): 13249,
         search.replace("id", "SDO_NN_DISTANCE(1)"): 29908,
         search.replace(point, "NULL"): [],
     }
     assert answers(warehouse, list(refused)) == list(refused.values())
     sql.run(warehouse, f"DELETE FROM points WHERE {search.split('WHERE')[1]}; COMMIT;")
     assert sql.select(warehouse, "SELECT COUNT(*) FROM points;") == ["201"]
+
+
+@pytest.mark.threads
+def test_many_batches(warehouse):
+    """A grid of 300 by 300 points, one unit apart."""
+    point = "SDO_GEOMETRY(2001, 3857, SDO_POINT_TYPE(MOD(LEVEL - 1, 300), TRUNC((LEVEL - 1) / 300), NULL), NULL, NULL)"
+    sql.run(
+        warehouse,
+        f"""CREATE TABLE grid (id INT, name VARCHAR2(9), geom SDO_GEOMETRY(3857)) PARTITION BY (BUCKET(4, id));
+            INSERT INTO grid SELECT LEVEL, 'n' || LEVEL, {point} FROM dual CONNECT BY LEVEL <= 90000;
+            COMMIT;""",
+    )
+    neighbours = (
+        "SELECT COUNT(*), SUM(ABS(a.id - SUBSTR(b.name, 2))) FROM grid a, grid b "
+        "WHERE SDO_WITHIN_DISTANCE(a.geom, b.geom, 'distance=1') = 'TRUE'"
+    )
+    everything = "SELECT COUNT(*) FROM grid a, grid b WHERE SDO_NN(a.geom, b.geom, 'sdo_num_res=50000') = 'TRUE'"
+    nearest = f"SELECT id FROM grid WHERE SDO_NN(geom, {shape('POINT (5000 1)', 3857)}, 'sdo_num_res=3') = 'TRUE'"
+    steps = 2 * 299 * 300
+    found = answers(warehouse, [neighbours, f"{everything} AND b.id < 3", f"{nearest} ORDER BY id"])
+    assert found == [[(90000 + 2 * steps, steps * 301)], [(100000,)], [(300,), (600,), (900,)]]
+    result = warehouse.run("sql", stdin=f"{neighbours};".encode(), memory="32M", expect=None)
+    assert result.returncode != 0
+    assert "one side of a spatial join is held in memory" in result.stderr

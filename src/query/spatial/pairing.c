@@ -164,7 +164,11 @@ static calve_status pair_nearest(joined *j, size_t at, const plan **out) {
     if (!call || !run_can_evaluate(call)) return CALVE_OK;
     item alone = {0}, *searched = item_of(j, call->args[0]);
     item *from = call->args[1]->traits & BOUND_HAS_COLUMN ? item_of(j, call->args[1]) : &alone;
-    if (!searched || !from || searched == from || searched->plan->kind == PLAN_PAIRS) return CALVE_OK;
+    if (!searched || !from || searched == from) return CALVE_OK;
+    if (searched->plan->kind == PLAN_PAIRS || searched->plan->kind == PLAN_JOIN)
+        return sql_error(call->at, 13249, j->run->err,
+                         "SDO_NN cannot search a table that is in an outer join or in another SDO_NN; "
+                         "search it in an inline view, and join that");
     pairing model = {0};
     TRY(settle_request(j->run, call, &model.nearest));
     TRY(run_settle(j->run, call->args[0], &model.held.geometry));

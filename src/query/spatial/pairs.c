@@ -137,13 +137,14 @@ static calve_status next_pairs(stream *base, unsigned worker, stream_batch *b, c
 
 static calve_status plan_side(pairs *s, side *to, const pairing_side *from, bool held) {
     query_state *run = s->run;
-    *to = (side){.plan = from, .pile = PILE(s->request.budget.buffer_bytes)};
+    *to = (side){.plan = from};
     for (size_t i = 0, first = held ? s->pairing->streamed.columns.count : 0; i < s->request.count; i++)
         if (is_held(s, i) == held) RUN_ADD(run, to->outputs, from->columns.items[s->request.columns[i] - first]);
     RUN_ADD(run, to->outputs, from->geometry);
     RUN_ALLOC(run, to->columns.fields = ARENA_NEW(&run->arena, field, to->outputs.count));
     for (size_t i = 0; i < to->outputs.count; i++)
         to->columns.fields[to->columns.count++] = (field){.name = "", .type = to->outputs.items[i]->type};
+    to->pile = PILE(to->columns, s->request.budget.buffer_bytes);
     return CALVE_OK;
 }
 
@@ -212,7 +213,7 @@ static calve_status hold_whole(pairs *s) {
 static calve_status prepare_held(pairs *s, calve_error *err) {
     enum { MOST_CODED_ROWS = 4096 };
     const batch *rows = &s->held.rows;
-    TRY(pile_finish(&s->held.pile, &s->held.columns, &s->held.rows, err));
+    TRY(pile_finish(&s->held.pile, &s->held.rows, err));
     TRY_ALLOC(s->dictionaries = ARENA_NEW(&s->arena, dictionary, rows->count));
     for (size_t i = 0; rows->rows <= MOST_CODED_ROWS && i < rows->count; i++) {
         if (rows->columns[i].type->kind != TYPE_STRING) continue;
@@ -247,7 +248,7 @@ static calve_status open_streamed(pairs *s, calve_error *err) {
     if (s->job.direct || s->run->explanation) return CALVE_OK;
     TRY(job_drain(&s->job, hold_all, &from->pile));
     job_close(&s->job);
-    TRY(pile_finish(&from->pile, &from->columns, &from->rows, err));
+    TRY(pile_finish(&from->pile, &from->rows, err));
     relation *copy = relation_of_batch("", &from->columns, &from->rows, &s->arena);
     size_t *all = ARENA_NEW(&s->arena, size_t, from->columns.count);
     TRY_ALLOC(copy && all);

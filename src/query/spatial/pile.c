@@ -10,6 +10,13 @@ static size_t bytes_of(const column *c) {
     return bytes;
 }
 
+/* A batch's own types may end with its stream. */
+static void set_type(column *c, const datatype *t) {
+    c->type = t;
+    for (size_t i = 0; type_is_nested(t) && i < t->children.count; i++)
+        set_type(&c->children[i], &t->children.fields[i].type);
+}
+
 static bool join_last_two(pile *h) {
     pile_piece *first = &h->pieces[h->count - 2], *second = first + 1, both = {.rows = first->rows};
     both.rows.rows += second->rows.rows;
@@ -31,6 +38,7 @@ static calve_status add_piece(pile *h, const batch *b, arena *scratch, calve_err
         column flat, none;
         TRY_ALLOC(column_flatten(&b->columns[i], scratch, &flat) && column_slice(&flat, 0, 0, scratch, &none) &&
                   column_concat(&flat, &none, &piece->arena, &piece->rows.columns[i]));
+        set_type(&piece->rows.columns[i], &h->columns.fields[i].type);
         h->bytes += bytes_of(&flat);
     }
     h->rows += b->rows;
@@ -54,7 +62,8 @@ calve_status pile_add(pile *h, const batch *b, const uint32_t *rows, size_t coun
     return err->code;
 }
 
-calve_status pile_finish(pile *h, const schema *columns, batch *out, calve_error *err) {
+calve_status pile_finish(pile *h, batch *out, calve_error *err) {
+    const schema *columns = &h->columns;
     pile_piece *last = &h->pieces[h->count++];
     last->rows = (batch){1, columns->count, ARENA_NEW(&last->arena, column, columns->count)};
     TRY_ALLOC(last->rows.columns);
@@ -63,7 +72,6 @@ calve_status pile_finish(pile *h, const schema *columns, batch *out, calve_error
     while (h->count > 1) TRY_ALLOC(join_last_two(h));
     *out = h->pieces[0].rows;
     out->rows--;
-    for (size_t i = 0; i < columns->count; i++) out->columns[i].type = &columns->fields[i].type;
     return CALVE_OK;
 }
 

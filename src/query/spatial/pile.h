@@ -12,19 +12,22 @@ typedef struct {
 
 typedef struct {
     pthread_mutex_t lock;
+    schema columns;
     size_t rows, bytes, most_bytes;
     pile_piece pieces[34];
     size_t count;
 } pile;
 
-#define PILE(limit_bytes) ((pile){.lock = PTHREAD_MUTEX_INITIALIZER, .most_bytes = (limit_bytes)})
+/* It borrows the schema, whose types its columns take. */
+#define PILE(fields, limit_bytes)                                                                                      \
+    ((pile){.lock = PTHREAD_MUTEX_INITIALIZER, .columns = (fields), .most_bytes = (limit_bytes)})
 
 /* Copies the listed rows, or all without a list. CALVE_ENOMEM past the limit. */
 FALLIBLE pile_add(pile *h, const batch *b, const uint32_t *rows, size_t count, arena *scratch, calve_error *err);
 
 /* All the rows, in the plain form, and after them one that is all NULL and is not counted in out->rows. They last
  * until pile_clear. */
-FALLIBLE pile_finish(pile *h, const schema *columns, batch *out, calve_error *err);
+FALLIBLE pile_finish(pile *h, batch *out, calve_error *err);
 
 /* Frees the rows. More may then be added. */
 void pile_clear(pile *h);
