@@ -131,3 +131,17 @@ def test_a_rival_is_a_conflict_only_in_the_same_partition(loaded, write, faults,
     finish(load, status)
     assert [number for number, _ in held(loaded)] == ids
     assert not loaded.stray_files()
+
+
+@pytest.mark.parametrize("step", [7, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_rerun_after_a_kill_leaves_each_row_once(loaded, write, faults, step):
+    source = write("a.csv", lines((10, 6), (11, 5), ("x", 6)))
+    options = {"replace_partition": "2024-05-06", "reject_limit": 1, "threads": 1}
+    faults.save()
+    finish(loaded.start_load(source, env=faults.env(), **options))
+    for at in range(len(faults.calls()), 0, -step):
+        faults.restore()
+        finish(loaded.start_load(source, env=faults.env("kill", at), **options), expect=None)
+        loaded.load(source, **options)
+        assert [number for number, _ in loaded.rows()] == [1, 4, 10, 11]
+        assert len(loaded.rows("t_rejects")) == 1
