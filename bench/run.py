@@ -94,8 +94,9 @@ def race(load: Workload, options: argparse.Namespace) -> list[Contender]:
     source, output = generate(load, options), options.folder / "output"
     expectation = check.Expectation(load, source)  # which also brings the input into the page cache
     entrants = contenders(load, source, output, options)
-    for _ in range(options.runs):
-        for contender in entrants:
+    for turn in range(options.runs):
+        # Every other round runs backwards, since a run is quicker when it reuses the memory that the one before freed.
+        for contender in reversed(entrants) if turn % 2 else entrants:
             shutil.rmtree(output, ignore_errors=True)
             time_once(contender)
             print(f"{load.name}: {contender.name}: {contender.seconds[-1]:.2f} s", file=sys.stderr)

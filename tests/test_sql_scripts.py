@@ -217,7 +217,9 @@ class Shell:
 
     def interrupt(self):
         """Repeats the signal, since one that comes just before the editor starts to wait does not wake it."""
-        while not select.select([self.master], [], [], 0)[0]:
+        for _ in range(100):
+            if select.select([self.master], [], [], 0)[0]:
+                break
             self.process.send_signal(signal.SIGINT)
             time.sleep(0.3)
         return self.wait_for("SQL> ")

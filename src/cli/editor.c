@@ -5,6 +5,7 @@
 #include <histedit.h>
 #include <limits.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,7 +13,7 @@
 enum { HISTORY_ENTRIES = 1000 };
 
 #define LIBEDIT_FUNCTIONS(X)                                                                                           \
-    X(el_init) X(el_end) X(el_set) X(el_source) X(el_gets) X(history_init) X(history_end) X(history)
+    X(el_init) X(el_end) X(el_set) X(el_source) X(el_resize) X(el_gets) X(history_init) X(history_end) X(history)
 #define DECLARE(name) __typeof__(name) *name;
 static struct { LIBEDIT_FUNCTIONS(DECLARE) } libedit;
 
@@ -44,7 +45,6 @@ calve_status editor_open(calve_error *err) {
     libedit.el_set(editor, EL_EDITOR, "emacs");
     libedit.el_set(editor, EL_PROMPT, give_prompt);
     libedit.el_set(editor, EL_HIST, libedit.history, past);
-    libedit.el_set(editor, EL_SIGNAL, 1);
     libedit.el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     libedit.el_set(editor, EL_BIND, "^I", "ed-insert", NULL);
     libedit.el_source(editor, NULL);
@@ -57,11 +57,25 @@ void editor_close(void) {
     editor = NULL, past = NULL;
 }
 
+/* libedit's own handling of signals is left off, because it passes each one on to the whole process group. */
+static void let_signals_end_reads(bool ends) {
+    static const int STOPPING[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < sizeof STOPPING / sizeof *STOPPING; i++) {
+        struct sigaction action;
+        sigaction(STOPPING[i], NULL, &action);
+        action.sa_flags = ends ? action.sa_flags & ~SA_RESTART : action.sa_flags | SA_RESTART;
+        sigaction(STOPPING[i], &action, NULL);
+    }
+}
+
 const char *editor_read(const char *prompt) {
     int count;
     present_prompt = prompt;
     fflush(stdout);
+    libedit.el_resize(editor);
+    let_signals_end_reads(true);
     const char *line = libedit.el_gets(editor, &count);
+    let_signals_end_reads(false);
     return count > 0 ? line : NULL;
 }
 

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -51,6 +52,9 @@ static void erase(progress_bar *bar) {
 static void *redraw(void *argument) {
     progress_bar *bar = argument;
     uint64_t read_before = 0;
+    sigset_t all; /* a signal must reach the thread that may be waiting for input */
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
     struct timespec started, now;
     clock_gettime(CLOCK_MONOTONIC, &started);
     pthread_mutex_lock(&bar->lock);
