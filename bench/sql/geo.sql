@@ -8,7 +8,7 @@ END;
 
 CREATE ICEBERG TABLE geo (
   record_id STRING, request_time TIMESTAMP, device_id STRING, geo_lat NUMBER(38,15), geo_lon NUMBER(38,15),
-  accuracy_m INT, country STRING, app STRING, geom SDO_GEOMETRY(4326)
+  accuracy_m INT, country STRING, app STRING, geom SDO_GEOMETRY
 )
 CLUSTERING BY INTERLEAVED ORDER (request_time, geo_lon, geo_lat)
 PARTITION BY (HOUR(request_time));
