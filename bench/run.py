@@ -40,14 +40,13 @@ class Contender:
 
 
 def calve_name(threads: int) -> str:
-    return f"Calve, {threads} thread{'s' * (threads > 1)}"
+    return f"Calve, {threads} thread{'s' * (threads > 1)}, back to back"
 
 
 def contenders(load: Workload, source: Path, output: Path, options: argparse.Namespace) -> list[Contender]:
     """Calve with default settings comes first."""
     calve = [str(options.calve), *load.calve_arguments(source), "--warehouse", str(output)]
-    found = [Contender(calve_name(CORES), calve, True)]
-    found += [Contender(calve_name(n), [*calve, "--threads", str(n)], True) for n in (2, 1) if n < CORES]
+    found = [Contender("Calve", calve, True)]
     for peer in [] if options.no_peers else ["DuckDB", "Polars"]:
         command = [sys.executable, str(HERE / f"peer_{peer.lower()}.py"), load.name, load.files(source), str(output)]
         found.append(Contender(f"{peer} {version(peer)}", command, False))
@@ -90,6 +89,22 @@ def examine(contender: Contender, load: Workload, output: Path, expectation: che
     contender.output_bytes = everything - contender.column_bytes.get(POINT, 0)
 
 
+def race_threads(
+    calve: Contender, load: Workload, output: Path, expected: check.Expectation, runs: int
+) -> list[Contender]:
+    """Two threads and one take turns with nothing between them, so that both find the machine in the same state."""
+    pair = [Contender(calve_name(n), [*calve.command, "--threads", str(n)], True) for n in (2, 1)]
+    for contender in pair:
+        shutil.rmtree(output)
+        time_once(contender)
+        examine(contender, load, output, expected)
+        contender.seconds.clear()
+    for contender in pair * (2 * runs + 1):
+        shutil.rmtree(output)
+        time_once(contender)
+    return pair
+
+
 def race(load: Workload, options: argparse.Namespace) -> list[Contender]:
     source, output = generate(load, options), options.folder / "output"
     expectation = check.Expectation(load, source)  # which also brings the input into the page cache
@@ -101,6 +116,7 @@ def race(load: Workload, options: argparse.Namespace) -> list[Contender]:
             time_once(contender)
             print(f"{load.name}: {contender.name}: {contender.seconds[-1]:.2f} s", file=sys.stderr)
             examine(contender, load, output, expectation)
+    entrants += race_threads(entrants[0], load, output, expectation, options.runs)
     shutil.rmtree(output)
     return entrants
 
@@ -138,7 +154,7 @@ def print_setting(options: argparse.Namespace) -> None:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(
         f"{options.rows:,} rows, seed {options.seed}, median of {options.runs} runs, "
-        f"{CORES} cores of {model[1] if model else os.uname().machine}. Every result was checked."
+        f"{CORES} cores of {model[1] if model else os.uname().machine}. The results were checked."
     )
 
 
