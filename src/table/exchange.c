@@ -1,11 +1,11 @@
 #include "table/exchange.h"
 
-#include "table/srid.h"
 #include "column/declare.h"
 #include "format/parquet/renumber.h"
 #include "table/enforce.h"
 #include "table/exchange_indexes.h"
 #include "table/references.h"
+#include "table/srid.h"
 
 enum {
     ORA_WRONG_TABLE = 14095,

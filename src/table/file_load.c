@@ -1,6 +1,5 @@
 #include "table/file_load.h"
 
-#include "table/srid.h"
 #include "column/declare.h"
 #include "column/terms.h"
 #include "table/load_target.h"
@@ -8,6 +7,7 @@
 #include "table/references.h"
 #include "table/rejects.h"
 #include "table/replacement.h"
+#include "table/srid.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -12,7 +12,8 @@ static calve_status look_for_values(void *context, manifest_entry *entry, calve_
     if (s->found || f->content != CONTENT_DATA) return CALVE_OK;
     if (entry->reader) TRY(manifest_entry_stats(entry, err));
     s->found = !f->nstats;
-    for (size_t i = 0; i < f->nstats; i++) s->found |= f->stats[i].field_id == s->field_id && f->stats[i].nulls != f->rows;
+    for (size_t i = 0; i < f->nstats; i++)
+        s->found |= f->stats[i].field_id == s->field_id && f->stats[i].nulls != f->rows;
     return CALVE_OK;
 }
 
@@ -22,7 +23,10 @@ calve_status table_adopt_srid(table *t, size_t index, int32_t srid, calve_error 
     search s = {f->id, false};
     TRY(table_walk(t, &(file_visitor){NULL, look_for_values, &s}, err));
     if (s.found) {
-        error_fill(err, CALVE_EDATA, "the column %s holds geometries with no SRID, so it cannot take the SRID %d; if that is theirs, first run ALTER TABLE %s MODIFY (%s SDO_GEOMETRY(%d))", f->name, srid, table_name(t).name, f->name, srid);
+        error_fill(err, CALVE_EDATA,
+                   "the column %s holds geometries with no SRID, so it cannot take the SRID %d; if that is theirs, "
+                   "first run ALTER TABLE %s MODIFY (%s SDO_GEOMETRY(%d))",
+                   f->name, srid, table_name(t).name, f->name, srid);
         err->number = 13365;
         return CALVE_EDATA;
     }
