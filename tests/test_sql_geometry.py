@@ -84,6 +84,7 @@ def test_constructors(warehouse):
         ("sdo_util.from_geojson('{}')", 13199),
         (f"sdo_anyinteract({POINT}, {shape(SQUARE, 'null')})", 13295),
         (f"sdo_anyinteract({POINT}, 1)", 932),
+        (determine(shape(SQUARE), window("-180,-90, 180,90")), 13199),
         (f"sdo_relate({POINT}, {POINT}, 'mask=near')", 13207),
         (f"sdo_within_distance({POINT}, {POINT}, 'distance=-1')", 13207),
         (f"sdo_within_distance({POINT}, {POINT}, 'distance=1 units=km')", 13207),
@@ -185,7 +186,6 @@ def test_the_globe(warehouse):
         ("POINT (180 0)", belt, "DISJOINT"),
         ("LINESTRING (-100 0, 0 1, 100 0)", belt, "INSIDE"),
         ("LINESTRING (0 0, 0 20)", belt, "OVERLAPBDYDISJOINT"),
-        (SQUARE, world, "INSIDE"),
         ("POINT (-180 3)", shape("POINT (180 3)"), "EQUAL"),
     ]
     check(warehouse, {determine(shape(text), other): word for text, other, word in cases})
@@ -201,11 +201,12 @@ def test_the_globe(warehouse):
         f"merge into t using dual on (i = 1) when not matched then insert values (1, {POINT});",
         f"declare v sdo_geometry := {POINT}; begin insert into t values (1, v); end;\n/\n",
         f"declare r t%rowtype; begin r.i := 1; r.g := {POINT}; insert into t values r; end;\n/\n",
-        f"begin for n in 1 .. 2 loop savepoint s; insert into t values (1, {POINT}); if n = 1 then rollback to s; end if; end loop; end;\n/\n",
+        f"begin for n in 1 .. 2 loop savepoint s; insert into t values (1, {POINT});"
+        " if n = 1 then rollback to s; end if; end loop; end;\n/\n",
     ],
 )
 def test_a_bare_column_takes_the_first_srid(warehouse, statement):
-    run(warehouse, "create table t (i int, g sdo_geometry);" + "\n" + statement.replace("; update", ";\nupdate"))
+    run(warehouse, f"create table t (i int, g sdo_geometry);\n{statement}")
     assert stored(warehouse) == [(1, WKB)]
     assert select(warehouse, "select t.g.sdo_srid from t;") == ["4326"]
     run(warehouse, "insert into t values (2, sdo_geometry('POINT (3 4)'));")
@@ -226,7 +227,7 @@ def test_exchange_and_point_loads_give_their_srid(warehouse, write):
     columns = "(x number(3), y number(3), g sdo_geometry)"
     run(
         warehouse,
-        f"create table s {columns}; create table t {columns} partition by range (x) (partition p values less than (9));",
+        f"create table s {columns};create table t {columns} partition by range (x) (partition p values less than (9));",
     )
     warehouse.run("load", write("s.csv", "x,y\n1,2\n"), into="s", point="g=x,y")
     run(warehouse, "alter table t exchange partition p with table s;")
@@ -235,7 +236,7 @@ def test_exchange_and_point_loads_give_their_srid(warehouse, write):
 
 def test_variables_keep_their_srid(warehouse):
     run(warehouse, f"create table t (g sdo_geometry); insert into t values ({shape('POINT (0 0)')});")
-    block = f"""set serveroutput on
+    block = """set serveroutput on
         declare
             here sdo_geometry; there sdo_geometry; n number; srid number := 4326;
             function apart(a sdo_geometry, b sdo_geometry) return number is
@@ -245,9 +246,12 @@ def test_variables_keep_their_srid(warehouse):
             there := sdo_geometry(2001, srid, sdo_point_type(1, 0, null), null, null);
             select count(*) into n from t where sdo_within_distance(g, there, 'distance=112 unit=km') = 'TRUE';
             dbms_output.put_line(apart(here, there) || ' ' || n || ' ' || there.sdo_point.x || ' ' || there.get_wkt());
-            {{}}
+            {}
         end;\n/\n"""
     assert run(warehouse, block.format(""))[-1] == ["111319 1 1 POINT (1 0)"]
+    member = """for r in (select g from t) loop
+        dbms_output.put_line(r.g.sdo_point.y || sdo_geometry('POINT (7 8)').sdo_point.x || r.g.get_wkt()); end loop;"""
+    assert run(warehouse, block.format(member))[-1] == ["07POINT (0 0)"]
     refuse(warehouse, block.format(f"n := apart(here, {shape('POINT (1 0)', 3857)});"), 13295)
 
 

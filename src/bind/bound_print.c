@@ -3,7 +3,7 @@
 #include "column/declare.h"
 #include "column/print.h"
 
-enum { MOST_ITEMS_SHOWN = 20 };
+enum { MOST_GEOMETRY_BYTES_SHOWN = 60, MOST_ITEMS_SHOWN = 20 };
 
 static void print_constant(const bound *e, buffer *out) {
     type_family family = type_family_of(&e->type);
@@ -17,6 +17,8 @@ static void print_constant(const bound *e, buffer *out) {
     }
     SCOPED(buffer_free) buffer text = {0};
     print_value(&e->type, &e->constant, &text);
+    if (family == FAMILY_GEOMETRY && text.size > MOST_GEOMETRY_BYTES_SHOWN)
+        text.size = MOST_GEOMETRY_BYTES_SHOWN, buffer_text(&text, "...");
     out->failed |= text.failed;
     if (family == FAMILY_DATETIME) buffer_text(out, e->type.kind == TYPE_DATE ? "DATE " : "TIMESTAMP ");
     buffer_text(out, e->type.interval ? "INTERVAL '" : "'");

@@ -12,9 +12,6 @@ enum { STEPS_PER_DEGREE = 100, WIDEST_SLICE_DEGREES = 120 };
 static const int GTYPES[] = {[WKB_POINT] = 1,      [WKB_LINE] = 2,      [WKB_POLYGON] = 3,     [WKB_COLLECTION] = 4,
                              [WKB_MULTIPOINT] = 5, [WKB_MULTILINE] = 6, [WKB_MULTIPOLYGON] = 7};
 
-#define REFUSE(oracle_number, ...)                                                                                     \
-    (error_fill(err, CALVE_EDATA, __VA_ARGS__), err->number = (oracle_number), CALVE_EDATA)
-
 typedef struct {
     const geo_elements *elements;
     arena *arena;
@@ -55,7 +52,7 @@ static calve_status add_rectangle(builder *b, path_kind kind, const geo_point *c
               high = {corners[1].x, MAX(corners[0].y, corners[1].y)};
     bool geodetic = b->elements->geodetic;
     if (geodetic && !(fabs(low.x) <= 360 && fabs(high.x) <= 360 && fabs(high.x - low.x) <= 360))
-        return REFUSE(13199, "the corners of a rectangle are not longitudes and latitudes, in that order");
+        return GEO_REFUSE(13199, "the corners of a rectangle are not longitudes and latitudes, in that order");
     /* On the globe, corners in that order reach across the antimeridian; a hole's may simply be reversed. */
     if (low.x > high.x && geodetic && corners[0].y <= corners[1].y)
         *(low.x > 180 || high.x > 0 ? &low.x : &high.x) += low.x > 180 || high.x > 0 ? -360 : 360;
@@ -64,7 +61,8 @@ static calve_status add_rectangle(builder *b, path_kind kind, const geo_point *c
     /* A ring encloses less than a hemisphere. */
     int slices = geodetic && high.x - low.x >= 180 ? (int)ceil((high.x - low.x) / WIDEST_SLICE_DEGREES) : 1;
     b->sliced = slices > 1;
-    if (b->sliced && kind == PATH_HOLE) return REFUSE(13199, "a rectangular hole must be less than 180 degrees wide");
+    if (b->sliced && kind == PATH_HOLE)
+        return GEO_REFUSE(13199, "a rectangular hole must be less than 180 degrees wide");
     for (int i = 0; i < slices; i++) {
         double west = low.x + (high.x - low.x) * i / slices;
         double east = i + 1 == slices ? high.x : low.x + (high.x - low.x) * (i + 1) / slices;
@@ -75,15 +73,15 @@ static calve_status add_rectangle(builder *b, path_kind kind, const geo_point *c
 
 static calve_status add_ring(builder *b, geo_path ring, double interpretation, calve_error *err) {
     if (ring.kind == PATH_HOLE && (!b->shape.count || b->shape.paths[b->shape.count - 1].kind < PATH_SHELL))
-        return REFUSE(13366, "an interior ring does not follow an exterior one");
+        return GEO_REFUSE(13366, "an interior ring does not follow an exterior one");
     if (ring.kind == PATH_HOLE && b->sliced)
-        return REFUSE(13199, "a rectangle with a hole must be less than 180 degrees wide");
+        return GEO_REFUSE(13199, "a rectangle with a hole must be less than 180 degrees wide");
     if (interpretation == RECTANGLE)
         return ring.count == 2 ? add_rectangle(b, ring.kind, ring.points, err)
-                               : REFUSE(13357, "a rectangle needs two corners, not %zu", ring.count);
-    if (ring.count < 4) return REFUSE(13343, "a polygon has fewer than four coordinates");
+                               : GEO_REFUSE(13357, "a rectangle needs two corners, not %zu", ring.count);
+    if (ring.count < 4) return GEO_REFUSE(13343, "a polygon has fewer than four coordinates");
     if (ring.points->x != ring.points[ring.count - 1].x || ring.points->y != ring.points[ring.count - 1].y)
-        return REFUSE(13348, "a polygon's boundary is not closed");
+        return GEO_REFUSE(13348, "a polygon's boundary is not closed");
     b->sliced = false;
     TRY_ALLOC(shape_add(&b->shape, ring, b->arena));
     return CALVE_OK;
@@ -93,7 +91,7 @@ static calve_status add_element(builder *b, double etype, double interpretation,
     bool ring = etype == ETYPE_SHELL || etype == ETYPE_HOLE;
     if (etype == 4 || etype == 5 || etype == 1005 || etype == 2005 ||
         ((ring || etype == ETYPE_LINE) && interpretation == ARCS) || (ring && interpretation == CIRCLE))
-        return REFUSE(13035, "arcs, circles and compound elements are not supported; give straight edges");
+        return GEO_REFUSE(13035, "arcs, circles and compound elements are not supported; give straight edges");
     if (etype == ETYPE_POINT && interpretation == (double)path.count) {
         for (size_t i = 0; i < path.count; i++, b->parts++)
             TRY_ALLOC(shape_add(&b->shape, (geo_path){PATH_POINT, &path.points[i], 1}, b->arena));
@@ -104,9 +102,9 @@ static calve_status add_element(builder *b, double etype, double interpretation,
     if (ring && (interpretation == STRAIGHT || interpretation == RECTANGLE))
         return add_ring(b, path, interpretation, err);
     if (etype != ETYPE_LINE || interpretation != STRAIGHT)
-        return REFUSE(13033, "SDO_ELEM_INFO has the type %g with the interpretation %g, for %zu points", etype,
-                      interpretation, path.count);
-    if (path.count < 2) return REFUSE(13341, "a line has fewer than two coordinates");
+        return GEO_REFUSE(13033, "SDO_ELEM_INFO has the type %g with the interpretation %g, for %zu points", etype,
+                          interpretation, path.count);
+    if (path.count < 2) return GEO_REFUSE(13341, "a line has fewer than two coordinates");
     TRY_ALLOC(shape_add(&b->shape, path, b->arena));
     return CALVE_OK;
 }
@@ -114,10 +112,10 @@ static calve_status add_element(builder *b, double etype, double interpretation,
 static calve_status add_elements(builder *b, calve_error *err) {
     const geo_elements *e = b->elements;
     if (!e->ninfo || !e->nordinates)
-        return REFUSE(13031,
-                      "a geometry needs SDO_ELEM_INFO and SDO_ORDINATES, or else the SDO_GTYPE 2001 and a point");
-    if (e->ninfo % 3) return REFUSE(13353, "SDO_ELEM_INFO is not grouped in threes");
-    if (e->nordinates % 2) return REFUSE(13355, "SDO_ORDINATES is not grouped in pairs");
+        return GEO_REFUSE(13031,
+                          "a geometry needs SDO_ELEM_INFO and SDO_ORDINATES, or else the SDO_GTYPE 2001 and a point");
+    if (e->ninfo % 3) return GEO_REFUSE(13353, "SDO_ELEM_INFO is not grouped in threes");
+    if (e->nordinates % 2) return GEO_REFUSE(13355, "SDO_ORDINATES is not grouped in pairs");
     geo_point *points = ARENA_NEW(b->arena, geo_point, e->nordinates / 2);
     TRY_ALLOC(points);
     memcpy(points, e->ordinates, e->nordinates * sizeof *e->ordinates);
@@ -127,7 +125,7 @@ static calve_status add_elements(builder *b, calve_error *err) {
             e->info[i + 1] == 4 || fmod(e->info[i + 1], 1000) == 5; /* its first part starts where it does */
         if ((i == 0 && first != 1) || !(first < end + compound && end <= (double)e->nordinates + 1) ||
             fmod(end, 2) != 1)
-            return REFUSE(13354, "SDO_ELEM_INFO has an offset that does not start a run of points");
+            return GEO_REFUSE(13354, "SDO_ELEM_INFO has an offset that does not start a run of points");
         geo_path path = {.points = points + (size_t)first / 2, .count = (size_t)(end - first) / 2};
         TRY(add_element(b, e->info[i + 1], e->info[i + 2], path, err));
     }
@@ -136,16 +134,16 @@ static calve_status add_elements(builder *b, calve_error *err) {
 
 calve_status elements_to_wkb(const geo_elements *e, arena *a, buffer *out, calve_error *err) {
     if (e->gtype > 3000 && e->gtype < 5000)
-        return REFUSE(13000, "SDO_GTYPE %g: give a third dimension or a measure as WKT or WKB", e->gtype);
+        return GEO_REFUSE(13000, "SDO_GTYPE %g: give a third dimension or a measure as WKT or WKB", e->gtype);
     if (!(e->gtype >= 2001 && e->gtype <= 2007) || e->gtype != floor(e->gtype))
-        return REFUSE(13028, "there is no SDO_GTYPE %g", e->gtype);
+        return GEO_REFUSE(13028, "there is no SDO_GTYPE %g", e->gtype);
     builder b = {.elements = e, .arena = a};
     TRY(add_elements(&b, err));
     int digit = (int)e->gtype % 10;
     bool several = digit >= GTYPES[WKB_COLLECTION], fits = several || b.parts == 1;
     for (size_t i = 0; digit != GTYPES[WKB_COLLECTION] && i < b.shape.count; i++)
         fits &= (int)MIN(b.shape.paths[i].kind, PATH_SHELL) + 1 == digit % 4;
-    if (!fits) return REFUSE(13028, "SDO_GTYPE %g does not match the elements", e->gtype);
+    if (!fits) return GEO_REFUSE(13028, "SDO_GTYPE %g does not match the elements", e->gtype);
     size_t start = out->size;
     shape_to_wkb(&b.shape, several, out);
     if (digit == GTYPES[WKB_COLLECTION]) wkb_set_count(out, start + 1, WKB_COLLECTION);

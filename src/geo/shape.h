@@ -5,6 +5,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+/* Fills the `err` in scope with bad data and Oracle's number for it. */
+#define GEO_REFUSE(oracle_number, ...)                                                                                 \
+    (error_fill(err, CALVE_EDATA, __VA_ARGS__), err->number = (oracle_number), CALVE_EDATA)
+
 typedef struct {
     double x, y;
 } geo_point;

@@ -131,8 +131,7 @@ static void dates_and_intervals(void **state) {
         {"cast(timestamp '2024-01-01 10:00:00 +02:00' at time zone 'UTC' as timestamp)", "2024-01-01 08:00:00"},
         {"from_tz(timestamp '2024-01-01 10:00:00', '+02:00') = timestamp '2024-01-01 08:00:00 UTC'", "true"},
         {"systimestamp at time zone 'Europe/Paris'", "ORA-1882"}, {"interval '1' day > 1", "ORA-932"},
-        {"sdo_geometry(2001, 4326, sdo_point_type(1, 2, null), null, null)",
-         "0101000000000000000000F03F0000000000000040"},
+        {"sdo_geometry(2001, 4326, sdo_point_type(1, 2, null), null, null)", "POINT (1 2)"},
         {"sdo_geometry(2001, 4326, sdo_point_type(1, 100, null), null, null)", "ORA-13199"});
 }
 

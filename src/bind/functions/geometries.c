@@ -273,20 +273,30 @@ static const char *take_member(sql_expr *e) {
     return e->path.items[e->path.count].text;
 }
 
-calve_status bind_geometry_attribute(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
-    sql_expr owner = *e;
-    const char *name = take_member(&owner), *outer = NULL;
-    if (name && strlen(name) == 1 && (!(outer = take_member(&owner)) || strcmp(outer, "sdo_point") != 0))
-        return CALVE_OK;
-    for (const sql_function *f = attributes; name && f < attributes + COUNT_OF(attributes); f++) {
-        if (strcmp(f->name + (outer && strchr(f->name, '.') ? strlen("sdo_point.") : 0), name) != 0) continue;
-        const bound *operand;
-        calve_status status = bind_expr(b, &owner, &operand, err);
-        if (status == CALVE_ESQL && err->number == 904 && owner.kind == EXPR_NAME)
-            return CALVE_OK; /* a table or a package */
-        TRY(status);
-        if (!operand->type.geometry) return CALVE_OK;
-        return bind_operator((bound){.function = f, .at = e->at, OPERANDS(operand)}, NULL, b->arena, out, err);
+static const sql_function *find_attribute(const sql_expr *e, sql_expr *owner) {
+    *owner = *e;
+    const char *name = take_member(owner);
+    bool of_point = name && strlen(name) == 1;
+    const char *point = of_point ? take_member(owner) : NULL;
+    if (!name || (of_point && (!point || strcmp(point, "sdo_point") != 0))) return NULL;
+    for (const sql_function *f = attributes; f < attributes + COUNT_OF(attributes); f++) {
+        const char *dot = strchr(f->name, '.');
+        if (strcmp(dot ? dot + 1 : f->name, name) == 0) return f;
     }
-    return CALVE_OK;
+    return NULL;
+}
+
+bool may_be_geometry_attribute(const sql_expr *e, sql_expr *owner) { return find_attribute(e, owner) != NULL; }
+
+calve_status bind_geometry_attribute(const binder *b, const sql_expr *e, const bound **out, calve_error *err) {
+    sql_expr syntax;
+    const sql_function *f = find_attribute(e, &syntax);
+    if (!f) return CALVE_OK;
+    const bound *owner;
+    calve_status status = bind_expr(b, &syntax, &owner, err);
+    if (status == CALVE_ESQL && syntax.kind == EXPR_NAME && err->number != 918)
+        return CALVE_OK; /* a table or a package */
+    TRY(status);
+    if (!owner->type.geometry) return CALVE_OK;
+    return bind_operator((bound){.function = f, .at = e->at, OPERANDS(owner)}, NULL, b->arena, out, err);
 }

@@ -46,17 +46,14 @@ bool spatial_parameter(span parameters, const char *name, span *text) {
     return false;
 }
 
-#define REFUSE(oracle_number, ...)                                                                                     \
-    (error_fill(err, CALVE_EDATA, __VA_ARGS__), err->number = (oracle_number), CALVE_EDATA)
-
 /* `querytype` no longer means anything, in Oracle either. */
 calve_status spatial_allow_only(span parameters, const char *const *names, size_t count, calve_error *err) {
     for (span rest = parameters, name, text; ascii_trim(rest).size;) {
         bool whole = take_parameter(&rest, &name, &text) && name.size, known = ascii_is_word(name, "querytype");
         for (size_t i = 0; i < count; i++) known |= ascii_is_word(name, names[i]);
         if (!whole || !known)
-            return REFUSE(13207, "%s is not among the parameters that are supported here",
-                          error_quote(name.size ? name : parameters).text);
+            return GEO_REFUSE(13207, "%s is not among the parameters that are supported here",
+                              error_quote(name.size ? name : parameters).text);
     }
     return CALVE_OK;
 }
@@ -75,19 +72,19 @@ typedef struct {
 static calve_status read_unit(span parameters, question *q, calve_error *err) {
     span name;
     if (!spatial_parameter(parameters, "unit", &name) || (q->unit = spatial_unit_metres(name)) > 0) return CALVE_OK;
-    return REFUSE(13291, "%s is no unit of length; try M, KM, MILE or FOOT", error_quote(name).text);
+    return GEO_REFUSE(13291, "%s is no unit of length; try M, KM, MILE or FOOT", error_quote(name).text);
 }
 
 static calve_status set_distance(double distance, question *q, calve_error *err) {
     q->test = (geo_test){GEO_TEST_WITHIN, .distance = distance * (q->unit > 0 ? q->unit : 1)};
     return distance >= 0 && isfinite(q->test.distance)
                ? CALVE_OK
-               : REFUSE(13207, "the distance must be a number that is not negative");
+               : GEO_REFUSE(13207, "the distance must be a number that is not negative");
 }
 
 static calve_status read_mask(span mask, question *q, calve_error *err) {
     if (geo_relations_parse(mask, &q->test.relations)) return CALVE_OK;
-    return REFUSE(13207, "%s is not a mask such as ANYINTERACT or INSIDE+COVEREDBY", error_quote(mask).text);
+    return GEO_REFUSE(13207, "%s is not a mask such as ANYINTERACT or INSIDE+COVEREDBY", error_quote(mask).text);
 }
 
 static calve_status ask_filter(const value *args, size_t count, question *q, calve_error *err) {
@@ -109,7 +106,7 @@ static calve_status ask_within(const value *args, size_t count, question *q, cal
     TRY(allow_only(args->bytes, "distance", "unit", err));
     TRY(read_unit(args->bytes, q, err));
     if (!spatial_parameter(args->bytes, "distance", &text) || !real_parse(text.data, text.size, false, &distance))
-        return REFUSE(13207, "SDO_WITHIN_DISTANCE needs a distance, as in 'distance=10 unit=km'");
+        return GEO_REFUSE(13207, "SDO_WITHIN_DISTANCE needs a distance, as in 'distance=10 unit=km'");
     return set_distance(distance, q, err);
 }
 
@@ -189,16 +186,17 @@ static bool constant_arguments(const bound *node, value *args) {
 
 static calve_status check_unit(const question *q, bool geodetic, calve_error *err) {
     return q->unit == 0 || geodetic ? CALVE_OK
-                                    : REFUSE(13291, "a unit needs geometries with the SRID 4326 or 8307; other "
-                                                    "distances are in the units of the coordinates");
+                                    : GEO_REFUSE(13291, "a unit needs geometries with the SRID 4326 or 8307; other "
+                                                        "distances are in the units of the coordinates");
 }
 
 static calve_status srids_differ(int32_t first, int32_t second, calve_error *err) {
     if (first && second)
-        return REFUSE(13295, "the geometries are in different coordinate systems, with the SRIDs %d and %d", first,
-                      second);
-    return REFUSE(13295, "the geometries are in different coordinate systems: one has the SRID %d and the other none",
-                  first + second);
+        return GEO_REFUSE(13295, "the geometries are in different coordinate systems, with the SRIDs %d and %d", first,
+                          second);
+    return GEO_REFUSE(13295,
+                      "the geometries are in different coordinate systems: one has the SRID %d and the other none",
+                      first + second);
 }
 
 static calve_status in_statement(sql_place at, calve_error *err) {

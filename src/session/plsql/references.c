@@ -1,4 +1,5 @@
 /* references.c: variables and their parts. */
+#include "bind/functions/geometries.h"
 #include "session/plsql/compile.h"
 
 typedef struct {
@@ -141,6 +142,12 @@ static calve_status compile_bind(const pl_compiler *c, const sql_expr *e, const 
 
 calve_status pl_compile_reference(const pl_compiler *c, const sql_expr *e, const pl_expr **out, calve_error *err) {
     *out = NULL;
+    sql_expr syntax;
+    if (may_be_geometry_attribute(e, &syntax)) { /* the binder knows those */
+        const pl_expr *owner;
+        TRY(pl_compile_reference(c, &syntax, &owner, err));
+        if (owner ? owner->type && owner->type->shape == PL_SCALAR : syntax.kind != EXPR_NAME) return CALVE_OK;
+    }
     switch (e->kind) {
     case EXPR_NAME:
     case EXPR_CALL: return compile_path(c, e, out, err);

@@ -30,7 +30,7 @@ size_t pl_find_operand(const pl_template *t, const sql_expr *syntax) {
     for (; i < t->count; i++) {
         const sql_expr *known = &t->operands[i].syntax;
         if (known->kind == syntax->kind && known->at.offset == syntax->at.offset && known->at.size == syntax->at.size &&
-            known->text.data == syntax->text.data)
+            known->text.data == syntax->text.data && known->path.count == syntax->path.count)
             break;
     }
     return i;
