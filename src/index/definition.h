@@ -7,6 +7,7 @@
 #pragma once
 
 #include "column/column.h"
+#include "geo/box.h"
 #include "iceberg/metadata.h"
 
 #define INDEX_PROPERTIES "calve.index."
@@ -42,6 +43,7 @@ typedef struct {
     size_t nunusable;
     const index_layer *layer; /* or NULL */
     const char *parameters;   /* as they were written, or NULL */
+    const geo_box *extent;    /* where the rows must lie for this build, or NULL; not stored */
 } index_definition;
 
 typedef struct {

@@ -77,6 +77,26 @@ static calve_status check_layer(const indexer *x, const column *c, calve_error *
     return CALVE_EDATA;
 }
 
+static calve_status check_point(const indexer *x, geo_point p, calve_error *err) {
+    if (geo_box_meets(x->definition->extent, &(geo_box){p.x, p.y, p.x, p.y}) || isnan(p.x)) return CALVE_OK;
+    error_fill(err, CALVE_EDATA, "%s has a geometry at (%.15g, %.15g), outside its bounds in USER_SDO_GEOM_METADATA",
+               x->table->source.name, p.x, p.y);
+    err->number = 13011;
+    return CALVE_EDATA;
+}
+
+static calve_status check_extent(indexer *x, const column *c, calve_error *err) {
+    for (size_t row = 0; x->definition->extent && row < c->rows; row++) {
+        if (column_is_null(c, row)) continue;
+        geo_point p;
+        geo_shape shape = {&(geo_path){PATH_POINT, &p, 1}, 1};
+        if (!geometry_row_point(c, row, &p)) TRY(shape_from_wkb(column_bytes(c, row), &x->batch_arena, &shape, err));
+        for (const geo_path *path = shape.paths; path < shape.paths + shape.count; path++)
+            for (size_t i = 0; i < path->count; i++) TRY(check_point(x, path->points[i], err));
+    }
+    return CALVE_OK;
+}
+
 static inline void add_box(indexer *x, const geo_box *box, uint32_t row) {
     rtree_entry entry = rtree_entry_of(box, x->rows + row);
     buffer_append(&x->items, &entry, sizeof entry);
@@ -98,6 +118,7 @@ static calve_status add_shape(indexer *x, const column *c, uint32_t row, calve_e
 /* A point away from the edges of the map is its own box. */
 static calve_status add_boxes(indexer *x, const column *c, calve_error *err) {
     TRY(check_layer(x, c, err));
+    TRY(check_extent(x, c, err));
     bool geodetic = srid_is_geodetic(c->type->srid);
     double most_x = geodetic ? 180 : INFINITY, most_y = geodetic ? 90 : INFINITY;
     for (uint32_t row = 0; row < c->rows; row++) {

@@ -4,6 +4,7 @@
 #include "bind/eval.h"
 #include "column/declare.h"
 #include "session/identity.h"
+#include "session/indexes/layers.h"
 #include "session/sequences.h"
 #include "sql/parse.h"
 #include "table/sequence.h"
@@ -65,7 +66,7 @@ calve_status column_set_comment(table *t, const field *f, const char *text, calv
 }
 
 calve_status column_move_properties(table *t, int32_t from_id, int32_t to_id, calve_error *err) {
-    const char *const prefixes[] = {DEFAULT_KEY, ON_NULL_KEY, COMMENT_KEY, IDENTITY_KEY, SEQUENCE_KEY};
+    const char *const prefixes[] = {DEFAULT_KEY, ON_NULL_KEY, COMMENT_KEY, IDENTITY_KEY, SEQUENCE_KEY, LAYER_PROPERTY};
     if (!to_id) TRY(drop_identity(t, from_id, err));
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         const char *text = property_find(table_view(t)->properties, key_of(prefixes[i], from_id).text);

@@ -1,6 +1,7 @@
 /* execute.c: from a statement to the code for its kind; prepared statements and cursors. */
 #include "session/ddl.h"
 #include "session/indexes/indexes.h"
+#include "session/indexes/layers.h"
 #include "session/partitions/partitions.h"
 #include "session/sequences.h"
 #include "session/target.h"
@@ -55,6 +56,7 @@ static calve_status explain(run *r, calve_error *err) {
 }
 
 static calve_status bind_statement(action *p, const sql_statement *statement, calve_error *err) {
+    if (layer_is_target(statement)) return bind_layer_change(p, statement, err);
     switch (statement->kind) {
     case STMT_SELECT: p->execute = select_rows; return action_query(p, statement->select.query, &p->query, err);
     case STMT_INSERT: return bind_insert(p, statement->insert, err);

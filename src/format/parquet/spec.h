@@ -4,6 +4,7 @@
 /* Our own key in the footer. Its value is a UUID, which stays with the rows when the file is linked or copied. */
 #define PARQUET_FILE_ID_KEY "calve.file-id"
 
+#define PARQUET_GEO_KEY "geo" /* GeoParquet's, in the footer */
 #define PARQUET_MAGIC "PAR1"
 #define PARQUET_MAGIC_ENCRYPTED "PARE"
 enum { PARQUET_MAGIC_BYTES = 4 };

@@ -43,6 +43,6 @@ extern const view_definition tables_view, tab_columns_view, tab_cols_view, tab_c
 extern const view_definition mviews_view, mview_logs_view;
 extern const view_definition tab_partitions_view, tab_subpartitions_view, part_tables_view, part_key_columns_view,
     subpart_key_columns_view;
-extern const view_definition indexes_view, ind_columns_view, ind_partitions_view;
+extern const view_definition indexes_view, ind_columns_view, ind_partitions_view, geom_metadata_view;
 extern const view_definition constraints_view, cons_columns_view;
 extern const view_definition objects_view, views_view, source_view, directories_view, sequences_view;

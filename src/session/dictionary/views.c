@@ -26,6 +26,7 @@ static const view_definition *const definitions[] = {
     &indexes_view,
     &ind_columns_view,
     &ind_partitions_view,
+    &geom_metadata_view,
     &external_tables_view,
     &external_locations_view,
     &sequences_view,
@@ -86,7 +87,7 @@ calve_status dictionary_view(session *s, const sql_object *name, arena *a, relat
     bool own_schema;
     const view_definition *d = find_definition(name->name, &own_schema);
     *out = NULL;
-    if (!d || (name->schema && strcmp(name->schema, "sys") != 0)) return CALVE_OK;
+    if (!d || (name->schema && strcmp(name->schema, d == &geom_metadata_view ? "mdsys" : "sys") != 0)) return CALVE_OK;
     schema columns;
     opened_view *view = ARENA_NEW(a, opened_view, 1);
     TRY_ALLOC(view);

@@ -1,5 +1,6 @@
 /* define.c: CREATE, ALTER and DROP INDEX. */
 #include "column/declare.h"
+#include "session/indexes/layers.h"
 #include "session/indexes/subject.h"
 #include "session/state.h"
 #include "table/enforce.h"
@@ -56,9 +57,10 @@ static calve_status check_unique(const subject *x, sql_place at, calve_error *er
     return sql_error_locate(at, err);
 }
 
-static calve_status build(const subject *x, const partition_choice *choice, calve_error *err) {
+static calve_status build(subject *x, const partition_choice *choice, calve_error *err) {
     workspace space = session_workspace(x->session);
     TRY(table_rely_on_rows(x->table, err));
+    TRY(layer_extent(x->table, x->index, &x->arena, &x->index->extent, err));
     return indexes_build_in(&space, x->table, (index_list){x->index, 1}, choice, SIDECARS_ALL, err);
 }
 

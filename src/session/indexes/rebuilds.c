@@ -1,4 +1,5 @@
 /* rebuilds.c: many REBUILD PARTITIONs in one commit. */
+#include "session/indexes/layers.h"
 #include "session/indexes/subject.h"
 #include "session/state.h"
 
@@ -29,6 +30,7 @@ static calve_status write_sidecars(session *s, void *context, calve_error *err) 
     TRY(subject_find(&x, &r->adding->name, false, err));
     TRY(subject_choose_part(&x, &r->adding->partition, &choice, &name, err));
     TRY(table_check_writable(x.table, err));
+    TRY(layer_extent(x.table, x.index, &x.arena, &x.index->extent, err));
     x.index->usable = true, x.index->nunusable = 0;
     TRY(indexes_build_in(&space, x.table, (index_list){x.index, 1}, &choice, SIDECARS_ALL, err));
     if (!r->names.count) {

@@ -1,8 +1,8 @@
 #include "format/parquet/read/element.h"
 
-#include <strings.h>
+#include "format/parquet/read/geo.h"
 
-enum { SRID_WGS84 = 4326, MAX_SRID_DIGITS = 9, UINT64_DIGITS = 20 };
+enum { UINT64_DIGITS = 20 };
 
 /* The id of a union's member, whose own fields do not matter. */
 static int read_choice(thrift *t, thrift_field outer) {
@@ -95,23 +95,6 @@ schema_element element_read(thrift *t) {
     return e;
 }
 
-static bool starts_with(span text, const char *prefix) {
-    return text.size >= strlen(prefix) && strncasecmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
-/* 0 for a reference system that is not given by number. */
-static int32_t srid_of(span crs) {
-    if (!crs.size || span_equal(crs, span_of("OGC:CRS84"))) return SRID_WGS84;
-    size_t at = strlen("srid:");
-    if (!(starts_with(crs, "srid:") || starts_with(crs, "epsg:")) || crs.size > at + MAX_SRID_DIGITS) return 0;
-    int32_t srid = 0;
-    for (; at < crs.size; at++) {
-        if (crs.data[at] < '0' || crs.data[at] > '9') return 0;
-        srid = srid * 10 + (crs.data[at] - '0');
-    }
-    return srid;
-}
-
 static bool is_fixed(const schema_element *e, int32_t length) {
     return e->physical == PARQUET_FIXED_LEN_BYTE_ARRAY && e->length == length;
 }
@@ -146,7 +129,7 @@ static bool annotate(const schema_element *e, datatype *type, stored_form *form)
     case LOGICAL_JSON: type->kind = TYPE_STRING, *form = FORM_TEXT; return e->physical == PARQUET_BYTE_ARRAY;
     case LOGICAL_GEOMETRY:
     case LOGICAL_GEOGRAPHY:
-        type->geometry = true, type->srid = srid_of(e->crs);
+        type->geometry = true, type->srid = crs_srid(e->crs);
         return e->physical == PARQUET_BYTE_ARRAY;
     case LOGICAL_DECIMAL:
         *type = (datatype){.kind = TYPE_DECIMAL, .precision = (uint8_t)e->precision, .scale = (int8_t)e->scale};

@@ -2,6 +2,7 @@
 #include "format/parquet/read/footer.h"
 
 #include "column/column.h"
+#include "format/parquet/read/geo.h"
 
 #define FIRST_READ_BYTES (16 * KIB)
 #define MAX_FOOTER_BYTES GIB
@@ -188,7 +189,11 @@ calve_status footer_read(file *f, arena *a, footer *out, calve_error *err) {
     if (size + TRAILER_BYTES > out->tail.size) TRY(read_tail(out, size + TRAILER_BYTES, a, err));
     out->pages_end = file_bytes - TRAILER_BYTES - size;
     span encoded = {out->tail.data + (out->pages_end - out->tail_offset), size};
-    return read_file_metadata(&(parser){.t = thrift_over(encoded), .arena = a, .out = out}, err);
+    TRY(read_file_metadata(&(parser){.t = thrift_over(encoded), .arena = a, .out = out}, err));
+    for (size_t i = 0; i < out->metadata_count; i++)
+        if (span_equal(out->metadata[i].key, span_of(PARQUET_GEO_KEY)))
+            return geo_key_apply(out->metadata[i].value, &out->schema, err);
+    return CALVE_OK;
 }
 
 calve_status footer_fetch(const footer *f, uint64_t offset, void *out, size_t size, calve_error *err) {
