@@ -1,5 +1,6 @@
 #include "table/key_search.h"
 
+#include "base/cpu.h"
 #include "load/runs.h"
 
 #include <stdlib.h>
@@ -51,18 +52,29 @@ typedef struct {
 
 static size_t bucket_of(const search *s, key_print p) { return (p.hash >> 48) & (s->nbuckets - 1); }
 
-static bool is_wanted(const search *s, searcher *w, key_print p) {
-    if (key_is_absent(p)) return false;
-    if (s->side != THEIRS && s->form->foreign) {
-        key_print *recent = &w->recent[p.hash % RECENT_KEYS];
-        if (recent->hash == p.hash && recent->rest == p.rest) return false;
-        *recent = p;
+/* Each of these two leaves the prints that matter at the front, and gives their number. */
+
+static size_t drop_absent_and_recent(key_print *recent, key_print *prints, size_t rows) {
+    size_t count = 0;
+    for (size_t i = 0; i < rows; i++) {
+        key_print p = prints[i], before = {0};
+        if (recent) before = recent[p.hash % RECENT_KEYS], recent[p.hash % RECENT_KEYS] = p;
+        prints[count] = p;
+        count += (p.rest != 0) & ((before.hash != p.hash) | (before.rest != p.rest));
     }
-    if (!s->filter) return true;
-    _Atomic uint64_t *word = &s->filter[p.hash / 64 % s->filter_words];
-    uint64_t bit = UINT64_C(1) << p.hash % 64;
-    if (s->side == OURS) atomic_fetch_or_explicit(word, bit, memory_order_relaxed);
-    return atomic_load_explicit(word, memory_order_relaxed) & bit;
+    return count;
+}
+
+static size_t apply_filter(const search *s, key_print *prints, size_t rows) {
+    size_t count = 0;
+    for (size_t i = 0; i < rows; i++) {
+        _Atomic uint64_t *word = &s->filter[prints[i].hash / 64 % s->filter_words];
+        uint64_t bit = UINT64_C(1) << prints[i].hash % 64;
+        if (s->side == OURS) atomic_fetch_or_explicit(word, bit, memory_order_relaxed);
+        prints[count] = prints[i];
+        count += (atomic_load_explicit(word, memory_order_relaxed) & bit) != 0;
+    }
+    return count;
 }
 
 static calve_status keep(search *s, run **newest, const key_print *prints, size_t count, calve_error *err) {
@@ -79,11 +91,8 @@ static calve_status deal(search *s, searcher *w, key_print *prints, size_t rows,
     uint32_t *ends = ARENA_NEW(&w->scratch, uint32_t, s->nbuckets + 1);
     key_print *dealt = arena_padded(&w->scratch, rows, sizeof *dealt);
     TRY_ALLOC(ends && dealt);
-    size_t count = 0;
-    for (size_t i = 0; i < rows; i++) {
-        prints[count] = prints[i];
-        count += is_wanted(s, w, prints[i]);
-    }
+    size_t count = drop_absent_and_recent(s->side != THEIRS ? w->recent : NULL, prints, rows);
+    if (s->filter) count = apply_filter(s, prints, count);
     for (size_t i = 0; i < count; i++) ends[bucket_of(s, prints[i]) + 1]++;
     for (size_t b = 0; b < s->nbuckets; b++) ends[b + 1] += ends[b];
     for (size_t i = 0; i < count; i++) dealt[ends[bucket_of(s, prints[i])]++] = prints[i];
@@ -108,24 +117,37 @@ static bool widen_range(searcher *w, const datatype *type, value v) {
     return value_keep(type, &w->most, &w->kept);
 }
 
-static bool note_range(const search *s, searcher *w, const column *c) {
-    size_t low = SIZE_MAX, high = 0;
-    bool integers = (c->width == 4 || c->width == 8) && value_member_of(c->type) != VALUE_BYTES;
-    /* A unique key of several columns may start with NULL, which no range takes in. */
-    w->unbounded |= value_member_of(c->type) == VALUE_REAL || (c->valid && !s->form->foreign && s->form->count > 1);
-    if (w->unbounded) return true;
-    value least = {0}, most = {0};
-    for (size_t i = 0; i < c->rows; i++) {
-        if (column_is_null(c, i)) continue;
-        value v = integers ? (value){.integer = c->width == 8 ? ((const int64_t *)c->values)[i]
-                                                              : ((const int32_t *)c->values)[i]}
-                           : column_value(c, i);
-        if (low == SIZE_MAX) low = high = i, least = most = v;
-        if (integers ? v.integer < least.integer : value_compare(c->type, &v, &least) < 0) low = i, least = v;
-        if (integers ? v.integer > most.integer : value_compare(c->type, &v, &most) > 0) high = i, most = v;
+ALWAYS_INLINE void integer_range_body(const column *c, int64_t *least, int64_t *most) {
+    const int64_t *wide = c->values;
+    const int32_t *narrow = c->values;
+    int64_t low = INT64_MAX, high = INT64_MIN;
+    for (size_t i = 0, rows = c->rows, width = c->width; i < rows; i++) {
+        int64_t v = width == 8 ? wide[i] : narrow[i];
+        low = MIN(low, v), high = MAX(high, v);
     }
-    return low == SIZE_MAX ||
-           (widen_range(w, c->type, column_value(c, low)) && widen_range(w, c->type, column_value(c, high)));
+    *least = low, *most = high;
+}
+KERNEL_VOID(integer_range, (const column *c, int64_t *least, int64_t *most), (c, least, most))
+
+static bool note_range(const search *s, searcher *w, const column *c) {
+    value_member member = value_member_of(c->type);
+    /* A unique key of several columns may start with NULL, which no range takes in. */
+    w->unbounded |= member == VALUE_REAL || (c->valid && !s->form->foreign && s->form->count > 1);
+    if (w->unbounded) return true;
+    value least = {.null = true}, most = least;
+    if ((c->width == 4 || c->width == 8) && member != VALUE_BYTES && !c->valid) {
+        int64_t low, high;
+        integer_range(c, &low, &high);
+        least = member == VALUE_WIDE ? (value){.wide = low} : (value){.integer = low};
+        most = member == VALUE_WIDE ? (value){.wide = high} : (value){.integer = high};
+    } else {
+        for (size_t i = 0; i < c->rows; i++) {
+            value v = column_value(c, i);
+            if (!v.null && (least.null || value_compare(c->type, &v, &least) < 0)) least = v;
+            if (value_compare(c->type, &v, &most) > 0) most = v;
+        }
+    }
+    return least.null || (widen_range(w, c->type, least) && widen_range(w, c->type, most));
 }
 
 static calve_status gather(void *context, unsigned thread, size_t worker, calve_error *err) {

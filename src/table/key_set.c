@@ -1,5 +1,6 @@
 #include "table/key_set.h"
 
+#include "base/cpu.h"
 #include "column/cast.h"
 #include "column/print.h"
 
@@ -27,12 +28,15 @@ static key_print hashed(span bytes) {
     return (key_print){hash.low64, hash.high64 | 1};
 }
 
-static void print_integers(const column *c, size_t rows, key_print *restrict out) {
-    for (size_t i = 0; i < rows; i++) {
-        int64_t v = c->width == 8 ? ((const int64_t *)c->values)[i] : ((const int32_t *)c->values)[i];
-        out[i] = (key_print){scramble((uint64_t)v), c->valid && !c->valid[i] ? 0 : REST_OF_INTEGER};
-    }
+ALWAYS_INLINE void print_integers_body(const column *c, size_t rows, key_print *restrict out) {
+    const int64_t *wide = c->values;
+    const int32_t *narrow = c->values;
+    const uint8_t *valid = c->valid;
+    for (size_t i = 0, width = c->width; i < rows; i++)
+        out[i] = (key_print){scramble((uint64_t)(width == 8 ? wide[i] : narrow[i])), REST_OF_INTEGER};
+    for (size_t i = 0; valid && i < rows; i++) out[i].rest *= valid[i];
 }
+KERNEL_VOID(print_integers, (const column *c, size_t rows, key_print *restrict out), (c, rows, out))
 
 static key_print print_row(const key_form *form, const column *keys, size_t row, buffer *bytes) {
     size_t nulls = 0;
