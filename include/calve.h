@@ -189,6 +189,55 @@ typedef struct {
 
 calve_status calve_inspect(calve_session *session, const char *table_name, calve_table_info *out, calve_error *err);
 
+/* Maps: where the geometries in a table's first such column lie. This reads the column twice. */
+
+typedef struct {
+    unsigned width, height; /* the most cells; by default 100 and 50. The grid keeps the data's proportions */
+    bool tall_cells;        /* twice as high as wide, as characters are */
+} calve_map_options;
+
+typedef struct {
+    const char *column;
+    int32_t srid; /* 0 for none */
+    bool geodetic;
+    uint64_t rows, rows_without_place; /* the second are NULL or empty */
+    double min_x, min_y, max_x, max_y;
+    unsigned width, height; /* 0 if no row has a place */
+    /* Line by line from the top left. A line or a polygon counts once in each cell that its edges pass through. */
+    uint64_t *counts;
+} calve_map;
+
+calve_status calve_inspect_map(calve_session *session, const char *table_name, const calve_map_options *options,
+                               calve_map *out, calve_error *err);
+
+/* Exporting. A file appears only once it is whole. */
+
+typedef enum {
+    CALVE_EXPORT_DETECT, /* by the extension, where .parquet with a geometry is GeoParquet; CSV without a file */
+    CALVE_EXPORT_PARQUET,
+    CALVE_EXPORT_GEOPARQUET,
+    CALVE_EXPORT_GEOJSON,
+    CALVE_EXPORT_CSV,
+} calve_export_format;
+
+typedef struct {
+    const char *table, *query; /* one of them */
+    const char *to;
+    /* Takes the bytes, in place of `to`. Returning false fails the export. */
+    bool (*write)(void *context, const char *bytes, size_t size);
+    void *context;
+    calve_export_format format;
+    bool force; /* replaces a file that exists */
+} calve_export_options;
+
+typedef struct {
+    calve_export_format format;
+    uint64_t rows, bytes;
+} calve_export_report;
+
+calve_status calve_export(calve_session *session, const calve_export_options *options, calve_export_report *out,
+                          calve_error *err);
+
 /* Recovery: finishes or undoes the work of writers that died. Every write does this too. */
 
 typedef struct {

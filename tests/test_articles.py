@@ -1,7 +1,8 @@
-"""The statements of three published articles, cut from their text and run with only places and names changed."""
+"""The statements of four published articles, cut from their text and run with only places and names changed."""
 
 import re
-from datetime import date, datetime
+import struct
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
@@ -95,3 +96,48 @@ def test_iceberg_tables(warehouse, tmp_path):
     assert list(tmp_path.glob("bucket/**/*.parquet"))
     run(warehouse, published("DROP ICEBERG TABLE sales"))
     assert not [path for path in tmp_path.glob("bucket/**/*") if path.is_file()]
+
+
+def test_geospatial_load(warehouse, write):
+    start = datetime(2024, 5, 15)
+    rows = [(f"r{i}", start + timedelta(minutes=20 * i), 50 + i / 8, i / 4, "text", i) for i in range(-9, 3)]
+    names = ["RECORD_ID", "REQUEST_TIME", "GEO_LAT", "GEO_LON", "FIELDN_1", "FIELDN"]
+
+    def arrive(name, part):
+        return write(name, pa.Table.from_pylist([dict(zip(names, row, strict=True)) for row in part])).parents[1]
+
+    arrive("FOLDER1/data_1.parquet", rows[:4])
+    folder = arrive("FOLDERn/data_1.parquet", rows[4:9])
+
+    def filled(statement):
+        statement = re.sub(r"https://\S+/o/", f"{folder}/", statement)
+        statement = re.sub(r"^ +\.\.\.,?\n", "", statement, flags=re.MULTILINE)
+        statement = re.sub(r"(, |PARALLEL )n\b", r"\g<1>2", statement).replace("n*24", "15*24")
+        # The loop names the first hour of May 1 p2, and the staged hour is 14 days later.
+        return statement.replace("p_20240501_00", f"p{14 * 24 + 2}")
+
+    found = statements(
+        "geospatial-load.txt", r"(?:BEGIN|DECLARE)\n.*?^END(?=;\n/)|CREATE |ALTER |INSERT |COMMIT", ";(?:\n/)?"
+    )
+    script = [filled(s) for s in found if "CREATE_CREDENTIAL" not in s]
+    staging = next(i for i, s in enumerate(script) if s.startswith("CREATE TABLE STAGE"))
+    assert (staging, len(script)) == (9, 22)
+
+    def loaded():
+        found = stored(warehouse, "target_table")
+        assert all(row[4] == struct.pack("<BIdd", 1, 1, row[3], row[2]) for row in found)
+        return [row[:4] + row[5:] for row in found]
+
+    run(warehouse, "\n".join(script[:staging]))
+    assert loaded() == sorted(rows[:9])
+    arrive("FOLDERn/data_2.parquet", rows[9:])
+    run(warehouse, "\n".join(script[staging:]))
+    assert loaded() == sorted(rows)
+    assert stored(warehouse, "stage_table_01") == []
+
+    usable = "select partition_name from user_ind_partitions where status = 'USABLE' order by 1"
+    assert select(warehouse, usable) == ["P335", "P336", "P337", "P338"]
+    near = """select record_id from target_table
+        where sdo_within_distance(geom, sdo_geometry('POINT (0.25 50.125)', 4326), 'distance=1 unit=km') = 'TRUE'"""
+    assert select(warehouse, near) == ["r1"]
+    assert "index sidx_target_table_geom answers" in warehouse.run("sql", f"explain plan for {near}").stdout

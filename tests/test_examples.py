@@ -1,12 +1,14 @@
 """The scripts in examples/, run as their README says."""
 
+import re
+import struct
 from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
 
 from support.paths import ROOT
-from support.sql import stored
+from support.sql import select, stored
 from support.warehouse import Exit
 
 
@@ -51,3 +53,14 @@ def test_iceberg_table(warehouse, example):
     ]
     assert [str(f.transform) for f in warehouse.table("transit.trips").spec().fields] == ["year", "bucket[8]"]
     assert not list(warehouse.path.glob("transit/trips_by_month*/**/*.*"))
+
+
+def test_geospatial(warehouse, example):
+    nearby = re.findall(r"^(\w+) +2025-06-01.(\d\d:\d\d)", example("geospatial"), re.MULTILINE)
+    assert nearby == [("Aura", "00:10"), ("Borea", "04:05")]
+    rows = stored(warehouse, "pings")
+    assert len(rows) == 8
+    assert all(place == struct.pack("<BIdd", 1, 1, lon, lat) for _, _, lat, lon, place in rows)
+    assert stored(warehouse, "next_hour") == []
+    usable = "select partition_name from user_ind_partitions where status = 'USABLE' order by 1"
+    assert select(warehouse, usable) == ["H00", "H01", "H02", "H04"]

@@ -70,6 +70,14 @@ def test_refusals(warehouse, statement, number):
     refuse(warehouse, statement, number)
 
 
+def test_a_bare_column_takes_the_srid_unless_it_holds_geometries(warehouse):
+    table, point = "'U'", "insert into u values (sdo_geometry('POINT (1 2)'));"
+    run(warehouse, f"create table u (g sdo_geometry); {point}")
+    refuse(warehouse, register(table), 13365)
+    run(warehouse, f"truncate table u; {register(table)} {point}")
+    assert select(warehouse, "select x.g.sdo_srid from u x") == ["4326"]
+
+
 def test_an_index_needs_the_rows_within_the_bounds(warehouse):
     run(warehouse, register(dimensions=GLOBE.replace("-90, 90", "-90, 49")))
     assert "(20, 50)" in refuse(warehouse, INDEX, 13011)

@@ -45,7 +45,10 @@ typedef struct {
     calve_status (*run)(calve_session *session, invocation *call, calve_error *err);
 } command;
 
-extern const command load_command, inspect_command, recover_command, run_command, sql_command;
+extern const command load_command, export_command, inspect_command, recover_command, run_command, sql_command;
+
+/* calve inspect --map */
+calve_status map_show(calve_session *session, const invocation *call, calve_error *err);
 
 /* Fills the command's options and `call`. Sets *help instead if that was asked for. */
 calve_status options_parse(const command *c, char **arguments, invocation *call, bool *help, calve_error *err);

@@ -5,8 +5,12 @@
 
 enum { SHOWN_SNAPSHOTS = 10, SHOWN_PARTITIONS = 40, BAR_CELLS = 30 };
 
-static bool all;
-static const option OPTIONS[] = {{"all", NULL, "list every snapshot and partition", OPTION_FLAG, &all}, {0}};
+static bool all, map;
+static const option OPTIONS[] = {
+    {"all", NULL, "list every snapshot and partition", OPTION_FLAG, &all},
+    {"map", NULL, "draw where the rows lie instead, reading the geometry column", OPTION_FLAG, &map},
+    {0},
+};
 
 static void report_sizes(int64_t rows, int64_t files, int64_t bytes) {
     report_number("rows", rows);
@@ -139,6 +143,7 @@ static void print_table(const calve_table_info *t) {
 }
 
 static calve_status run(calve_session *session, invocation *call, calve_error *err) {
+    if (map) return map_show(session, call, err);
     calve_table_info info;
     calve_status status = calve_inspect(session, call->operands.items[0], &info, err);
     if (status == CALVE_OK) (call->json ? print_json : print_table)(&info);

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <string.h>
 
-static const command *const COMMANDS[] = {&load_command,    &run_command,     &sql_command,
+static const command *const COMMANDS[] = {&load_command,    &run_command,     &sql_command, &export_command,
                                           &inspect_command, &recover_command, NULL};
 
 static const struct {

@@ -59,9 +59,9 @@ static void put_csv_row(result_text *r, const batch *rows, size_t row) {
 
 /* JSON. `keys` holds what goes before each value, with a zero byte after each. */
 
-static void put_json_row(result_text *r, const batch *rows, size_t row) {
+void result_text_put_object(result_text *r, const batch *rows, size_t row) {
     const char *key = r->keys.data;
-    if (r->rows) buffer_text(&r->text, ", ");
+    buffer_byte(&r->text, '{');
     for (size_t i = 0; i < rows->count; i++, key += strlen(key) + 1) {
         const column *c = &rows->columns[i];
         buffer_text(&r->text, key);
@@ -72,6 +72,11 @@ static void put_json_row(result_text *r, const batch *rows, size_t row) {
         }
     }
     buffer_byte(&r->text, '}');
+}
+
+static void put_json_row(result_text *r, const batch *rows, size_t row) {
+    if (r->rows) buffer_text(&r->text, ", ");
+    result_text_put_object(r, rows, row);
 }
 
 /* Tables */
@@ -164,7 +169,7 @@ calve_status result_text_begin(result_text *r, calve_error *err) {
     for (size_t i = 0; i < r->columns->count; i++) {
         span name = span_of(r->columns->fields[i].name);
         if (r->format == CALVE_FORMAT_JSON) {
-            buffer_text(&r->keys, i ? ", " : "{");
+            buffer_text(&r->keys, i ? ", " : "");
             print_json_string(name, &r->keys);
             buffer_append(&r->keys, ": ", 3);
         } else if (r->heading && r->format == CALVE_FORMAT_CSV) {

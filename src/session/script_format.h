@@ -18,5 +18,7 @@ typedef struct {
 
 FALLIBLE result_text_begin(result_text *r, calve_error *err);
 FALLIBLE result_text_add(result_text *r, const batch *rows, calve_error *err);
+/* JSON only: one row as an object, with nothing around it. */
+void result_text_put_object(result_text *r, const batch *rows, size_t row);
 FALLIBLE result_text_end(result_text *r, calve_error *err);
 void result_text_free(result_text *r);

@@ -36,6 +36,8 @@ void parquet_file_free(parquet_file *f);
 /* Places a complete group at the end of the file and gives the bytes to append, which the group owns. The first
  * group's include the file's magic. */
 FALLIBLE parquet_file_add(parquet_file *f, parquet_group *g, span *bytes, calve_error *err);
+/* Gives the footer GeoParquet's key, unless the text is empty. It is borrowed until the file is finished. */
+void parquet_file_set_geo(parquet_file *f, span text);
 /* The memory that the file holds for its footer. */
 size_t parquet_file_held_bytes(const parquet_file *f);
 

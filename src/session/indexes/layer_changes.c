@@ -101,6 +101,8 @@ static calve_status insert_layer(run *r, const bound_layer *row, calve_error *er
                          table_name(t).name, f->name);
     TRY(read_layer(r, row, &layer, err));
     if (layer_check_srid(f, &layer, err) != CALVE_OK) return sql_error_locate(row->at, err);
+    size_t index = (size_t)(f - table_view(t)->schema.fields);
+    TRY(session_adopt_srid(r->action->session, t, index, layer.srid, err));
     return layer_store(t, f, &layer, err);
 }
 

@@ -13,6 +13,7 @@ struct parquet_file {
     const schema *schema;
     buffer notes;
     size_t ngroups;
+    span geo;
 };
 
 calve_status parquet_file_new(const parquet_options *options, parquet_file **out, calve_error *err) {
@@ -34,6 +35,8 @@ calve_status parquet_file_add(parquet_file *f, parquet_group *g, span *bytes, ca
     return CALVE_OK;
 }
 
+void parquet_file_set_geo(parquet_file *f, span text) { f->geo = text; }
+
 size_t parquet_file_held_bytes(const parquet_file *f) { return sizeof *f + f->notes.capacity; }
 
 /* A note unpacked, and given its place in the file. */
@@ -47,6 +50,7 @@ typedef struct {
 
 typedef struct {
     const schema *schema;
+    span geo;
     file_layout layout;
     size_t ngroups, nchunks;
     placed_chunk *chunks; /* group by group */
@@ -194,11 +198,10 @@ static void emit_row_group(const file_layout *layout, const placed_chunk *chunks
     emit_end(&group);
 }
 
-static void emit_file_id(buffer *out) {
+static void emit_pair(const char *key, span text, buffer *out) {
     emitter pair = {out, 0};
-    uuid_text id = random_uuid();
-    emit_bytes(&pair, 1, span_of(PARQUET_FILE_ID_KEY));
-    emit_bytes(&pair, 2, span_of(id.text));
+    emit_bytes(&pair, 1, span_of(key));
+    emit_bytes(&pair, 2, text);
     emit_end(&pair);
 }
 
@@ -212,8 +215,10 @@ static void emit_footer(const ending *e, buffer *out) {
     emit_i64(&file, 3, e->rows);
     emit_list(&file, 4, THRIFT_STRUCT, e->ngroups);
     for (size_t g = 0; g < e->ngroups; g++) emit_row_group(&e->layout, e->chunks + g * e->layout.nleaves, out);
-    emit_list(&file, 5, THRIFT_STRUCT, 1); /* key_value_metadata */
-    emit_file_id(out);
+    emit_list(&file, 5, THRIFT_STRUCT, 1 + (e->geo.size > 0)); /* key_value_metadata */
+    uuid_text id = random_uuid();
+    emit_pair(PARQUET_FILE_ID_KEY, span_of(id.text), out);
+    if (e->geo.size) emit_pair(PARQUET_GEO_KEY, e->geo, out);
     emit_bytes(&file, 6, span_of("calve version " CALVE_VERSION));
     emit_list(&file, 7, THRIFT_STRUCT, e->layout.nleaves); /* column_orders */
     for (size_t i = 0; i < e->layout.nleaves; i++) emit_tag(&(emitter){out, 0}, TYPE_DEFINED_ORDER);
@@ -260,7 +265,7 @@ static bool summarise(const ending *e, arena *a, parquet_summary *out) {
 
 calve_status parquet_file_finish(parquet_file *f, buffer *tail, arena *a, parquet_summary *out, calve_error *err) {
     SCOPED(arena_free) arena scratch = {0};
-    ending e = {.schema = f->schema, .ngroups = f->ngroups};
+    ending e = {.schema = f->schema, .geo = f->geo, .ngroups = f->ngroups};
     TRY(layout_make(f->schema, &scratch, &e.layout, err));
     e.nchunks = e.ngroups * e.layout.nleaves;
     TRY_ALLOC(e.chunks = ARENA_NEW(&scratch, placed_chunk, e.nchunks));
