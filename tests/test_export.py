@@ -97,7 +97,7 @@ def test_no_rows(warehouse, places, out):
 
 
 def test_many_row_groups_keep_their_order(warehouse, write, out):
-    ids = range(150_000)
+    ids = range(300_000)
     source = pa.table(
         {
             "id": ids,
