@@ -277,6 +277,7 @@ def test_conditions_on_both_paths(warehouse):
     conditions = {
         f"sdo_inside(g, {box})": ["2", "4"],
         f"sdo_contains({box}, g) = 'TRUE'": ["2", "4"],
+        f"sdo_geom.within_distance(g, 1, (select {box} from dual), 1) = 'TRUE'": ["2", "4"],
         f"sdo_filter(g, {box}) = 'TRUE'": ["2", "4"],
         f"sdo_anyinteract(g, {box}) <> 'TRUE'": ["1", "5", "6"],
         f"sdo_relate(g, {box}, 'mask=disjoint querytype=window') = 'TRUE'": ["1", "5", "6"],

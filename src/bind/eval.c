@@ -131,8 +131,23 @@ calve_status eval_value(eval_context *cx, const bound *e, value *out, calve_erro
     return CALVE_OK;
 }
 
+static calve_status fold_node(void *context, const bound *e, const bound **out, calve_error *err);
+
+static calve_status fold_and_prepare(eval_context *cx, const bound *e, const bound **out, calve_error *err) {
+    bound copy = *e;
+    TRY_ALLOC(copy.args = ARENA_NEW(cx->arena, const bound *, e->count));
+    for (size_t i = 0; i < e->count; i++) TRY(bound_rewrite(e->args[i], fold_node, cx, cx->arena, &copy.args[i], err));
+    calve_status status = e->function->resolve(&copy, cx->arena, err);
+    if (status == CALVE_ESQL) copy.data = e->data; /* a row that reaches it raises the error */
+    if (status != CALVE_ESQL) TRY(status);
+    TRY_ALLOC(*out = bound_new(&copy, cx->arena));
+    return CALVE_OK;
+}
+
 static calve_status fold_node(void *context, const bound *e, const bound **out, calve_error *err) {
     eval_context *cx = context;
+    if (e->kind == BOUND_CALL && e->function->traits & FUNCTION_PREPARES && !bound_is_fixed(e))
+        return fold_and_prepare(cx, e, out, err);
     if (bound_is_exact_arithmetic(e) && !bound_is_fixed(e)) {
         /* Folding an operand that is arithmetic too would round it early (B3), unless it is exact. */
         const bound *args[2];

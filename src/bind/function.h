@@ -31,6 +31,7 @@ enum {
     FUNCTION_INFIX = 16,      /* is printed between its arguments */
     FUNCTION_ADVANCES = 32,   /* NEXTVAL of the sequence in the node's data: see advances.h */
     FUNCTION_RECALLS = 64,    /* CURRVAL */
+    FUNCTION_PREPARES = 128,  /* `resolve` runs again once folding has made more of its arguments constant */
 };
 
 struct sql_function {

@@ -76,12 +76,14 @@ bool globe_meets_point(const globe_shape *s, geo_point p) {
 
 bool globe_on_border(const globe_shape *s, geo_point p) {
     const double step = 64 * TOUCHING_RADIANS;
-    vec v = vec_of(p);
     size_t strip = strip_of(s, longitude_wrap(p.x));
     bool at_pole = fabs(p.y) == 90;
     size_t count = at_pole ? s->narcs : s->strip_starts[strip + 1] - s->strip_starts[strip];
     for (size_t i = 0; i < count; i++) {
-        const arc *e = at_pole ? &s->arcs[i] : s->pieces[s->strip_pieces[s->strip_starts[strip] + i]].arc;
+        const piece *near = at_pole ? NULL : &s->pieces[s->strip_pieces[s->strip_starts[strip] + i]];
+        if (near && (p.y < near->south - TOUCHING_DEGREES || p.y > near->north + TOUCHING_DEGREES)) continue;
+        const arc *e = near ? near->arc : &s->arcs[i];
+        vec v = vec_of(p);
         if (!e || fabs(vec_dot(e->normal, v)) > TOUCHING_RADIANS || vec_chord(arc_nearest(e, v), v) > TOUCHING_RADIANS)
             continue;
         /* Looks to either side of the edge, a little way along it in each direction. */

@@ -1,7 +1,7 @@
 /* globe_prepare.c: a shape's edges as arcs, and as pieces in strips of longitude. */
 #include "geo/globe_parts.h"
 
-enum { GROUP_ARCS = 16, MOST_STRIPS = 4096, MOST_STRIPS_EACH = 32 };
+enum { GROUP_ARCS = 16, MOST_STRIPS = 32768, MOST_STRIPS_EACH = 32 };
 
 typedef struct {
     globe_shape *shape;

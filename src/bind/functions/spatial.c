@@ -162,7 +162,7 @@ static const meaning MEANINGS[] = {
 /* A node's data. Its arguments start with the two geometries. */
 typedef struct {
     const meaning *meaning;
-    const geometry *constants[2]; /* where an operand was constant when it was bound */
+    const geometry *constants[2]; /* where an operand is a constant */
 } spatial_call;
 
 static calve_status read_question(const bound *node, const value *args, question *q, calve_error *err) {
@@ -221,16 +221,19 @@ calve_status spatial_agree(const bound **first, const bound **second, arena *a, 
 }
 
 static calve_status resolve(bound *node, arena *a, calve_error *err) {
+    const spatial_call *earlier = node->data;
     spatial_call *data = ARENA_NEW(a, spatial_call, 1);
     TRY_ALLOC(node->data = data);
     for (data->meaning = MEANINGS; strcmp(data->meaning->name, node->function->name) != 0;) data->meaning++;
-    if (node->function->signature[1] != 'a') { /* SDO_GEOM puts a mask or a distance between the geometries */
+    if (!earlier &&
+        node->function->signature[1] != 'a') { /* SDO_GEOM puts a mask or a distance between the geometries */
         const bound *between = node->args[1];
         node->args[1] = node->args[2], node->args[2] = between;
     }
     TRY(spatial_agree(&node->args[0], &node->args[1], a, err));
     for (int i = 0; i < 2; i++) {
-        if (node->args[i]->kind != BOUND_CONSTANT || node->args[i]->constant.null) continue;
+        data->constants[i] = earlier ? earlier->constants[i] : NULL;
+        if (data->constants[i] || node->args[i]->kind != BOUND_CONSTANT || node->args[i]->constant.null) continue;
         geometry *g = ARENA_NEW(a, geometry, 1);
         TRY_ALLOC(data->constants[i] = g);
         if (geometry_of_row(&node->args[i]->one_row, 0, a, g, err)) return in_statement(node->args[i]->at, err);
@@ -413,7 +416,7 @@ static calve_status test_rows(function_call *call, const column *args, size_t ro
 }
 
 #define SPATIAL(name, signature, type, body)                                                                           \
-    { name, signature, type, .traits = FUNCTION_SEES_NULLS, .resolve = resolve, .kernel = body }
+    { name, signature, type, .traits = FUNCTION_SEES_NULLS | FUNCTION_PREPARES, .resolve = resolve, .kernel = body }
 #define OPERATOR(name, signature) SPATIAL(name, signature, &type_boolean, test_rows)
 
 const sql_function spatial_functions[] = {
