@@ -149,6 +149,15 @@ static bool is_polygons(const geometry *g) {
     return !g->is_point;
 }
 
+static calve_status relate_point_and_area(geo_worker *w, const geometry *a, const geometry *b, geo_relation *out,
+                                          calve_error *err) {
+    const geometry *point = a->is_point ? a : b, *area = a->is_point ? b : a;
+    bool on_border = area->geodetic && globe_on_border(area->globe, point->point);
+    if (!area->geodetic) TRY(plane_on_border(w, area, point, &on_border, err));
+    *out = on_border ? GEO_TOUCH : a->is_point ? GEO_INSIDE : GEO_CONTAINS;
+    return CALVE_OK;
+}
+
 static calve_status relate_in_plane(geo_worker *w, const geometry *a, const geometry *b, geo_relation *out,
                                     calve_error *err) {
     SCOPED(arena_free) arena scratch = {0};
@@ -174,10 +183,8 @@ calve_status geometry_relate(geo_worker *w, const geometry *a, const geometry *b
         *out = GEO_DISJOINT;
     else if (a->is_point && b->is_point)
         *out = GEO_EQUAL;
-    else if (a->geodetic && a->is_point && is_polygons(b))
-        *out = globe_on_border(b->globe, a->point) ? GEO_TOUCH : GEO_INSIDE;
-    else if (a->geodetic && b->is_point && is_polygons(a))
-        *out = globe_on_border(a->globe, b->point) ? GEO_TOUCH : GEO_CONTAINS;
+    else if ((a->is_point && is_polygons(b)) || (b->is_point && is_polygons(a)))
+        return relate_point_and_area(w, a, b, out, err);
     else
         return relate_in_plane(w, a, b, out, err);
     return CALVE_OK;

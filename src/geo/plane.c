@@ -77,17 +77,29 @@ static copy *copy_of(plane *p, const geometry *g, int side) {
     return c->geometry ? c : NULL;
 }
 
-calve_status plane_meets(geo_worker *w, const geometry *a, const geometry *b, bool *out, calve_error *err) {
-    TRY(start(w, err));
-    plane *p = w->plane;
-    /* The older is the likelier to be asked again. */
-    bool a_leads = b->is_point || (!a->is_point && a->id < b->id);
-    copy *x = copy_of(p, a_leads ? a : b, 0), *y = copy_of(p, a_leads ? b : a, 1);
+/* `a` is the one that is prepared. */
+static calve_status ask(plane *p, __typeof__(GEOSPreparedIntersects_r) *question, const geometry *a, const geometry *b,
+                        bool *out, calve_error *err) {
+    copy *x = copy_of(p, a, 0), *y = copy_of(p, b, 1);
     if (!x || !y || (!x->prepared && !(x->prepared = p->geos->GEOSPrepare_r(p->context, x->geometry))))
         return refused(p, err);
-    char answer = p->geos->GEOSPreparedIntersects_r(p->context, x->prepared, y->geometry);
+    char answer = question(p->context, x->prepared, y->geometry);
     *out = answer == 1;
     return answer == 2 ? refused(p, err) : CALVE_OK;
+}
+
+calve_status plane_meets(geo_worker *w, const geometry *a, const geometry *b, bool *out, calve_error *err) {
+    TRY(start(w, err));
+    /* The older is the likelier to be asked again. */
+    bool a_leads = b->is_point || (!a->is_point && a->id < b->id);
+    return ask(w->plane, w->plane->geos->GEOSPreparedIntersects_r, a_leads ? a : b, a_leads ? b : a, out, err);
+}
+
+calve_status plane_on_border(geo_worker *w, const geometry *area, const geometry *point, bool *out, calve_error *err) {
+    bool inside = false;
+    TRY(start(w, err));
+    TRY(ask(w->plane, w->plane->geos->GEOSPreparedContainsProperly_r, area, point, &inside, err));
+    return *out = !inside, CALVE_OK;
 }
 
 calve_status plane_distance(geo_worker *w, const geometry *a, const geometry *b, double *out, calve_error *err) {
