@@ -6,6 +6,7 @@ import struct
 import pyarrow as pa
 import pytest
 
+from support.paths import PUBLIC_DATA, needs_public_data
 from support.sql import refuse, run, select, stored
 from support.warehouse import Exit
 
@@ -291,3 +292,11 @@ def test_conditions_on_both_paths(warehouse):
             )
             == expected
         )
+
+
+@needs_public_data
+def test_a_file_gives_its_srid(warehouse):
+    run(warehouse, "create iceberg table t (name string, continent string, geometry geometry);")
+    warehouse.run("load", PUBLIC_DATA / "real/natural-earth_countries_geo.parquet", into="t")
+    query = f"select name from t where sdo_contains(geometry, {shape('POINT (0 -90)')}) = 'TRUE';"
+    assert select(warehouse, query) == ["Antarctica"]
