@@ -53,11 +53,7 @@ def test_parquet(warehouse, path):
     expected = pq.ParquetFile(path, coerce_int96_timestamp_unit="us").read()
     if path.stem == "int96_from_spark":
         expected = pa.table({"a": INT96_MICROSECONDS})
-    options = {}
-    if path.stem == "geospatial-with-nan":  # its last row is a line through a point that is no number
-        assert "row 3" in warehouse.refuse(path)
-        expected, options = expected.slice(0, 2), {"reject_limit": 1}
-    assert warehouse.load(path, **options)["rows_loaded"] == expected.num_rows
+    assert warehouse.load(path)["rows_loaded"] == expected.num_rows
     assert warehouse.table().scan().to_arrow().num_rows == expected.num_rows
     actual = warehouse.read()
     assert [name.lower() for name in actual.column_names] == [name.lower() for name in expected.column_names]

@@ -21,17 +21,23 @@ static void find_strays(void *context, const wkb_part *p, bool after) {
         *(bool *)context |= !point_is_longitude(wkb_ordinate(p, i, 0)) || !point_is_latitude(wkb_ordinate(p, i, 1));
 }
 
-const char *geometry_wrap(buffer *wkb, int32_t srid, const datatype *to, arena *a) {
+/* WKB that another program stored is kept as it is if it is well formed, whatever its coordinates. */
+static const char *wrap(buffer *wkb, bool stored, int32_t srid, const datatype *to, arena *a) {
     if (to->srid != SRID_IN_VALUE) {
         if (srid && srid != to->srid) return other_srid(srid, to->srid, a);
         srid = to->srid;
     }
     bool strays = false;
-    const char *problem = wkb_walk(buffer_span(wkb), srid_is_geodetic(srid) ? find_strays : NULL, &strays);
+    const char *problem = stored ? wkb_walk_stored(buffer_span(wkb), NULL, NULL)
+                                 : wkb_walk(buffer_span(wkb), srid_is_geodetic(srid) ? find_strays : NULL, &strays);
     if (problem) return invalid(problem, a);
     if (strays) return "has a point that is not a longitude and a latitude, in that order";
     if (to->srid == SRID_IN_VALUE) buffer_append(wkb, &srid, sizeof srid);
     return NULL;
+}
+
+const char *geometry_wrap(buffer *wkb, int32_t srid, const datatype *to, arena *a) {
+    return wrap(wkb, false, srid, to, a);
 }
 
 /* PostGIS flags the type code, and puts the SRID after it. Gives 0 if there is none. */
@@ -63,5 +69,5 @@ const char *geometry_read(span input, bool is_text, int32_t srid, const datatype
         named = remove_srid(out);
     }
     if (named && srid && named != srid) return other_srid(named, srid, a);
-    return geometry_wrap(out, named ? named : srid, to, a);
+    return wrap(out, !is_text, named ? named : srid, to, a);
 }

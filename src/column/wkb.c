@@ -8,6 +8,7 @@ typedef struct {
     span rest;
     wkb_visitor visit;
     void *context;
+    bool allows_nan;
     const char *problem;
 } walker;
 
@@ -42,9 +43,10 @@ static bool take_points(walker *w, wkb_part *p) {
     p->points = w->rest.data;
     span_skip(&w->rest, bytes);
     if (p->kind == WKB_POINT && isnan(wkb_ordinate(p, 0, 0)) && isnan(wkb_ordinate(p, 0, 1))) p->count = 0;
-    for (size_t i = 0; i < p->count; i++)
-        if (!isfinite(wkb_ordinate(p, i, 0)) || !isfinite(wkb_ordinate(p, i, 1)))
-            return fail(w, "a coordinate is not a finite number");
+    for (size_t i = 0; i < 2 * p->count; i++) {
+        double v = wkb_ordinate(p, i / 2, i % 2);
+        if (isinf(v) || (isnan(v) && !w->allows_nan)) return fail(w, "a coordinate is not a finite number");
+    }
     if (p->parent != WKB_POLYGON) return p->kind == WKB_POINT || p->count != 1 || fail(w, "a line has only one point");
     if (p->count < 4) return fail(w, "a ring has fewer than four points");
     for (size_t i = 0; i < 2; i++)
@@ -65,7 +67,13 @@ static bool walk(walker *w, wkb_part p, int depth) {
     return true;
 }
 
-const char *wkb_walk(span wkb, wkb_visitor visit, void *context) {
-    walker w = {wkb, visit, context, NULL};
+static const char *walk_whole(walker w) {
     return walk(&w, (wkb_part){.count = 1}, 0) && w.rest.size ? "bytes follow its WKB" : w.problem;
+}
+
+const char *wkb_walk(span wkb, wkb_visitor visit, void *context) {
+    return walk_whole((walker){wkb, visit, context, false, NULL});
+}
+const char *wkb_walk_stored(span wkb, wkb_visitor visit, void *context) {
+    return walk_whole((walker){wkb, visit, context, true, NULL});
 }

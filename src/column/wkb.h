@@ -46,6 +46,8 @@ static inline double wkb_ordinate(const wkb_part *p, size_t point, size_t ordina
  * NULL, or what is wrong. In what it shows, x and y are finite, a line has two points or more, and a ring is closed. */
 typedef void (*wkb_visitor)(void *context, const wkb_part *part, bool after);
 MUST_USE const char *wkb_walk(span wkb, wkb_visitor visit, void *context);
+/* The same for storing and printing, where a coordinate may be NaN, as Parquet allows. */
+MUST_USE const char *wkb_walk_stored(span wkb, wkb_visitor visit, void *context);
 
 /* Writing, in little-endian order. */
 static inline void wkb_put_count(buffer *out, size_t count) { buffer_append(out, &(uint32_t){(uint32_t)count}, 4); }

@@ -119,4 +119,4 @@ static void write_part(void *context, const wkb_part *p, bool after) {
     }
 }
 
-const char *wkt_from_wkb(span wkb, buffer *text) { return wkb_walk(wkb, write_part, text); }
+const char *wkt_from_wkb(span wkb, buffer *text) { return wkb_walk_stored(wkb, write_part, text); }
