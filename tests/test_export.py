@@ -118,7 +118,9 @@ def test_only_force_replaces_a_file(warehouse, places, out):
     failing = "select 1 / (100000 - level) from dual connect by level <= 100000"
     warehouse.run("export", failing, "--force", to=target, expect=Exit.BAD_DATA)
     assert target.read_text() == "mine"
+    target.chmod(0o600)
     warehouse.run("export", "t", "--force", to=target)
+    assert target.stat().st_mode & 0o777 == 0o600
     assert target.read_text().startswith("id,")
     assert list(out.iterdir()) == [target]
 

@@ -4,6 +4,7 @@
 #include "session/export/parts.h"
 #include "storage/storage.h"
 
+#include <errno.h>
 #include <strings.h>
 #include <sys/stat.h>
 
@@ -15,10 +16,19 @@ typedef struct {
     void *state; /* the writer's */
 } exporter;
 
+/* A file that is replaced must not open its rows to more readers. */
+static calve_status keep_permissions(const export_job *job, calve_error *err) {
+    if (!job->replaced_mode || chmod(job->draft, (job->replaced_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR) == 0)
+        return CALVE_OK;
+    return errno == EPERM || errno == ENOTSUP ? CALVE_OK /* the file system has no permissions for each file */
+                                              : error_from_errno(err, "setting the permissions of %s", job->draft);
+}
+
 calve_status export_write(export_job *job, span bytes, calve_error *err) {
     const calve_export_options *o = job->options;
     if (job->draft) {
         TRY(storage_write(job->draft, job->report->bytes, bytes, err));
+        if (!job->report->bytes) TRY(keep_permissions(job, err));
     } else if (!o->write(o->context, bytes.data, bytes.size)) {
         return error_set(err, CALVE_EIO, "the rows could not be written");
     }
@@ -84,18 +94,19 @@ static calve_status take_rows(void *self, const batch *rows, calve_error *err) {
 }
 
 /* A rename would replace a device or a link, rather than write to it. */
-static calve_status check_destination(const char *path, bool force, calve_error *err) {
+static calve_status check_destination(export_job *job, const char *path, calve_error *err) {
     struct stat about;
     if (lstat(path, &about) != 0) return CALVE_OK;
     if (!S_ISREG(about.st_mode)) return error_set(err, CALVE_EUSAGE, "%s exists, and is not an ordinary file", path);
-    return force ? CALVE_OK : error_set(err, CALVE_EUSAGE, "%s exists; --force replaces it", path);
+    job->replaced_mode = about.st_mode;
+    return job->options->force ? CALVE_OK : error_set(err, CALVE_EUSAGE, "%s exists; --force replaces it", path);
 }
 
 /* Beside the file, and hidden from patterns. */
 static calve_status name_draft(export_job *job, calve_error *err) {
     const char *path;
     TRY(storage_local_path(job->options->to, &path, err));
-    TRY(check_destination(path, job->options->force, err));
+    TRY(check_destination(job, path, err));
     const char *slash = strrchr(path, '/');
     const char *folder = slash ? arena_copy(&job->arena, (span){path, (size_t)(slash - path) + 1}) : "./";
     TRY_ALLOC(folder);
