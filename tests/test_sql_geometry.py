@@ -98,6 +98,12 @@ def test_refusals(warehouse, expression, number):
     refuse(warehouse, f"select {expression} from dual;", number)
 
 
+def test_a_choice_between_two_srids_names_them(warehouse):
+    query = f"select nvl({POINT}, {shape(SQUARE, 3857)}) from dual"
+    run(warehouse, "create table t (i int);")
+    assert "GEOMETRY(4326), found GEOMETRY(3857)" in warehouse.run("sql", query, expect=Exit.SQL).stderr
+
+
 def test_round_trips(warehouse):
     texts = [
         SQUARE,

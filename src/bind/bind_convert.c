@@ -21,7 +21,8 @@ static const char *family_name(const bound *e) {
 }
 
 calve_status bind_mismatch(const bound *e, const char *expected, calve_error *err) {
-    error_fill(err, CALVE_ESQL, "inconsistent datatypes: expected %s, found %s", expected, family_name(e));
+    error_fill(err, CALVE_ESQL, "inconsistent datatypes: expected %s, found %s", expected,
+               e->type.srid > 0 ? type_name(&e->type).text : family_name(e));
     err->number = 932;
     return e->at.source ? sql_error_locate(e->at, err) : CALVE_ESQL;
 }
@@ -185,7 +186,8 @@ static calve_status widen(datatype *common, const bound *e, calve_error *err) {
         return CALVE_OK;
     }
     if (family != other || (family >= FAMILY_GEOMETRY && !cast_possible(t, common)))
-        return bind_mismatch(e, family_name(&(bound){.type = *common}), err);
+        return bind_mismatch(e, common->srid > 0 ? type_name(common).text : family_name(&(bound){.type = *common}),
+                             err);
     if (family == FAMILY_NUMBER) *common = common_number(common, t);
     if (family == FAMILY_DATETIME) *common = common_datetime(common, t);
     if (family == FAMILY_GEOMETRY && (!common->srid || t->srid == SRID_IN_VALUE)) *common = *t;
