@@ -76,6 +76,28 @@ static void put_bytes(const void *bytes, size_t size, buffer *out) {
     out->size += segment_aligned(size);
 }
 
+/* Each half of the digits goes to one half of every byte. False unless all are lower-case hexadecimal. */
+ALWAYS_INLINE bool pack_nibbles_body(const uint8_t *restrict digits, size_t half, uint8_t *restrict to) {
+    uint8_t strays = 0;
+    for (size_t i = 0; i < half; i++) {
+        uint8_t a = digits[i], b = digits[half + i];
+        strays |= ((uint8_t)(a - '0') > 9) & ((uint8_t)(a - 'a') > 5);
+        strays |= ((uint8_t)(b - '0') > 9) & ((uint8_t)(b - 'a') > 5);
+        to[i] = (uint8_t)((uint8_t)(a - (a > '9' ? 'a' - 10 : '0')) << 4 | (uint8_t)(b - (b > '9' ? 'a' - 10 : '0')));
+    }
+    return !strays;
+}
+KERNEL(bool, pack_nibbles, (const uint8_t *restrict digits, size_t half, uint8_t *restrict to), (digits, half, to))
+
+static bool put_nibbles(const char *text, size_t size, buffer *out) {
+    enum { TRIAL = 64 };
+    uint8_t *to = size >= TRIAL && size % 2 == 0 ? (uint8_t *)buffer_room(out, size) : NULL;
+    const uint8_t *digits = (const uint8_t *)text;
+    if (!to || !pack_nibbles(digits, TRIAL / 2, to) || !pack_nibbles(digits, size / 2, to)) return false;
+    out->size += segment_aligned(size / 2);
+    return true;
+}
+
 /* Coded strings are measured by a sample of the rows. */
 static size_t coded_bytes(const column *c, size_t first, size_t rows) {
     enum { STEP = 61 };
@@ -99,7 +121,11 @@ static size_t pack_column(const column *c, size_t first, size_t rows, buffer *ou
         header.total = c->offsets[first + rows] - c->offsets[first];
         first = c->offsets[first];
         rows = header.total;
-        if (type_is_bytes(c->type)) put_bytes((const char *)c->values + first, rows, out), plain_bytes += rows;
+        if (type_is_bytes(c->type)) {
+            const char *text = (const char *)c->values + first;
+            if (!(header.nibbles = put_nibbles(text, rows, out))) put_bytes(text, rows, out);
+            plain_bytes += rows;
+        }
     } else if (c->width) {
         const char *values = (const char *)c->values + first * c->width;
         header.form = c->width == type_width(c->type) ? FORM_PLAIN : FORM_NARROW;

@@ -14,6 +14,7 @@ typedef enum { FORM_PLAIN, FORM_NARROW, FORM_CODED } column_form;
 typedef struct {
     uint8_t form;
     bool has_nulls;
+    bool nibbles;         /* the bytes are lower-case hexadecimal digits, as ids and hashes are, and two share a byte */
     uint8_t stored_width; /* of each number in the main array; when that is less than its own, an int64 base follows */
     uint32_t total;       /* of the lengths */
 } column_header;          /* then validity, the main array, and the bytes or the children */

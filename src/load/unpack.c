@@ -82,6 +82,22 @@ static void read_numbers(part *p, void *out, size_t width) {
     p->reader.at = segment_aligned(p->reader.at);
 }
 
+/* The first half of the text holds the packed digits. */
+ALWAYS_INLINE void spread_nibbles_body(uint8_t *restrict first, uint8_t *restrict second, size_t half) {
+    for (size_t i = 0; i < half; i++) {
+        uint8_t a = first[i] >> 4, b = first[i] & 15;
+        first[i] = (uint8_t)(a + (a > 9 ? 'a' - 10 : '0'));
+        second[i] = (uint8_t)(b + (b > 9 ? 'a' - 10 : '0'));
+    }
+}
+KERNEL_VOID(spread_nibbles, (uint8_t *restrict first, uint8_t *restrict second, size_t half), (first, second, half))
+
+static void read_text(part *p, uint8_t *out) {
+    size_t stored = p->header.nibbles ? p->header.total / 2 : p->header.total;
+    read_bytes(&p->reader, out, stored);
+    if (p->header.nibbles) spread_nibbles(out, out + stored, stored);
+}
+
 /* Allocates the arrays for parts that all have this form. */
 static bool allocate(column *c, column_form form, bool has_nulls, size_t total, arena *a) {
     if (has_nulls && !(c->valid = arena_padded(a, c->rows, 1))) return false;
@@ -107,7 +123,7 @@ static void read_part(part *p, column *c, size_t row) {
         uint32_t *offsets = c->offsets + row, end = *offsets;
         read_numbers(p, offsets + 1, sizeof *offsets);
         for (size_t i = 1, rows = p->rows; i <= rows; i++) offsets[i] = end += offsets[i];
-        if (c->values) read_bytes(&p->reader, (char *)c->values + *offsets, p->header.total);
+        if (c->values) read_text(p, (uint8_t *)c->values + *offsets);
         p->rows = p->header.total;
     } else if (segment_packs(c->type, c->width)) {
         read_numbers(p, (char *)c->values + row * c->width, c->width);

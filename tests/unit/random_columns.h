@@ -24,7 +24,7 @@ static inline uint64_t random_below(uint64_t limit) {
     return (mixed ^ mixed >> 32) % limit;
 }
 
-/* Numbers have about `bits` bits. Strings share long prefixes and hold zero bytes. */
+/* Numbers have about `bits` bits. Strings share long prefixes and hold zero bytes, or else are hexadecimal. */
 static inline value random_value(const datatype *t, unsigned bits, arena *a) {
     static const double odd[] = {NAN, -INFINITY, INFINITY, 0.0, -0.0};
     int64_t n = (int64_t)random_below(UINT64_MAX) >> (64 - bits);
@@ -39,7 +39,8 @@ static inline value random_value(const datatype *t, unsigned bits, arena *a) {
     }
     size_t size = t->kind == TYPE_UUID ? 16 : random_below(bits + 1);
     char *text = arena_padded(a, size, 1);
-    for (size_t i = 0; i < size; i++) text[i] = random_below(8) ? 'a' : "\0b"[random_below(2)];
+    for (size_t i = 0; i < size; i++)
+        text[i] = bits == 20 ? "0123456789abcdef"[random_below(16)] : random_below(8) ? 'a' : "\0b"[random_below(2)];
     return (value){.bytes = {text, size}};
 }
 
