@@ -89,20 +89,16 @@ def examine(contender: Contender, load: Workload, output: Path, expectation: che
     contender.output_bytes = everything - contender.column_bytes.get(POINT, 0)
 
 
-def race_threads(
-    calve: Contender, load: Workload, output: Path, expected: check.Expectation, runs: int
-) -> list[Contender]:
-    """Two threads and one take turns with nothing between them, so that both find the machine in the same state."""
-    pair = [Contender(calve_name(n), [*calve.command, "--threads", str(n)], True) for n in (2, 1)]
+def back_to_back(pair: list[Contender], load: Workload, output: Path, expected: check.Expectation, runs: int) -> None:
+    """Two ways of running Calve take turns with nothing between them, so both find the machine in the same state."""
     for contender in pair:
-        shutil.rmtree(output)
+        shutil.rmtree(output, ignore_errors=True)
         time_once(contender)
         examine(contender, load, output, expected)
         contender.seconds.clear()
     for contender in pair * (2 * runs + 1):
         shutil.rmtree(output)
         time_once(contender)
-    return pair
 
 
 def race(load: Workload, options: argparse.Namespace) -> list[Contender]:
@@ -116,9 +112,10 @@ def race(load: Workload, options: argparse.Namespace) -> list[Contender]:
             time_once(contender)
             print(f"{load.name}: {contender.name}: {contender.seconds[-1]:.2f} s", file=sys.stderr)
             examine(contender, load, output, expectation)
-    entrants += race_threads(entrants[0], load, output, expectation, options.runs)
+    pair = [Contender(calve_name(n), [*entrants[0].command, "--threads", str(n)], True) for n in (2, 1)]
+    back_to_back(pair, load, output, expectation, options.runs)
     shutil.rmtree(output)
-    return entrants
+    return entrants + pair
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

@@ -13,7 +13,19 @@ from statistics import median
 from typing import Any
 
 import check
-from run import HERE, MB, Contender, examine, generate, parse_options, print_setting, print_table, ratio, time_once
+from run import (
+    HERE,
+    MB,
+    Contender,
+    back_to_back,
+    examine,
+    generate,
+    parse_options,
+    print_setting,
+    print_table,
+    ratio,
+    time_once,
+)
 from workloads import WORKLOADS
 
 SALES = WORKLOADS["sales"]
@@ -59,8 +71,7 @@ def race_load(name: str, options: argparse.Namespace) -> list[Contender]:
     source = generate(load, options)
     expectation = check.Expectation(load, source)
     entrants = [script(name, options, f"source={source}"), calve_load(name, source, options)]
-    for contender, _ in turns(entrants, options):
-        examine(contender, load, options.output, expectation)
+    back_to_back(entrants, load, options.output, expectation, options.runs)
     return entrants
 
 

@@ -4,8 +4,8 @@
  *   column  = form, then its arrays, then its children
  *
  * Integer arrays keep only their distance from their least value, in the fewest bytes, and hexadecimal digits take
- * half a byte each, which about halves the memory
- * that waiting rows take. Everything is aligned to 8 bytes, so no number straddles two pages. */
+ * half a byte each, which about halves the memory that waiting rows take. Everything is aligned to 8 bytes, so no
+ * number straddles two pages. */
 #pragma once
 
 #include "column/column.h"
