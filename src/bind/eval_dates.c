@@ -158,7 +158,7 @@ bool interval_parse(span text, sql_time_unit first, sql_time_unit last, int64_t 
     bool negative = ascii_take(&text, '-');
     if (!negative) ascii_take(&text, '+');
     int128 total = 0;
-    for (sql_time_unit unit = first; unit <= last; unit++) {
+    for (sql_time_unit unit = first; unit <= last && unit < sizeof before; unit++) {
         uint32_t count;
         if (unit > first && !ascii_take(&text, before[unit])) return false;
         ascii_take_spaces(&text);
