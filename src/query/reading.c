@@ -106,7 +106,7 @@ static calve_status open_made(relation *base, const relation_request *request, s
     const made_relation *m = (made_relation *)base;
     query_state *run = m->run;
     repeater *r = ARENA_NEW(&run->arena, repeater, 1);
-    value *row = ARENA_NEW(&run->arena, value, m->columns.count);
+    value *row = ARENA_NEW(&run->arena, value, MAX(m->columns.count, 1)); /* DUAL may be planned without its column */
     TRY_ALLOC(r && row);
     *r = (repeater){.base.next = repeat_rows, .made = m, .request = *request, .row = row, .rows = 1};
     *out = &r->base;
