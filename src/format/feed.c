@@ -2,9 +2,9 @@
 
 #include "base/threads.h"
 #include "column/print.h"
+#include "format/registry.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 /* A batch's order is its file, its piece and its number, from the top bits down. */
 enum { BATCH_BITS = 16, PIECE_BITS = 24, MOST_FILES = 1 << 24 };
@@ -39,26 +39,13 @@ typedef struct {
     reader readers[];
 } feed;
 
-static bool ends_with(const char *text, const char *end) {
-    return strlen(text) >= strlen(end) && strcasecmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
-/* Parquet's magic is followed by a page header or a footer, and both start with a byte that text does not have. */
-static calve_status tell_format(file *f, const char *name, const input_format **out, calve_error *err) {
-    uint8_t start[5] = {0};
-    if (file_about(f)->size >= sizeof start) TRY(file_read(f, 0, start, sizeof start, err));
-    bool magic = memcmp(start, "PARE", 4) == 0 || memcmp(start, "PAR1", 4) == 0;
-    *out = (magic && start[4] == 0x15) || ends_with(name, ".parquet") ? &parquet_format : &csv_format;
-    return CALVE_OK;
-}
-
 calve_status input_open(const feed_plan *plan, const feed_file *f, opened_input *out, calve_error *err) {
     *out = (opened_input){0};
     if (!f->spool) TRY(file_open(f->source.info.location, &out->owned, err));
     if (plan->digests && out->owned) TRY(file_digest_start(out->owned, err));
     file *bytes = f->spool ? f->spool : out->owned;
     const input_format *format = plan->format;
-    if (!format) TRY(tell_format(bytes, f->source.name, &format, err));
+    if (!format) TRY(format_detect(bytes, f->source.name, &format, err));
     return format->open(bytes, f->source.name, &plan->options, &out->input, err);
 }
 

@@ -66,9 +66,14 @@ typedef struct {
 
 typedef struct cursor cursor;
 
+enum { FORMAT_MAGIC_BYTES = 64 };
+
 struct input_format {
-    const char *name;
+    const char *name;  /* in lower case: the usual extension, and the `type` of SQL's format options */
+    const char *title; /* for messages */
     bool typed;
+    /* Whether a file's first bytes, FORMAT_MAGIC_BYTES unless it is shorter, mark it as this format. May be NULL. */
+    bool (*has_magic)(span start);
     /* Reads the header or the footer. Borrows the file until close. Errors name the file as `name`. */
     calve_status (*open)(file *f, const char *name, const read_options *options, input **out, calve_error *err);
     void (*close)(input *in);

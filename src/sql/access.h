@@ -15,7 +15,7 @@ typedef struct {
 
 /* How a table's files are read. */
 typedef struct {
-    bool parquet;
+    const struct input_format *format; /* of files that name their own columns; NULL for delimited or fixed text */
     record_layout layout;
     const char *encoding; /* iconv's name, or NULL for UTF-8 */
     bool wide_encoding;   /* its characters may have several bytes */

@@ -76,7 +76,7 @@ static calve_status read_arguments(cloud_job *job, format_options *options, calv
     TRY(files_parse_uris(job->uris->null ? span_of("") : job->uris->bytes, job->call->arena, d, err));
     TRY(text_of(job->call, job->uris, &job->operation.file_uri_list, err));
     TRY(format_options_parse(d->format, job->call->arena, options, err));
-    d->driver = options->access.parquet ? BIGDATA_DRIVER : LOADER_DRIVER;
+    d->driver = options->access.format ? BIGDATA_DRIVER : LOADER_DRIVER;
     d->reject_limit = options->reject_limit;
     return CALVE_OK;
 }
@@ -89,9 +89,9 @@ static calve_status numbered(calve_status status, calve_error *err) {
 static calve_status find_columns(cloud_job *job, const format_options *options, calve_error *err) {
     external_definition *d = &job->definition;
     arena *a = job->call->arena;
-    if (job->column_list->null && options->access.parquet) {
+    if (job->column_list->null && options->access.format) {
         TRY(files_find(job->call->session, d, a, &job->files, err));
-        return reading_find_columns(&job->files, options->all_schemas, a, &d->columns, err);
+        return reading_find_columns(&job->files, options->access.format, options->all_schemas, a, &d->columns, err);
     }
     if (job->column_list->null) return error_set(err, CALVE_ESQL, "an external table of text needs column_list");
     sql_source *source;

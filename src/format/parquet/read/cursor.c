@@ -222,9 +222,16 @@ static calve_status locate(cursor *c, size_t row, row_origin *out, calve_error *
     return CALVE_OK;
 }
 
+/* The magic is followed by a page header or a footer, and both start with a byte that text does not have. */
+static bool has_magic(span start) {
+    return start.size >= 5 && (memcmp(start.data, "PAR1\x15", 5) == 0 || memcmp(start.data, "PARE\x15", 5) == 0);
+}
+
 const input_format parquet_format = {
     .name = "parquet",
+    .title = "Parquet",
     .typed = true,
+    .has_magic = has_magic,
     .open = parquet_input_open,
     .close = parquet_input_close,
     .cursor_new = cursor_new,
