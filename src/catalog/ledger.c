@@ -5,7 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char *const STATE_NAMES[] = {"writing", "abandoned", "committed", "purging"};
+static const char *const STATE_NAMES[] = {"writing", "abandoned", "committed", "purging", "sent"};
+#define SHARDS_KIND "shards"
+
+/* The last three are added when an entry first needs them, so rows are read whole. */
+enum { TRANSACTION, UUID, SCHEMA, NAME, FOLDER, OWN_LEVELS, STATE, FILES, FENCES, STARTED, KIND, CATALOG, INTENT };
+
+const char *ledger_state_name(ledger_state state) { return STATE_NAMES[state]; }
 
 static calve_status state_named(const char *name, ledger_state *out, calve_error *err) {
     for (*out = 0; *out < COUNT_OF(STATE_NAMES); ++*out)
@@ -17,39 +23,64 @@ static calve_status state_named(const char *name, ledger_state *out, calve_error
 calve_status ledger_read(catalog *c, const char *transaction_id, arena *a, ledger_entries *out, calve_error *err) {
     db_rows rows;
     TRY(db_query(c, DB_ALL,
-                 "SELECT transaction_id, table_uuid, schema_name, table_name, folder, own_levels, state, files "
-                 "FROM calve_ledger WHERE ?1 IS NULL OR transaction_id = ?1 ORDER BY transaction_id, rowid",
+                 "SELECT * FROM calve_ledger WHERE ?1 IS NULL OR transaction_id = ?1 ORDER BY transaction_id, rowid",
                  VALUES(transaction_id), a, &rows, err));
     *out = (ledger_entries){ARENA_NEW(a, ledger_entry, rows.count), rows.count};
     TRY_ALLOC(out->items);
     for (size_t i = 0; i < rows.count; i++) {
         const char *const *row = rows.items[i].items;
-        out->items[i] = (ledger_entry){.transaction_id = row[0],
-                                       .table_uuid = row[1],
-                                       .table = {row[2], row[3]},
-                                       .folder = row[4],
-                                       .own_levels = (int)strtol(row[5], NULL, 10),
-                                       .files = row[7]};
-        TRY(state_named(row[6], &out->items[i].state, err));
+        ledger_entry *e = &out->items[i];
+        *e = (ledger_entry){.transaction_id = row[TRANSACTION],
+                            .table_uuid = row[UUID],
+                            .table = {.schema = row[SCHEMA], .name = row[NAME]},
+                            .folder = row[FOLDER],
+                            .own_levels = (int)strtol(row[OWN_LEVELS], NULL, 10),
+                            .files = row[FILES],
+                            .started = row[STARTED]};
+        TRY(state_named(row[STATE], &e->state, err));
+        if (rows.items[i].count <= INTENT) continue;
+        e->kind = row[KIND] && strcmp(row[KIND], SHARDS_KIND) == 0 ? LEDGER_SHARDS : LEDGER_TABLE;
+        e->catalog = row[CATALOG], e->intent = row[INTENT];
     }
     return CALVE_OK;
+}
+
+static calve_status add_columns(catalog *c, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    db_rows found;
+    TRY(db_query(c, DB_ALL, "SELECT 1 FROM pragma_table_info('calve_ledger') WHERE name = 'intent'", NO_VALUES, &a,
+                 &found, err));
+    if (found.count) return CALVE_OK;
+    TRY(db_run(c, "ALTER TABLE calve_ledger ADD COLUMN kind TEXT", NO_VALUES, err));
+    TRY(db_run(c, "ALTER TABLE calve_ledger ADD COLUMN catalog_name TEXT", NO_VALUES, err));
+    return db_run(c, "ALTER TABLE calve_ledger ADD COLUMN intent TEXT", NO_VALUES, err);
+}
+
+static calve_status write_details(catalog *c, const ledger_entry *e, calve_error *err) {
+    if (e->kind == LEDGER_TABLE && !e->catalog && !e->intent) return CALVE_OK;
+    TRY(add_columns(c, err));
+    const char *kind = e->kind == LEDGER_SHARDS ? SHARDS_KIND : NULL;
+    return db_run(
+        c, "UPDATE calve_ledger SET kind = ?, catalog_name = ?, intent = ? WHERE transaction_id = ? AND table_uuid = ?",
+        VALUES(kind, e->catalog, e->intent, e->transaction_id, e->table_uuid), err);
 }
 
 calve_status ledger_add(catalog *c, const ledger_entry *e, calve_error *err) {
     char levels[16];
     snprintf(levels, sizeof levels, "%d", e->own_levels);
-    return db_run(c,
-                  "INSERT INTO calve_ledger (transaction_id, table_uuid, schema_name, table_name, folder, own_levels, "
-                  "state) VALUES (?, ?, ?, ?, ?, ?, 'writing')",
-                  VALUES(e->transaction_id, e->table_uuid, NAME_ARGS(e->table), e->folder, levels), err);
+    TRY(db_run(c,
+               "INSERT INTO calve_ledger (transaction_id, table_uuid, schema_name, table_name, folder, own_levels, "
+               "state) VALUES (?, ?, ?, ?, ?, ?, 'writing')",
+               VALUES(e->transaction_id, e->table_uuid, e->table.schema, e->table.name, e->folder, levels), err));
+    return write_details(c, e, err);
 }
 
 calve_status ledger_advance(catalog *c, const ledger_entry *e, calve_error *err) {
     TRY(db_run(c,
-               "UPDATE calve_ledger SET state = ?, files = ? "
-               "WHERE transaction_id = ? AND table_uuid = ? AND state = 'writing'",
+               "UPDATE calve_ledger SET state = ?, files = coalesce(?, '') "
+               "WHERE transaction_id = ? AND table_uuid = ? AND state IN ('writing', 'sent')",
                VALUES(STATE_NAMES[e->state], e->files, e->transaction_id, e->table_uuid), err));
-    if (db_changes(c)) return CALVE_OK;
+    if (db_changes(c)) return write_details(c, e, err);
     return error_set(
         err, CALVE_ECONFLICT,
         "recovery took this writer for dead and removed its files; was the warehouse's lock file deleted?");

@@ -58,23 +58,44 @@ static calve_status leave_ledger(warehouse *w, ledger_entries own, arena *a, cal
     TRY(ledger_read(w->catalog, NULL, a, &others, err));
     text_list in_use = {0};
     for (size_t i = 0; i < others.count; i++)
-        if (others.items[i].state == LEDGER_WRITING)
+        if (others.items[i].kind == LEDGER_TABLE && others.items[i].state == LEDGER_WRITING)
             TRY_ALLOC(text_list_add(&in_use, a, absolute_folder(w, &others.items[i], a)));
     for (size_t i = 0; i < own.count; i++)
-        if (may_touch(w, &own.items[i])) TRY(prune(w, &own.items[i], in_use, a, err));
+        if (own.items[i].kind == LEDGER_TABLE && may_touch(w, &own.items[i]))
+            TRY(prune(w, &own.items[i], in_use, a, err));
     return CALVE_OK;
+}
+
+static calve_status record_outcomes(warehouse *w, ledger_entries entries, const bool *was_sent, calve_error *err) {
+    for (size_t i = 0; i < entries.count; i++)
+        if (was_sent[i]) TRY(ledger_advance(w->catalog, &entries.items[i], err));
+    return CALVE_OK;
+}
+
+/* The outcomes are durable before any file goes, since what shows them may be among those files. */
+static calve_status settle_sent(warehouse *w, ledger_entries entries, arena *a, calve_error *err) {
+    bool *was_sent = ARENA_NEW(a, bool, entries.count), any = false;
+    TRY_ALLOC(was_sent);
+    for (size_t i = 0; i < entries.count; i++) any |= was_sent[i] = entries.items[i].state == LEDGER_SENT;
+    if (!any) return CALVE_OK;
+    for (const ledger_entry *e = entries.items; e < entries.items + entries.count; e++)
+        if (e->state == LEDGER_SENT)
+            return error_set(err, CALVE_EUNSURE, "the catalog %s has not shown whether the commit landed", e->catalog);
+    TRY(catalog_begin(w->catalog, COMMIT_DURABLE, err));
+    return catalog_finish(w->catalog, record_outcomes(w, entries, was_sent, err), err);
 }
 
 calve_status recovery_carry_out(warehouse *w, ledger_entries entries, arena *a, recovery_report *report,
                                 calve_error *err) {
     if (!entries.count) return CALVE_OK;
+    TRY(settle_sent(w, entries, a, err));
     for (const ledger_entry *e = entries.items; e < entries.items + entries.count; e++) {
         const char *folder = absolute_folder(w, e, a);
         settled_write *done = folder ? ARENA_PUSH(a, report->settled, report->nsettled) : NULL;
         TRY_ALLOC(done);
         *done =
             (settled_write){.transaction_id = e->transaction_id, .table = e->table, .committed = ledger_has_landed(e)};
-        if (may_touch(w, e)) TRY(sweep_files(e, folder, done, err));
+        if (e->kind == LEDGER_TABLE && may_touch(w, e)) TRY(sweep_files(e, folder, done, err));
     }
     TRY(catalog_begin(w->catalog, COMMIT_LAZY, err));
     return catalog_finish(w->catalog, leave_ledger(w, entries, a, err), err);
@@ -99,7 +120,7 @@ calve_status recovery_find_rival(warehouse *w, const char *transaction_id, const
     TRY(ledger_read(w->catalog, NULL, &a, &all, err));
     bool dead = true;
     for (const ledger_entry *e = all.items; dead && e < all.items + all.count; e++)
-        if (e->state == LEDGER_WRITING && strcmp(e->table_uuid, table_uuid) == 0 &&
+        if ((e->state == LEDGER_WRITING || e->state == LEDGER_SENT) && strcmp(e->table_uuid, table_uuid) == 0 &&
             strcmp(e->transaction_id, transaction_id) != 0)
             TRY(locks_share(&probe, w->root, lock_of_writer(e->transaction_id), &dead, err));
     *found = !dead;

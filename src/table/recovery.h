@@ -5,7 +5,8 @@
 #include "catalog/ledger.h"
 #include "table/warehouse.h"
 
-/* The entries are all those of one transaction, whose outcome is certain. Adds to the report. */
+/* The entries are all those of one transaction, whose outcome is certain but for those that are SENT, which it settles
+ * first. Adds to the report. */
 FALLIBLE recovery_carry_out(warehouse *w, ledger_entries entries, arena *a, recovery_report *report, calve_error *err);
 
 /* Makes a transaction's outcome certain: after this it has either landed, durably, or never will. Gives its entries. */
