@@ -40,3 +40,15 @@ size_t merge_plan(const table_metadata *m, manifest_list list, size_t chosen[MER
     }
     return 0;
 }
+
+size_t merge_plan_all(const table_metadata *m, manifest_list list, size_t *chosen) {
+    for (size_t group = 0; group < 2 * m->nspecs; group++) {
+        int32_t spec_id = m->specs[group / 2].id;
+        size_t count = 0;
+        for (const manifest_file *f = list.items; f < list.items + list.count; f++)
+            if (f->spec_id == spec_id && f->deletes == group % 2 && tier_of(f) != NO_TIER)
+                chosen[count++] = (size_t)(f - list.items);
+        if (count > 1 && manifest_can_write(m, spec_id)) return count;
+    }
+    return 0;
+}

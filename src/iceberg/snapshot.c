@@ -191,11 +191,42 @@ static calve_status remove_files(attempt *t, manifest_list base, manifest_list *
     return remove_from(t, base, true, to, err);
 }
 
+static void leave_out(manifest_list *list, const size_t *chosen, size_t count) {
+    size_t kept = 0;
+    for (size_t i = 0, next = 0; i < list->count; i++) {
+        if (next < count && chosen[next] == i)
+            next++;
+        else
+            list->items[kept++] = list->items[i];
+    }
+    list->count = kept;
+}
+
+/* Takes the small manifests out of `old`, and merges them into `to` unless that is NULL. */
+static calve_status merge_all(attempt *t, manifest_list *old, manifest_list *to, calve_error *err) {
+    size_t *chosen = ARENA_NEW(&t->arena, size_t, old->count);
+    TRY_ALLOC(chosen);
+    for (size_t count; (count = merge_plan_all(t->m, *old, chosen)); leave_out(old, chosen, count))
+        if (to) TRY(rewrite(t, *old, chosen, count, to, err));
+    return CALVE_OK;
+}
+
+calve_status snapshot_count_small_manifests(const table_metadata *m, size_t *count, calve_error *err) {
+    SCOPED(attempt_free) attempt t = {.m = (table_metadata *)m};
+    manifest_list list;
+    TRY(read_base(&t, &list, err));
+    *count = list.count;
+    TRY(merge_all(&t, &list, NULL, err));
+    *count -= list.count;
+    return CALVE_OK;
+}
+
 /* Only manifests of earlier snapshots are merged, since this one's record what it adds and removes. */
 static calve_status merge_into(attempt *t, manifest_list from, manifest_list *to, calve_error *err) {
     manifest_list old = {0};
     for (size_t i = 0; i < from.count; i++)
         TRY(push(t, from.items[i].sequence_number == INHERITED ? to : &old, &from.items[i], err));
+    if (t->change->merges_all) TRY(merge_all(t, &old, to, err));
     size_t chosen[MERGE_MOST], count = merge_plan(t->m, old, chosen), next = 0;
     for (size_t i = 0; i < old.count; i++) {
         if (next == count || chosen[next] != i)

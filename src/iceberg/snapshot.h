@@ -23,7 +23,11 @@ typedef struct {
     int64_t read_sequence_number; /* of the snapshot in which the removed files were read */
     bool remove_all;              /* every data and delete file that the base has */
     property_list summary;        /* beside the standard counts and totals */
+    bool merges_all;              /* every small manifest, and not just a full tier */
 } snapshot_change;
+
+/* How many manifests of the current snapshot `merges_all` would merge. */
+FALLIBLE snapshot_count_small_manifests(const table_metadata *m, size_t *count, calve_error *err);
 
 /* Random and positive. */
 int64_t snapshot_new_id(void);

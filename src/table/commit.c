@@ -62,7 +62,7 @@ static calve_status net_files(table_commit *tc, calve_error *err) {
             TRY_ALLOC(text_list_add(&removed, c->memory, location));
     }
     bool removes = removed.count || p->truncated;
-    tc->has_snapshot = nadded || removes;
+    tc->has_snapshot = nadded || removes || tc->table->merges_manifests;
     tc->change = (snapshot_change){.snapshot_id = snapshot_new_id(),
                                    .operation = !removes ? "append"
                                                 : nadded ? "overwrite"
@@ -72,7 +72,9 @@ static calve_status net_files(table_commit *tc, calve_error *err) {
                                    .removed = removed.items,
                                    .nremoved = removed.count,
                                    .read_sequence_number = p->view->current ? p->view->current->sequence_number : 0,
-                                   .remove_all = p->truncated};
+                                   .remove_all = p->truncated,
+                                   .merges_all = tc->table->merges_manifests};
+    if (tc->table->is_maintained) tc->change.operation = "replace";
     return CALVE_OK;
 }
 
@@ -99,7 +101,7 @@ static calve_status plan(commit *c, bool *any, calve_error *err) {
         *tc = (table_commit){.commit = c, .table = t};
         if (p->exists) TRY(net_files(tc, err));
         if (p->exists && p->altered) TRY(side_files(tc, err));
-        tc->writes = p->exists && (tc->has_snapshot || p->altered || p->nrecords);
+        tc->writes = p->exists && (tc->has_snapshot || p->altered || p->nrecords || t->expiry);
         tc->swaps = tc->writes || (!t->is_new && (!p->exists || !name_equal(p->name, t->pinned_name)));
         *any |= tc->swaps;
     }

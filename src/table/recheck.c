@@ -43,7 +43,8 @@ static calve_status recheck_definition(const table *t, const table_metadata *lat
     return CALVE_OK;
 }
 
-/* Compaction, whose operation is "replace", moves rows without changing them. */
+/* Compaction, whose operation is "replace", moves rows without changing them. It counts only against DDL, which may
+ * have worked on the files themselves, as in building an index. */
 static bool has_pinned_rows(const table *t, const table_metadata *latest, bool or_more) {
     int64_t pinned_id = t->pinned->current ? t->pinned->current->id : NO_SNAPSHOT;
     int64_t id = latest->current ? latest->current->id : NO_SNAPSHOT;
@@ -51,7 +52,9 @@ static bool has_pinned_rows(const table *t, const table_metadata *latest, bool o
         const snapshot *s = metadata_snapshot(latest, id);
         if (!s || steps == latest->nsnapshots) return false;
         const char *operation = property_find(s->summary, "operation");
-        if (!text_equal(operation, "replace") && !(or_more && text_equal(operation, "append"))) return false;
+        bool harmless = text_equal(operation, "replace") ? or_more || !t->pending.altered
+                                                         : or_more && text_equal(operation, "append");
+        if (!harmless) return false;
         id = s->parent_id;
     }
     return true;

@@ -91,6 +91,9 @@ struct table {
     int64_t new_snapshot_id;
     text_list released; /* sidecars that are garbage once the commit has landed */
     workspace space;    /* for searching a rival's files at the commit */
+    /* Maintenance, which has a transaction to itself. No row changes, so a snapshot's operation is "replace". */
+    bool is_maintained, merges_manifests;
+    struct expiry_order *expiry; /* in place of the table's own retention, or NULL */
 };
 
 typedef struct {
