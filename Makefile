@@ -63,6 +63,10 @@ bench: all .venv-bench/bench.done
 bench-sql: all .venv-bench/bench.done
 	.venv-bench/bin/python bench/run_sql.py $(BENCH_FLAGS)
 
+.PHONY: bench-formats
+bench-formats: all .venv-bench/bench.done .venv/test.done
+	.venv-bench/bin/python bench/run_formats.py $(BENCH_FLAGS)
+
 bench-partitions: all .venv-bench/bench.done
 	.venv-bench/bin/python bench/run_partitions.py $(BENCH_FLAGS)
 

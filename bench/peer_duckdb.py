@@ -28,8 +28,10 @@ LAYOUTS = {
 }
 
 
-def write_partitioned(query: str, layout: str, parameters: dict[str, str]) -> None:
+def write_partitioned(query: str, layout: str, parameters: dict[str, str], extension: str = "") -> None:
     connection = duckdb.connect()
+    if extension:
+        connection.load_extension(extension)
     connection.execute("""
         SET enable_progress_bar = false;
         SET preserve_insertion_order = false;

@@ -101,17 +101,21 @@ def back_to_back(pair: list[Contender], load: Workload, output: Path, expected: 
         time_once(contender)
 
 
-def race(load: Workload, options: argparse.Namespace) -> list[Contender]:
-    source, output = generate(load, options), options.folder / "output"
-    expectation = check.Expectation(load, source)  # which also brings the input into the page cache
-    entrants = contenders(load, source, output, options)
-    for turn in range(options.runs):
+def take_turns(entrants: list[Contender], load: Workload, output: Path, expected: check.Expectation, runs: int) -> None:
+    for turn in range(runs):
         # Every other round runs backwards, since a run is quicker when it reuses the memory that the one before freed.
         for contender in reversed(entrants) if turn % 2 else entrants:
             shutil.rmtree(output, ignore_errors=True)
             time_once(contender)
             print(f"{load.name}: {contender.name}: {contender.seconds[-1]:.2f} s", file=sys.stderr)
-            examine(contender, load, output, expectation)
+            examine(contender, load, output, expected)
+
+
+def race(load: Workload, options: argparse.Namespace) -> list[Contender]:
+    source, output = generate(load, options), options.folder / "output"
+    expectation = check.Expectation(load, source)  # which also brings the input into the page cache
+    entrants = contenders(load, source, output, options)
+    take_turns(entrants, load, output, expectation, options.runs)
     pair = [Contender(calve_name(n), [*entrants[0].command, "--threads", str(n)], True) for n in (2, 1)]
     back_to_back(pair, load, output, expectation, options.runs)
     shutil.rmtree(output)
