@@ -44,6 +44,7 @@ typedef struct {
     const char *schema;    /* for names that give none; by default main */
     unsigned threads;
     size_t memory_bytes;
+    const char *catalog; /* for names that give none; by default $CALVE_CATALOG, or else the warehouse's own */
 } calve_options;
 
 calve_status calve_open(const calve_options *options, calve_session **out, calve_error *err);

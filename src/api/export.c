@@ -3,6 +3,7 @@
 #include "api/handle.h"
 #include "column/geometry.h"
 #include "session/export/map.h"
+#include "session/work.h"
 #include "sql/parse.h"
 
 enum { DEFAULT_MAP_WIDTH = 100, DEFAULT_MAP_HEIGHT = 50, MOST_MAP_CELLS_ALONG = 4096 };
@@ -24,15 +25,17 @@ static calve_status select_table(calve_session *owner, const char *text, table_s
     qualified_name name;
     TRY(call_table_name(owner, text, &name, err));
     sql_place at = {&t->source, 0, (uint32_t)strlen(text)};
-    *t = (table_select){
-        .source = {.text = span_of(text)},
-        .expr = {.at = at, .kind = EXPR_STAR},
-        .item = {.expr = &t->expr},
-        .from = {at, FROM_TABLE, .table = {at, .schema = strchr(text, '.') ? name.schema : NULL, .name = name.name}},
-        .list = &t->from,
-        .select = {at, .items = {&t->item, 1}, .from = {&t->list, 1}},
-        .query = {at, QUERY_SELECT, .select = &t->select},
-        .statement = {.at = at, .kind = STMT_SELECT, .select.query = &t->query}};
+    sql_object object = name_in_full(name, at);
+    if (!strchr(text, '.')) object.schema = NULL;
+    if (!strchr(text, '@')) object.catalog = NULL;
+    *t = (table_select){.source = {.text = span_of(text)},
+                        .expr = {.at = at, .kind = EXPR_STAR},
+                        .item = {.expr = &t->expr},
+                        .from = {at, FROM_TABLE, .table = object},
+                        .list = &t->from,
+                        .select = {at, .items = {&t->item, 1}, .from = {&t->list, 1}},
+                        .query = {at, QUERY_SELECT, .select = &t->select},
+                        .statement = {.at = at, .kind = STMT_SELECT, .select.query = &t->query}};
     return CALVE_OK;
 }
 

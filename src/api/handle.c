@@ -4,18 +4,20 @@
 #include "session/constraints/condition.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 const char *calve_version(void) { return CALVE_VERSION; }
+
+static calve_status not_a_name(const char *text, calve_error *err) {
+    return error_set(err, CALVE_EUSAGE, "%s is not a name of the form [SCHEMA.]TABLE[@CATALOG]",
+                     error_quote(span_of(text)).text);
+}
 
 /* Reads one name, in double quotes or up to the next dot or at sign. */
 static calve_status read_name(const char *text, const char **at, arena *a, const char **out, calve_error *err) {
     bool in_quotes = **at == '"';
     const char *start = *at + in_quotes;
     size_t size = strcspn(start, in_quotes ? "\"" : ".@\"");
-    if (size == 0 || (start[size] == '"') != in_quotes)
-        return error_set(err, CALVE_EUSAGE, "%s is not a name of the form [SCHEMA.]TABLE",
-                         error_quote(span_of(text)).text);
+    if (size == 0 || (start[size] == '"') != in_quotes) return not_a_name(text, err);
     TRY_ALLOC(*out = name_stored((span){start, size}, in_quotes, a));
     *at = start + size + in_quotes;
     return CALVE_OK;
@@ -30,11 +32,25 @@ calve_status call_table_name(calve_session *session, const char *text, qualified
         out->schema = out->name;
         TRY(read_name(text, &at, &session->results, &out->name, err));
     }
-    if (!*at || strcasecmp(at, "@calve") == 0) return CALVE_OK;
-    if (*at == '@')
-        return error_set(err, CALVE_ENOTFOUND, "there is no catalog %s; the warehouse's own is called calve",
-                         error_quote(span_of(at + 1)).text);
-    return error_set(err, CALVE_EUSAGE, "%s is not a name of the form [SCHEMA.]TABLE", error_quote(span_of(text)).text);
+    const char *catalog_name = schema_catalog(session->schema);
+    if (*at == '@') {
+        at++;
+        TRY(read_name(text, &at, &session->results, &catalog_name, err));
+    }
+    if (*at) return not_a_name(text, err);
+    if (catalog_name) TRY(warehouse_check_catalog(session->warehouse, catalog_name, err));
+    TRY_ALLOC(out->schema = schema_within(out->schema, catalog_name, &session->results));
+    return CALVE_OK;
+}
+
+static calve_status use_catalog(calve_session *s, const char *text, calve_error *err) {
+    if (!text) text = getenv("CALVE_CATALOG");
+    if (!text || !*text) return CALVE_OK;
+    const char *at = text, *name;
+    TRY(read_name(text, &at, &s->arena, &name, err));
+    if (*at) return error_set(err, CALVE_EUSAGE, "%s is not a catalog's name", error_quote(span_of(text)).text);
+    TRY_ALLOC(s->schema = schema_within(s->schema, name, &s->arena));
+    return CALVE_OK;
 }
 
 static calve_status start(calve_session *s, const calve_options *o, calve_error *err) {
@@ -43,6 +59,7 @@ static calve_status start(calve_session *s, const calve_options *o, calve_error 
     if (at) TRY(read_name(o->schema, &at, &s->arena, &s->schema, err));
     if (at && *at)
         return error_set(err, CALVE_EUSAGE, "%s is not a schema's name", error_quote(span_of(o->schema)).text);
+    TRY(use_catalog(s, o->catalog, err));
     TRY(warehouse_open(folder && *folder ? folder : "warehouse", &s->progress.canceled, &s->warehouse, err));
     warehouse_lend_binder(s->warehouse, condition_bind);
     return CALVE_OK;

@@ -12,7 +12,8 @@ static calve_status load_files(calve_session *s, const calve_load_options *o, ca
     double started = clock_steady_seconds();
     if (o->nsources == 0) return error_set(err, CALVE_EUSAGE, "name at least one file, folder or wildcard to load");
     if (!o->into) return error_set(err, CALVE_EUSAGE, "name the table with --into");
-    const sql_settings settings = {.clock_us = clock_epoch_us(), .user = s->schema, .schema = s->schema};
+    const name_text user = schema_alone(s->schema);
+    const sql_settings settings = {.clock_us = clock_epoch_us(), .user = user.text, .schema = user.text};
     file_load job = {.options = o,
                      .budget = s->budget,
                      .progress = &s->progress,

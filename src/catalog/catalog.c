@@ -19,8 +19,8 @@ static bool add_name(name_list *names, arena *a, const char *schema_name, const 
 
 calve_status catalog_find_table(catalog *c, qualified_name name, arena *a, const char **metadata, calve_error *err) {
     db_rows rows;
-    TRY(db_query(c, DB_ICEBERG, "SELECT * FROM iceberg_tables WHERE " ONE_TABLE, VALUES(NAME_ARGS(name)), a, &rows,
-                 err));
+    TRY(db_query(c, DB_ICEBERG, "SELECT * FROM iceberg_tables WHERE " ONE_TABLE, VALUES(name.schema, name.name), a,
+                 &rows, err));
     *metadata = rows.count && is_table(rows.items[0]) ? rows.items[0].items[TABLE_METADATA] : NULL;
     return CALVE_OK;
 }
@@ -40,6 +40,7 @@ calve_status catalog_list_tables(catalog *c, const char *schema_name, arena *a, 
 }
 
 static calve_status use_schema(catalog *c, const char *name, calve_error *err) {
+    if (schema_catalog(name)) return CALVE_OK;
     return db_run(c,
                   "INSERT INTO iceberg_namespace_properties SELECT 'calve', ?1, 'exists', 'true' WHERE NOT EXISTS "
                   "(SELECT 1 FROM iceberg_namespace_properties WHERE catalog_name = 'calve' AND namespace = ?1)",
@@ -55,10 +56,10 @@ static calve_status replace_old(catalog *c, const table_swap *s, calve_error *er
         TRY(db_run(c,
                    "UPDATE iceberg_tables SET metadata_location = ?4, previous_metadata_location = ?3 "
                    "WHERE " ONE_TABLE " AND metadata_location = ?3",
-                   VALUES(NAME_ARGS(s->old_name), s->old_metadata, s->new_metadata), err));
+                   VALUES(s->old_name.schema, s->old_name.name, s->old_metadata, s->new_metadata), err));
     } else {
         TRY(db_run(c, "DELETE FROM iceberg_tables WHERE " ONE_TABLE " AND metadata_location = ?3",
-                   VALUES(NAME_ARGS(s->old_name), s->old_metadata), err));
+                   VALUES(s->old_name.schema, s->old_name.name, s->old_metadata), err));
     }
     if (db_changes(c) == 1) return CALVE_OK;
     return error_set(err, CALVE_ECONFLICT, "another writer has changed the table %s.%s", NAME_ARGS(s->old_name));
@@ -70,7 +71,7 @@ static calve_status insert_new(catalog *c, const table_swap *s, calve_error *err
         db_run(c,
                "INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location, "
                "previous_metadata_location) VALUES ('calve', ?1, ?2, ?3, nullif(?4, ?3))",
-               VALUES(NAME_ARGS(s->new_name), s->new_metadata, s->old_metadata), err);
+               VALUES(s->new_name.schema, s->new_name.name, s->new_metadata, s->old_metadata), err);
     if (status != CALVE_ECONFLICT) return status;
     return error_set(err, CALVE_ECONFLICT, "the name %s.%s is already used by a table or a view",
                      NAME_ARGS(s->new_name));
@@ -87,8 +88,8 @@ calve_status catalog_swap_tables(catalog *c, const table_swap *swaps, size_t cou
 calve_status catalog_get_object(catalog *c, const char *kind, qualified_name name, arena *a, const char **definition,
                                 calve_error *err) {
     db_rows rows;
-    TRY(db_query(c, DB_ALL, "SELECT definition FROM calve_objects WHERE " ONE_OBJECT, VALUES(kind, NAME_ARGS(name)), a,
-                 &rows, err));
+    TRY(db_query(c, DB_ALL, "SELECT definition FROM calve_objects WHERE " ONE_OBJECT,
+                 VALUES(kind, name.schema, name.name), a, &rows, err));
     *definition = rows.count ? rows.items[0].items[0] : NULL;
     return CALVE_OK;
 }
@@ -96,9 +97,10 @@ calve_status catalog_get_object(catalog *c, const char *kind, qualified_name nam
 calve_status catalog_put_object(catalog *c, const char *kind, qualified_name name, const char *definition,
                                 calve_error *err) {
     if (!definition)
-        return db_run(c, "DELETE FROM calve_objects WHERE " ONE_OBJECT, VALUES(kind, NAME_ARGS(name)), err);
+        return db_run(c, "DELETE FROM calve_objects WHERE " ONE_OBJECT, VALUES(kind, name.schema, name.name), err);
     TRY(use_schema(c, name.schema, err));
-    return db_run(c, "REPLACE INTO calve_objects VALUES (?, ?, ?, ?)", VALUES(kind, NAME_ARGS(name), definition), err);
+    return db_run(c, "REPLACE INTO calve_objects VALUES (?, ?, ?, ?)", VALUES(kind, name.schema, name.name, definition),
+                  err);
 }
 
 calve_status catalog_list_objects(catalog *c, const char *kind, const char *schema_name, arena *a, name_list *out,

@@ -14,6 +14,8 @@ static const option COMMON[] = {
     {"warehouse", "DIR", "where tables live (default: $CALVE_WAREHOUSE, or ./warehouse)", OPTION_TEXT,
      &shared.session.warehouse},
     {"schema", "NAME", "the schema of names that give none (default: main)", OPTION_TEXT, &shared.session.schema},
+    {"catalog", "NAME", "the catalog of names that give none (default: $CALVE_CATALOG, or calve)", OPTION_TEXT,
+     &shared.session.catalog},
     {"threads", "N", "how many threads to use (default: one for each core)", OPTION_COUNT, &shared.session.threads},
     {"memory", "SIZE", "the memory limit, such as 512MB (default: 1GB for each thread)", OPTION_SIZE,
      &shared.session.memory_bytes},

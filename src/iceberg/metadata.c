@@ -249,6 +249,7 @@ void metadata_free(table_metadata *m) {
 calve_status metadata_copy(const table_metadata *m, table_metadata **out, calve_error *err) {
     TRY(metadata_take_document(json_copy(m->state->document), m->file, out, err));
     (*out)->state->changed = m->state->changed;
+    (*out)->catalog = m->catalog;
     return CALVE_OK;
 }
 

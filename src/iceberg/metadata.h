@@ -65,7 +65,8 @@ typedef struct {
 } metadata_entries;
 
 typedef struct {
-    const char *file; /* where it was last read from or written to; NULL for a new table */
+    const char *file;    /* where it was last read from or written to; NULL for a new table */
+    const char *catalog; /* for whoever loaded it to say which mounted catalog has the table; borrowed */
     int format_version;
     const char *uuid, *location;
     int64_t last_sequence_number, last_updated_ms;

@@ -1,5 +1,6 @@
 /* alter_session.c: the settings of a session. */
 #include "column/mask.h"
+#include "column/terms.h"
 #include "session/state.h"
 
 #include <ctype.h>
@@ -80,8 +81,20 @@ static calve_status set_number_scale(session *s, const sql_name *given, calve_er
 }
 
 static calve_status set_schema(session *s, const sql_name *given, calve_error *err) {
-    if (*sql_text(given->at).data != '\'') return session_set_schema(s, given->text, err);
-    return sql_error(given->at, 2421, err, "expected a schema's name, without single quotes");
+    if (*sql_text(given->at).data == '\'')
+        return sql_error(given->at, 2421, err, "expected a schema's name, without single quotes");
+    qualified_name name;
+    TRY(session_qualify(s, &(sql_object){given->at, .schema = given->text}, NULL, &name, err));
+    return session_set_schema(s, name.schema, err);
+}
+
+static calve_status set_catalog(session *s, const sql_name *given, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    sql_object wanted = {given->at, .catalog = given->text};
+    if (*sql_text(given->at).data == '\'') TRY_ALLOC(wanted.catalog = name_stored(span_of(given->text), false, &a));
+    qualified_name name;
+    TRY(session_qualify(s, &wanted, NULL, &name, err));
+    return session_set_schema(s, name.schema, err);
 }
 
 static calve_status check_inert(const sql_setting *setting, calve_error *err) {
@@ -101,6 +114,7 @@ static calve_status set_one(session *s, const sql_setting *setting, calve_error 
     const char *name = setting->name.text;
     const sql_name *given = &setting->value;
     if (strcmp(name, "current_schema") == 0) return set_schema(s, given, err);
+    if (strcmp(name, "default_catalog") == 0) return set_catalog(s, given, err);
     if (strcmp(name, "nls_date_format") == 0) return set_mask(s, given, &s->settings.date_mask, err);
     if (strcmp(name, "nls_timestamp_format") == 0) return set_mask(s, given, &s->settings.timestamp_mask, err);
     if (strcmp(name, "nls_timestamp_tz_format") == 0) return set_mask(s, given, &s->settings.timestamp_tz_mask, err);

@@ -48,6 +48,7 @@ static calve_status find_referred(action *p, const sql_create_table *create, con
                                   const field **out, calve_error *err) {
     sql_object name = key->parent;
     if (!name.schema) name.schema = create->name.schema;
+    if (!name.catalog) name.catalog = create->name.catalog;
     table *parent;
     TRY(session_find_table(p->session, &name, &parent, err));
     const schema *columns = &table_view(parent)->schema;

@@ -2,8 +2,6 @@
 #include "column/terms.h"
 #include "session/state.h"
 
-#define OWN_CATALOG "calve"
-
 _Static_assert(NAME_SEQUENCE - NAME_TABLE == NAMESPACE_KIND_COUNT, "the kinds after NAME_TABLE are NAMESPACE_KINDS");
 
 static const char *const SPOKEN[] = {
@@ -15,11 +13,26 @@ const char *name_kind_text(name_kind kind) { return kind == NAME_TABLE ? "TABLE"
 
 calve_status session_qualify(session *s, const sql_object *name, const char *schema_name, qualified_name *out,
                              calve_error *err) {
-    if (name->catalog && strcmp(name->catalog, OWN_CATALOG) != 0)
-        return sql_error(name->at, 2019, err, "there is no catalog %s; the warehouse's own is called " OWN_CATALOG,
-                         name->catalog);
-    *out = (qualified_name){name->schema ? name->schema : schema_name ? schema_name : s->schema, name->name};
-    return CALVE_OK;
+    if (!schema_name) schema_name = s->schema;
+    *out = (qualified_name){name->schema ? name->schema : schema_name, name->name};
+    const char *catalog_name = name->catalog ? name->catalog : schema_catalog(schema_name);
+    if (!catalog_name) return CALVE_OK;
+    calve_status status = warehouse_check_catalog(s->options.warehouse, catalog_name, err);
+    if (status == CALVE_ENOTFOUND) return sql_error(name->at, 2019, err, "%s", err->text);
+    TRY(status);
+    return session_keep_schema(s, out->schema, catalog_name, &out->schema, err);
+}
+
+calve_status session_keep_schema(session *s, const char *schema_name, const char *catalog_name, const char **out,
+                                 calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    TRY_ALLOC(schema_name = schema_within(schema_name, catalog_name, &a));
+    return session_keep_text(s, schema_name, out, err);
+}
+
+sql_object name_in_full(qualified_name name, sql_place at) {
+    const char *catalog_name = schema_catalog(name.schema);
+    return (sql_object){at, name.schema, name.name, catalog_name ? catalog_name : OWN_CATALOG};
 }
 
 static calve_status find_object(transaction *tx, named_object *out, calve_error *err) {

@@ -102,8 +102,14 @@ calve_status sequence_bind(transaction *tx, const char *schema_name, const sql_e
     const sql_function *f = strcmp(last->text, nextval.name) == 0 ? &nextval : &currval;
     if (strcmp(last->text, f->name) != 0) return CALVE_OK;
     qualified_name name = {e->path.count == 3 ? last[-2].text : schema_name, last[-1].text};
-    sequence *q;
-    TRY(sequence_open(tx, name, &q, err));
+    sequence *q = NULL;
+    /* One of the warehouse's own serves the tables of every catalog. */
+    if (schema_catalog(schema_name)) {
+        TRY_ALLOC(name.schema = schema_within(name.schema, schema_catalog(schema_name), a));
+        TRY(sequence_open(tx, name, &q, err));
+        TRY_ALLOC(name.schema = schema_within(name.schema, NULL, a));
+    }
+    if (!q) TRY(sequence_open(tx, name, &q, err));
     if (!q) return refuse_missing(name, e->at, err);
     TRY_ALLOC(*out = bound_new(&(bound){BOUND_CALL, .type = type_integer, .at = e->at, .function = f, .data = q}, a));
     return CALVE_OK;

@@ -15,7 +15,7 @@ calve_status session_keep_text(session *s, const char *text, const char **out, c
 calve_status session_set_schema(session *s, const char *schema_name, calve_error *err) {
     if (text_equal(s->schema, schema_name)) return CALVE_OK;
     SCOPED(arena_free) arena a = {0};
-    const char *shown = name_shown(schema_name, &a);
+    const char *shown = name_shown(schema_alone(schema_name).text, &a);
     TRY_ALLOC(shown);
     TRY(session_keep_text(s, shown, &s->settings.schema, err));
     return session_keep_text(s, schema_name, &s->schema, err);

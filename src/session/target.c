@@ -138,7 +138,7 @@ int target_column_named(const action *p, const sql_expr *e) {
     const char *alias = p->target_from->alias.text;
     qualified_name own = table_name(p->target);
     if (e->path.count > 1 && strcmp(last[-1].text, alias ? alias : own.name) != 0) return -1;
-    if (e->path.count > 2 && (alias || strcmp(last[-2].text, own.schema) != 0)) return -1;
+    if (e->path.count > 2 && (alias || strcmp(last[-2].text, schema_alone(own.schema).text) != 0)) return -1;
     return schema_find(target_columns(p), last->text);
 }
 

@@ -46,9 +46,15 @@ typedef struct {
     const char *definition; /* the others; a view's is for view_parse */
 } named_object;
 
-/* Fills in the schema, with `schema_name` or if that is NULL the session's. Refuses a catalog that is not mounted. */
+/* Fills in the schema and the catalog, from `schema_name` or if that is NULL the session's. Refuses a catalog that is
+ * not mounted. */
 FALLIBLE session_qualify(session *s, const sql_object *name, const char *schema_name, qualified_name *out,
                          calve_error *err);
+/* As schema_within, and lasting as long as the session. */
+FALLIBLE session_keep_schema(session *s, const char *schema_name, const char *catalog_name, const char **out,
+                             calve_error *err);
+/* What session_qualify turns back into this name, whatever the session's defaults are. */
+sql_object name_in_full(qualified_name name, sql_place at);
 FALLIBLE session_find(session *s, qualified_name name, named_object *out, calve_error *err);
 /* Both of those, for what must be a table: ORA-00942 otherwise. */
 FALLIBLE session_find_table(session *s, const sql_object *name, table **out, calve_error *err);

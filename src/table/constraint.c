@@ -22,7 +22,7 @@ static bool read_ids(const json_t *list, int32_t *ids) {
     return json_array_size(list) <= CONSTRAINT_MOST_COLUMNS;
 }
 
-static calve_status read_one(json_t *json, arena *a, constraint *c, calve_error *err) {
+static calve_status read_one(json_t *json, const char *catalog_name, arena *a, constraint *c, calve_error *err) {
     const char *kind = "", *on_delete = ON_DELETE[0], *check = "", *schema_name = "", *name = "";
     json_t *ids = NULL, *parent_ids = NULL;
     int enabled = 1, validated = 0, rely = 0, generated = 0;
@@ -38,7 +38,7 @@ static calve_status read_one(json_t *json, arena *a, constraint *c, calve_error 
         return error_set(err, CALVE_EDATA, "the table property %s%s is damaged", PREFIX, c->name);
     c->kind = (rule_kind)kind_index, c->on_delete = (orphan_rule)orphans;
     c->enabled = enabled, c->validated = validated, c->rely = rely, c->generated_name = generated;
-    c->parent = (qualified_name){arena_strdup(a, schema_name), arena_strdup(a, name)};
+    c->parent = (qualified_name){schema_within(schema_name, catalog_name, a), arena_strdup(a, name)};
     TRY_ALLOC((c->check = arena_strdup(a, check)) && c->parent.schema && c->parent.name);
     return CALVE_OK;
 }
@@ -55,7 +55,7 @@ calve_status constraints_read(const table_metadata *m, arena *a, constraint_list
         constraint *c = ARENA_PUSH(a, out->items, out->count);
         TRY_ALLOC(c && (c->name = arena_strdup(a, p->key + strlen(PREFIX))));
         json_t *json = json_loads(p->value, 0, NULL);
-        calve_status status = read_one(json, a, c, err);
+        calve_status status = read_one(json, m->catalog, a, c, err);
         json_decref(json);
         TRY(status);
     }
@@ -132,8 +132,8 @@ static json_t *write_ids(const int32_t *ids, size_t count) {
 
 calve_status constraint_store(table *t, const constraint *c, calve_error *err) {
     bool foreign = c->kind == RULE_FOREIGN_KEY;
-    json_t *parent = foreign ? json_pack("{s:s, s:s, s:o}", "schema", c->parent.schema, "name", c->parent.name,
-                                         "columns", write_ids(c->parent_ids, c->count))
+    json_t *parent = foreign ? json_pack("{s:s, s:s, s:o}", "schema", schema_alone(c->parent.schema).text, "name",
+                                         c->parent.name, "columns", write_ids(c->parent_ids, c->count))
                              : NULL;
     TRY_ALLOC(parent || !foreign);
     json_t *json =
@@ -147,8 +147,8 @@ calve_status constraint_store(table *t, const constraint *c, calve_error *err) {
     table *other;
     calve_status found = transaction_open_table(table_transaction(t), c->parent, &other, err);
     if (found != CALVE_OK) return found == CALVE_ENOTFOUND && !constraint_is_in_force(c) ? CALVE_OK : found;
-    json = json_pack("{s:s, s:s, s:b}", "schema", table_name(t).schema, "name", table_name(t).name, "in-force",
-                     constraint_is_in_force(c));
+    json = json_pack("{s:s, s:s, s:b}", "schema", schema_alone(table_name(t).schema).text, "name", table_name(t).name,
+                     "in-force", constraint_is_in_force(c));
     return set_property(other, referrer_key(t, c, &a), json, err);
 }
 
@@ -170,6 +170,7 @@ static calve_status add_referrer(table *parent, const property *p, arena *a, ref
     qualified_name name;
     if (!json || json_unpack(json, "{s:s, s:s}", "schema", &name.schema, "name", &name.name) != 0)
         return error_set(err, CALVE_EDATA, "the table property %s is damaged", p->key);
+    TRY_ALLOC(name.schema = schema_within(name.schema, table_view(parent)->catalog, a));
     table *child;
     constraint_list all;
     calve_status found = transaction_open_table(table_transaction(parent), name, &child, err);

@@ -33,7 +33,8 @@ static name_part plain(const char *name) {
 }
 
 const char *layout_default_location(const char *root, qualified_name name, const char *uuid, arena *a) {
-    return arena_printf(a, "file://%s/%s/%s-%s", root, plain(name.schema).text, plain(name.name).text, uuid);
+    return arena_printf(a, "file://%s/%s/%s-%s", root, plain(schema_alone(name.schema).text).text,
+                        plain(name.name).text, uuid);
 }
 
 bool layout_is_own_folder(const char *folder, const char *table_uuid) {

@@ -47,12 +47,6 @@ calve_status transaction_put_object(transaction *tx, const char *kind, qualified
     return CALVE_OK;
 }
 
-static int name_order(const void *left, const void *right) {
-    const qualified_name *a = left, *b = right;
-    int order = strcmp(a->schema, b->schema);
-    return order ? order : strcmp(a->name, b->name);
-}
-
 calve_status transaction_list_objects(transaction *tx, const char *kind, const char *schema_name, arena *a,
                                       name_list *out, calve_error *err) {
     name_list committed;
@@ -66,7 +60,7 @@ calve_status transaction_list_objects(transaction *tx, const char *kind, const c
         bool wanted = !schema_name || strcmp(c->name.schema, schema_name) == 0;
         if (wanted && c->definition && latest_change(tx, kind, c->name) == c) out->items[out->count++] = c->name;
     }
-    qsort(out->items, out->count, sizeof *out->items, name_order);
+    name_list_sort(*out);
     return CALVE_OK;
 }
 

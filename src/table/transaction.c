@@ -8,7 +8,7 @@
 #include "table/retention.h"
 #include "table/state.h"
 
-enum { NAME_LIMIT_BYTES = 255, PIN_ATTEMPTS = 100 };
+enum { PIN_ATTEMPTS = 100 };
 
 calve_status transaction_begin(warehouse *w, transaction **out, calve_error *err) {
     transaction *tx = malloc(sizeof *tx);
@@ -159,7 +159,7 @@ static calve_status check_name_part(const char *part, calve_error *err) {
 }
 
 calve_status transaction_check_name(qualified_name name, calve_error *err) {
-    TRY(check_name_part(name.schema, err));
+    TRY(check_name_part(schema_alone(name.schema).text, err));
     return check_name_part(name.name, err);
 }
 

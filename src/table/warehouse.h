@@ -21,6 +21,14 @@ const char *warehouse_folder(const warehouse *w);
 /* The committed tables of one schema, or of all where it is NULL, in order of schema and name. */
 FALLIBLE warehouse_list_tables(warehouse *w, const char *schema_name, arena *a, name_list *out, calve_error *err);
 
+/* The same for all the schemas of a catalog; NULL is the warehouse's own. */
+FALLIBLE warehouse_list_catalog(warehouse *w, const char *catalog_name, arena *a, name_list *out, calve_error *err);
+
+/* CALVE_ENOTFOUND unless it is OWN_CATALOG or mounted. */
+FALLIBLE warehouse_check_catalog(warehouse *w, const char *catalog_name, calve_error *err);
+/* Makes the files of a table reachable with the credentials that its catalog has or vends for them. */
+FALLIBLE warehouse_reach_table(warehouse *w, qualified_name name, calve_error *err);
+
 /* Where spill files go. The caller creates the folder when it first spills, and unlinks each file as soon as it is
  * open: recovery removes any name that it finds here. */
 const char *warehouse_spill_folder(const warehouse *w);

@@ -115,8 +115,12 @@ static calve_status define_foreign_key(session *s, table *t, const sql_constrain
     table *parent;
     constraint_list theirs;
     sql_object name = d->parent;
-    if (!name.schema) name.schema = table_name(t).schema;
+    const sql_object own = name_in_full(table_name(t), name.at);
+    if (!name.schema) name.schema = own.schema;
+    if (!name.catalog) name.catalog = own.catalog;
     TRY(session_find_table(s, &name, &parent, err));
+    if (strcmp(name.catalog, own.catalog) != 0)
+        return sql_error(name.at, 2021, err, "a foreign key can refer only to a table of the same catalog");
     TRY(constraints_read(table_view(parent), a, &theirs, err));
     TRY(find_ids(parent, d->parent_columns, c->parent_ids, err));
     c->parent = table_name(parent), c->on_delete = rules[d->on_delete];

@@ -24,8 +24,9 @@ calve_status error_log_bind(action *p, const table *target, const sql_log_errors
     if (!syntax) return CALVE_OK;
     sql_object name = syntax->table;
     if (!name.name)
-        name = (sql_object){syntax->at, table_name(target).schema,
-                            arena_printf(&p->arena, ERROR_LOG_PREFIX "%s", table_name(target).name), NULL};
+        name = name_in_full((qualified_name){table_name(target).schema,
+                                             arena_printf(&p->arena, ERROR_LOG_PREFIX "%s", table_name(target).name)},
+                            syntax->at);
     error_log *log = ARENA_NEW(&p->arena, error_log, 1);
     TRY_ALLOC(log && name.name);
     log->source = &table_view(target)->schema;
@@ -177,9 +178,14 @@ static calve_status write_definition(session *s, void *context, calve_error *err
     TRY_ALLOC(log.name || (log.name = arena_printf(call->arena, ERROR_LOG_PREFIX "%s", table_name(t).name)));
     SCOPED(buffer_free) buffer text = {0};
     buffer_text(&text, "CREATE TABLE ");
-    TRY(print_name(owner.name ? owner.name : log.schema ? log.schema : table_name(t).schema, &text, err));
+    TRY(print_name(owner.name   ? owner.name
+                   : log.schema ? log.schema
+                                : schema_alone(table_name(t).schema).text,
+                   &text, err));
     buffer_byte(&text, '.');
     TRY(print_name(log.name, &text, err));
+    buffer_byte(&text, '@');
+    TRY(print_name(log.catalog ? log.catalog : name_in_full(table_name(t), call->at).catalog, &text, err));
     for (size_t i = 0; i < OWN_COLUMNS; i++) buffer_printf(&text, "%s%s %s", i ? ", " : " (", OWN[i].name, OWN[i].type);
     const schema *columns = &table_view(t)->schema;
     for (size_t i = 0; i < columns->count; i++) {

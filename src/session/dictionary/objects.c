@@ -10,7 +10,7 @@ static calve_status check_valid(view_rows *rows, name_kind kind, qualified_name 
     if (1U << kind & ROUTINES) return plsql_routine_is_valid(view_session(rows), name, out, err);
     if (kind != NAME_VIEW) return CALVE_OK;
     sql_source source = {.text = span_of(name.name)};
-    sql_object object = {{.source = &source}, name.schema, name.name, NULL};
+    sql_object object = name_in_full(name, (sql_place){.source = &source});
     schema columns;
     calve_status status = session_describe(view_session(rows), &object, view_arena(rows), &columns, err);
     *out = status == CALVE_OK;

@@ -85,7 +85,7 @@ void view_text(view_rows *rows, const char *column_name, const char *text) {
 }
 
 void view_name(view_rows *rows, const char *column_name, const char *name) {
-    const char *shown = name ? name_shown(name, &rows->arena) : NULL;
+    const char *shown = name ? name_shown(schema_alone(name).text, &rows->arena) : NULL;
     rows->failed |= name && !shown;
     view_text(rows, column_name, shown);
 }

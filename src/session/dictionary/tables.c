@@ -51,7 +51,7 @@ static calve_status find_columns(view_rows *rows, qualified_name name, named_obj
     *out = found->table ? table_view(found->table)->schema : (schema){0};
     if (found->table) return CALVE_OK;
     sql_source source = {.text = span_of(name.name)};
-    sql_object object = {{.source = &source}, name.schema, name.name, NULL};
+    sql_object object = name_in_full(name, (sql_place){.source = &source});
     calve_status status = session_describe(view_session(rows), &object, view_arena(rows), out, err);
     return status == CALVE_ESQL ? CALVE_OK : status;
 }

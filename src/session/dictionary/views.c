@@ -40,23 +40,29 @@ static const view_definition *const definitions[] = {
 
 typedef struct {
     const view_definition *definition;
-    const char *schema; /* NULL for all */
+    const char *schema;  /* NULL for all */
+    const char *catalog; /* NULL for the warehouse's own */
 } opened_view;
 
-static calve_status list_names(view_rows *rows, name_kind kind, name_list *out, calve_error *err) {
+static calve_status list_names(view_rows *rows, const opened_view *view, name_kind kind, name_list *out,
+                               calve_error *err) {
     session *s = view_session(rows);
     transaction *tx;
+    if (kind == NAME_TABLE && !view->schema)
+        return warehouse_list_catalog(session_warehouse(s), view->catalog, view_arena(rows), out, err);
     if (kind == NAME_TABLE)
         return warehouse_list_tables(session_warehouse(s), view_schema_wanted(rows), view_arena(rows), out, err);
     TRY(session_transaction(s, &tx, err));
     return transaction_list_objects(tx, name_kind_text(kind), view_schema_wanted(rows), view_arena(rows), out, err);
 }
 
-static calve_status visit_kind(view_rows *rows, const view_definition *d, name_kind kind, calve_error *err) {
+static calve_status visit_kind(view_rows *rows, const opened_view *view, name_kind kind, calve_error *err) {
+    const view_definition *d = view->definition;
     name_list names;
-    TRY(list_names(rows, kind, &names, err));
+    TRY(list_names(rows, view, kind, &names, err));
     for (size_t i = 0; i < names.count; i++) {
-        const char *owner = name_shown(names.items[i].schema, view_arena(rows));
+        if (!text_equal(schema_catalog(names.items[i].schema), view->catalog)) continue;
+        const char *owner = name_shown(schema_alone(names.items[i].schema).text, view_arena(rows));
         const char *name = name_shown(names.items[i].name, view_arena(rows));
         TRY_ALLOC(owner && name);
         TRY(progress_check(session_progress(view_session(rows)), err));
@@ -71,7 +77,7 @@ static calve_status gather(view_rows *rows, const void *context, calve_error *er
     view_want_schema(rows, view->schema);
     if (view->definition->fill) return view->definition->fill(rows, err);
     for (name_kind kind = NAME_TABLE; kind <= NAME_SEQUENCE; kind++)
-        if (view->definition->kinds & 1U << kind) TRY(visit_kind(rows, view->definition, kind, err));
+        if (view->definition->kinds & 1U << kind) TRY(visit_kind(rows, view, kind, err));
     return CALVE_OK;
 }
 
@@ -93,7 +99,10 @@ calve_status dictionary_view(session *s, const sql_object *name, arena *a, relat
     TRY_ALLOC(view);
     TRY(schema_parse(d->columns, a, &columns, err));
     view->definition = d;
-    if (own_schema && !d->keeps_owner) view->schema = session_schema(s);
+    qualified_name own;
+    TRY(session_qualify(s, &(sql_object){name->at, .catalog = name->catalog}, NULL, &own, err));
+    view->catalog = schema_catalog(own.schema);
+    if (own_schema && !d->keeps_owner) view->schema = own.schema;
     if (view->schema && !d->shows_owner) columns.fields++, columns.count--;
     TRY_ALLOC(*out = view_relation(s, name->name, columns, gather, view, a));
     return CALVE_OK;

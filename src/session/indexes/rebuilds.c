@@ -65,7 +65,8 @@ static calve_status mark_usable(session *s, void *context, calve_error *err) {
     const rebuilt_parts *r = context;
     SCOPED(subject_end) subject x = {.session = s};
     workspace space = session_workspace(s);
-    TRY(subject_find(&x, &(sql_object){.schema = r->index.schema, .name = r->index.name}, true, err));
+    const sql_object index = name_in_full(r->index, (sql_place){0});
+    TRY(subject_find(&x, &index, true, err));
     if (!x.index) return CALVE_OK;
     for (size_t i = 0; i < r->names.count; i++) TRY(subject_mark_part(&x, r->names.items[i], true, err));
     TRY(table_rely_on_rows(x.table, err));

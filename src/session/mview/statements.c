@@ -10,7 +10,7 @@ static calve_status create_table_of(session *s, const sql_mview *v, qualified_na
     TRY(action_query(p, v->table.query, &p->query, err));
     TRY_ALLOC(*columns = mview_column_names(p->query, a));
     sql_create_table create = v->table;
-    create.name.schema = name.schema, create.without_rows = true;
+    create.name = name_in_full(name, create.name.at), create.without_rows = true;
     return run_create_table(s, &create, &(uint64_t){0}, err);
 }
 

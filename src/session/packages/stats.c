@@ -32,9 +32,23 @@ static bool read_name(value v, arena *a, const char **out) {
     return (*out = name_stored(in_quotes ? (span){v.bytes.data + 1, v.bytes.size - 2} : v.bytes, in_quotes, a)) != NULL;
 }
 
+/* OWNNAME and TABNAME, of which the last that is given may end in @catalog. */
+static calve_status read_names(const package_call *call, value owner, value name, qualified_name *out,
+                               calve_error *err) {
+    sql_object given = {call->at, .schema = NULL};
+    value *last = name.null ? &owner : &name;
+    const char *sign = last->null ? NULL : memrchr(last->bytes.data, '@', last->bytes.size);
+    if (sign && !memchr(sign, '"', last->bytes.size - (size_t)(sign - last->bytes.data))) {
+        size_t before = (size_t)(sign - last->bytes.data);
+        TRY_ALLOC(given.catalog = name_stored((span){sign + 1, last->bytes.size - before - 1}, false, call->arena));
+        last->bytes.size = before;
+    }
+    TRY_ALLOC(read_name(owner, call->arena, &given.schema) && read_name(name, call->arena, &given.name));
+    return session_qualify(call->session, &given, NULL, out, err);
+}
+
 static calve_status read_table_name(const package_call *call, qualified_name *out, calve_error *err) {
-    *out = (qualified_name){session_schema(call->session), NULL};
-    TRY_ALLOC(read_name(call->args[0], call->arena, &out->schema) && read_name(call->args[1], call->arena, &out->name));
+    TRY(read_names(call, call->args[0], call->args[1], out, err));
     return out->name ? CALVE_OK : REFUSE(ORA_BAD_ARGUMENT, "TABNAME must name a table");
 }
 
@@ -93,15 +107,15 @@ static calve_status gather_table(package_call *call, calve_error *err) {
 
 static calve_status gather_schema(package_call *call, calve_error *err) {
     enum { GRANULARITY = 5, STATTAB = 7, OPTIONS = 9 };
-    request r = {.name.schema = session_schema(call->session), .of_schema = true};
-    TRY_ALLOC(read_name(call->args[0], call->arena, &r.name.schema));
+    request r = {.of_schema = true};
+    TRY(read_names(call, call->args[0], (value){.null = true}, &r.name, err));
     TRY(read_granularity(call->args[GRANULARITY], &r.gather, err));
     TRY(refuse_stattab(call->args[STATTAB], err));
     TRY(check_options(call->args[OPTIONS], err));
     name_list tables;
     TRY(warehouse_list_tables(session_warehouse(call->session), r.name.schema, call->arena, &tables, err));
     if (!tables.count && !call->args[0].null && !text_equal(r.name.schema, session_schema(call->session)))
-        return REFUSE(ORA_NO_SUCH_OBJECT, "the schema %s has no tables", r.name.schema);
+        return REFUSE(ORA_NO_SUCH_OBJECT, "the schema %s has no tables", schema_alone(r.name.schema).text);
     for (size_t i = 0; i < tables.count; i++) {
         r.name = tables.items[i];
         TRY(session_define(call->session, carry_out, &r, err));

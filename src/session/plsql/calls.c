@@ -55,9 +55,15 @@ calve_status pl_find_routines(const pl_compiler *c, sql_names path, const char *
     if (outer && package_exists(outer))
         return sql_error(path.items[0].at, 3001, err, "%.*s is not supported", SPAN_ARGS(pl_path_text(path)));
 
-    if (outer || !schema_name) schema_name = outer ? outer : session_schema(c->machine->session);
+    session *s = c->machine->session;
+    qualified_name stored;
+    TRY(session_qualify(s, &(sql_object){path.items[0].at, outer, name, NULL}, schema_name, &stored, err));
     TRY_ALLOC(out->items = ARENA_NEW(c->arena, const pl_callee *, 1));
-    TRY(pl_find_stored(c->machine, (qualified_name){schema_name, name}, c->program, out->items, err));
+    TRY(pl_find_stored(c->machine, stored, c->program, out->items, err));
+    if (!out->items[0] && schema_catalog(stored.schema)) { /* the warehouse's own routines serve every catalog */
+        TRY(session_keep_schema(s, stored.schema, NULL, &stored.schema, err));
+        TRY(pl_find_stored(c->machine, stored, c->program, out->items, err));
+    }
     out->count = out->items[0] != NULL;
     return CALVE_OK;
 }

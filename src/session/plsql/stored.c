@@ -50,7 +50,7 @@ static calve_status compile_text(pl_machine *m, pl_program *p, calve_error *err)
 static calve_status compile(pl_machine *m, qualified_name name, const char *text, pl_program *p, calve_error *err) {
     arena *a = &p->arena;
     const char *callers = session_schema(m->session), *kept = arena_strdup(a, text);
-    const char *shown_schema = name_shown(name.schema, a), *shown = name_shown(name.name, a);
+    const char *shown_schema = name_shown(schema_alone(name.schema).text, a), *shown = name_shown(name.name, a);
     p->name = (qualified_name){arena_strdup(a, name.schema), arena_strdup(a, name.name)};
     TRY_ALLOC(kept && shown_schema && shown && p->name.schema && p->name.name);
     p->source.text = span_of(kept);
