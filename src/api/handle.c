@@ -90,11 +90,14 @@ calve_progress calve_get_progress(const calve_session *session) {
 }
 
 void call_begin(calve_session *session) {
+    session->outer_access = access_enter(warehouse_access(session->warehouse));
+    access_refresh(access_current());
     arena_reset(&session->results);
     progress_restart(&session->progress, 0);
 }
 
 calve_status call_end(calve_session *session, calve_status status) {
+    access_enter(session->outer_access);
     if (status == CALVE_ECANCELED) session->progress.canceled = false;
     return status;
 }

@@ -3,6 +3,7 @@
 
 #include "base/budget.h"
 #include "base/progress.h"
+#include "storage/access.h"
 #include "table/warehouse.h"
 
 struct calve_session {
@@ -10,8 +11,9 @@ struct calve_session {
     const char *schema;
     budget budget;
     progress progress;
-    arena arena;   /* for the session's life */
-    arena results; /* of the latest call */
+    storage_access *outer_access; /* that the thread was in when the running call began */
+    arena arena;                  /* for the session's life */
+    arena results;                /* of the latest call */
 };
 
 /* Every call is framed by these two. The second uses up a cancellation that has been served. */

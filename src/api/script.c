@@ -22,7 +22,9 @@ calve_status calve_script_open(calve_session *owner, const calve_script_options 
 }
 
 void calve_script_close(calve_script *s) {
-    if (s) runner_close(&s->runner);
+    if (!s) return;
+    WITH_ACCESS(warehouse_access(s->owner->warehouse));
+    runner_close(&s->runner);
     free(s);
 }
 

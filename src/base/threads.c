@@ -34,9 +34,19 @@ size_t machine_memory_bytes(void) {
     return MIN((size_t)limit, (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE));
 }
 
+static _Thread_local void *inherited;
+
+void *threads_heritage(void) { return inherited; }
+
+void *threads_swap_heritage(void *heritage) {
+    void *before = inherited;
+    inherited = heritage;
+    return before;
+}
+
 typedef struct {
     thread_task task;
-    void *context;
+    void *context, *heritage;
     size_t count;
     atomic_size_t next;
     atomic_bool failed;
@@ -53,6 +63,7 @@ typedef struct {
 static void *work(void *argument) {
     member *m = argument;
     team *t = m->team;
+    inherited = t->heritage;
     while (!atomic_load(&t->failed)) {
         size_t index = atomic_fetch_add(&t->next, 1);
         if (index >= t->count) break;
@@ -66,7 +77,7 @@ static void *work(void *argument) {
 calve_status threads_for(unsigned threads, size_t count, thread_task task, void *context, calve_error *err) {
     if (count == 0) return CALVE_OK;
     size_t wanted = CLAMP(threads, 1, count);
-    team t = {.task = task, .context = context, .count = count};
+    team t = {.task = task, .context = context, .heritage = inherited, .count = count};
     member *members = calloc(wanted, sizeof *members);
     TRY_ALLOC(members);
     for (unsigned i = 0; i < wanted; i++) members[i] = (member){.team = &t, .number = i, .failed_index = SIZE_MAX};

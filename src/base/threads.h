@@ -15,6 +15,10 @@ size_t machine_memory_bytes(void);
 typedef calve_status (*thread_task)(void *context, unsigned worker, size_t index, calve_error *err);
 FALLIBLE threads_for(unsigned threads, size_t count, thread_task task, void *context, calve_error *err);
 
+/* One pointer for each thread, which the threads of threads_for inherit from their caller. See storage/access.h. */
+void *threads_heritage(void);
+void *threads_swap_heritage(void *heritage);
+
 static inline void threads_unlock(pthread_mutex_t **held) { pthread_mutex_unlock(*held); }
 
 /* Holds a mutex until the end of the scope. */

@@ -50,7 +50,7 @@ calve_status storage_stat(const char *location, file_info *out, calve_error *err
     return CALVE_OK;
 }
 
-static void close_fd(const int *fd) {
+void storage_close_fd(const int *fd) {
     if (*fd >= 0) close(*fd);
 }
 
@@ -70,7 +70,7 @@ static calve_status file_of(int *fd, const char *location, file **out, calve_err
 calve_status file_open(const char *location, file **out, calve_error *err) {
     const char *path;
     TRY(storage_local_path(location, &path, err));
-    SCOPED(close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    SCOPED(storage_close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
     return file_of(&fd, location, out, err);
 }
 
@@ -140,7 +140,7 @@ static path_text parent_of(const char *path) {
 }
 
 static calve_status sync_path(const char *path, int (*sync)(int), calve_error *err) {
-    SCOPED(close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    SCOPED(storage_close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
     return fd < 0 || sync(fd) ? error_from_errno(err, "syncing %s", path) : CALVE_OK;
 }
 
@@ -157,7 +157,7 @@ calve_status storage_make_folder(const char *location, calve_error *err) {
     return sync_path(parent.text, fsync, err);
 }
 
-static bool write_at(int fd, uint64_t offset, span bytes) {
+bool storage_write_fd(int fd, uint64_t offset, span bytes) {
     for (size_t done = 0; done < bytes.size;) {
         ssize_t put = pwrite(fd, bytes.data + done, bytes.size - done, (off_t)(offset + done));
         if (put < 0 && errno != EINTR) return false;
@@ -170,12 +170,12 @@ calve_status storage_write(const char *location, uint64_t offset, span bytes, ca
     const char *path;
     TRY(storage_local_path(location, &path, err));
     int flags = O_WRONLY | O_CLOEXEC | (offset ? 0 : O_CREAT | O_EXCL);
-    SCOPED(close_fd) int fd = open(path, flags, 0666);
+    SCOPED(storage_close_fd) int fd = open(path, flags, 0666);
     if (fd < 0 && errno == ENOENT && offset == 0) {
         TRY(storage_make_folder(parent_of(path).text, err));
         fd = open(path, flags, 0666);
     }
-    if (fd < 0 || !write_at(fd, offset, bytes)) return error_from_errno(err, "writing %s", path);
+    if (fd < 0 || !storage_write_fd(fd, offset, bytes)) return error_from_errno(err, "writing %s", path);
     /* Only a hint: a failure shows in storage_sync. The last page may yet be appended to, so it is left. */
     uint64_t first = offset & ~(4 * KIB - 1), end = (offset + bytes.size) & ~(4 * KIB - 1);
     if (end - first >= 64 * KIB) sync_file_range(fd, (off_t)first, (off_t)(end - first), SYNC_FILE_RANGE_WRITE);
@@ -230,7 +230,7 @@ calve_status storage_scratch_file(const char *folder, int *fd, calve_error *err)
 }
 
 calve_status file_spool(int from, const char *name, const char *folder, progress *p, file **out, calve_error *err) {
-    SCOPED(close_fd) int fd = -1;
+    SCOPED(storage_close_fd) int fd = -1;
     SCOPED(buffer_free) buffer bytes = {0};
     char *block = buffer_room(&bytes, MIB);
     TRY_ALLOC(block);
@@ -243,7 +243,7 @@ calve_status file_spool(int from, const char *name, const char *folder, progress
         if (got == 0) break;
         if (got < 0 && (errno == EINTR || errno == EAGAIN)) continue;
         if (got < 0) return error_from_errno(err, "reading %s", name);
-        if (!write_at(fd, size, (span){block, (size_t)got}))
+        if (!storage_write_fd(fd, size, (span){block, (size_t)got}))
             return error_from_errno(err, "copying %s to %s", name, folder);
         size += (uint64_t)got;
         p->bytes_read += (uint64_t)got;

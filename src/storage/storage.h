@@ -52,6 +52,10 @@ FALLIBLE storage_sync(const char *const *locations, size_t count, calve_error *e
 /* Creates a folder and its parents, durably. */
 FALLIBLE storage_make_folder(const char *location, calve_error *err);
 
+/* For local descriptors. The first passes over -1, and the second leaves its cause in errno. */
+void storage_close_fd(const int *fd);
+MUST_USE bool storage_write_fd(int fd, uint64_t offset, span bytes);
+
 /* A new file in this local folder that has no name, so it vanishes with its descriptor. */
 FALLIBLE storage_scratch_file(const char *folder, int *fd, calve_error *err);
 /* A new folder inside this local one, for a library that names its own scratch files. It is in use until `fd` is closed

@@ -13,6 +13,7 @@
 struct warehouse {
     arena memory;
     const char *root, *spill;
+    struct storage_access *access;
     catalog *catalog;
     check_binder bind_check;
     const atomic_bool *canceled;

@@ -1,3 +1,4 @@
+#include "storage/access.h"
 #include "storage/storage.h"
 #include "table/layout.h"
 #include "table/sequence.h"
@@ -13,6 +14,7 @@ static calve_status open_in(warehouse *w, const char *folder, const atomic_bool 
     TRY(layout_resolve(path, &w->memory, &w->root, &missing, err));
     TRY_ALLOC(w->spill = arena_printf(&w->memory, "%s/.spill", w->root));
     w->canceled = canceled;
+    TRY(access_new(w->root, w->spill, canceled, &w->access, err));
     return catalog_open(w->root, canceled, &w->catalog, err);
 }
 
@@ -32,11 +34,13 @@ void warehouse_close(warehouse *w) {
     if (!w) return;
     sequences_close(w);
     catalog_close(w->catalog);
+    access_free(w->access);
     arena_free(&w->memory);
     free(w);
 }
 
 const char *warehouse_folder(const warehouse *w) { return w->root; }
+storage_access *warehouse_access(const warehouse *w) { return w->access; }
 const char *warehouse_spill_folder(const warehouse *w) { return w->spill; }
 
 calve_status warehouse_list_tables(warehouse *w, const char *schema_name, arena *a, name_list *out, calve_error *err) {

@@ -18,6 +18,9 @@ void warehouse_close(warehouse *w); /* after its transactions; takes NULL */
 /* Absolute, with no symbolic link in it. */
 const char *warehouse_folder(const warehouse *w);
 
+/* Its way into object storage. A thread that works for the warehouse must be in it: see storage/access.h. */
+struct storage_access *warehouse_access(const warehouse *w);
+
 /* The committed tables of one schema, or of all where it is NULL, in order of schema and name. */
 FALLIBLE warehouse_list_tables(warehouse *w, const char *schema_name, arena *a, name_list *out, calve_error *err);
 

@@ -71,6 +71,7 @@ static void call(__typeof__(sink) *body, duckdb_function_info info, duckdb_data_
     if (libduck.data_chunk_get_size(chunk) == 0) return;
     duck_instance *in = libduck.scalar_function_get_extra_info(info);
     duck_handoff(in);
+    WITH_ACCESS(in->run.access);
     duck_lane *lane = lane_of_this_thread(in);
     calve_error err;
     if ((lane ? body(&in->run, lane, chunk, output, &err) : error_no_memory(&err)) != CALVE_OK)

@@ -97,6 +97,7 @@ static calve_status begin(duck_cursor *c, const duck_run *run, const char *sql, 
     TRY(borrow_instance(c->owner, &c->instance, err));
     duck_instance *in = c->instance;
     in->run = *run;
+    in->run.access = access_current();
     TRY(set_limits(c->owner, in, err));
     TRY(duck_scans_begin(in, &c->memory, err));
     TRY(duck_calls_begin(in, err));

@@ -5,6 +5,7 @@
 #include "base/threads.h"
 #include "query/duck/duck.h"
 #include "query/duck/library.h"
+#include "storage/access.h"
 
 typedef struct duck_scan duck_scan;
 typedef struct duck_lane duck_lane;
@@ -16,6 +17,7 @@ typedef struct {
     duck_lane *lanes; /* under the instance's lock */
     duck_receiver receive;
     void *receive_context;
+    storage_access *access; /* of the thread that began it */
 } duck_run;
 
 typedef struct {

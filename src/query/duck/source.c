@@ -90,6 +90,7 @@ static void on_local_init(duckdb_init_info info) {
     duck_scan *scan = libduck.init_get_bind_data(info);
     calve_error err;
     duck_handoff(in);
+    WITH_ACCESS(in->run.access);
     if (start_reader(scan, info, &err) != CALVE_OK) libduck.init_set_error(info, duck_failure_pack(&err).text);
     duck_handoff(in);
 }
@@ -131,6 +132,7 @@ static void on_scan(duckdb_function_info info, duckdb_data_chunk chunk) {
     duck_instance *in = libduck.function_get_extra_info(info);
     calve_error err;
     duck_handoff(in);
+    WITH_ACCESS(in->run.access);
     if (give(libduck.function_get_local_init_data(info), chunk, &err) != CALVE_OK)
         libduck.function_set_error(info, duck_failure_pack(&err).text);
     duck_handoff(in);
