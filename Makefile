@@ -4,6 +4,7 @@ CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
 DEMO = build/demo
 FUZZ_SECONDS = 30
 
+.PHONY: seaweedfs
 .PHONY: all demo test test-slow test-asan test-tsan asan fuzz lint bench bench-sql bench-partitions bench-spatial clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
@@ -31,7 +32,7 @@ test: all .venv/test.done
 	ctest --test-dir build --parallel $$(nproc) --output-on-failure
 	.venv/bin/pytest -n auto $(PYTEST_FLAGS)
 
-test-slow: all .venv/test.done .venv/spark.done build/jars/done
+test-slow: all .venv/test.done .venv/spark.done build/jars/done seaweedfs
 	@scripts/install-packages postgis
 	.venv/bin/pytest -n auto --dist loadgroup -m slow $(PYTEST_FLAGS)
 
@@ -92,6 +93,11 @@ build/jars/done: requirements/jars.txt
 	rm -rf $(@D)
 	xargs -I{} mvn --quiet --batch-mode dependency:copy -Dartifact={} -DoutputDirectory=$(@D) < $<
 	@touch $@
+
+# From conda-forge. Without micromamba, the tests that need it are skipped.
+seaweedfs:
+	@test -x build/seaweedfs/bin/weed || ! command -v micromamba >/dev/null || \
+	    micromamba create --quiet --yes --prefix $(CURDIR)/build/seaweedfs --override-channels --channel conda-forge seaweedfs=4.18
 
 clean:
 	rm -rf build build-asan build-tsan

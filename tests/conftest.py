@@ -6,12 +6,14 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import readers  # noqa: E402
+from support import readers, servers  # noqa: E402
 from support.faults import Faults, build_shim  # noqa: E402
+from support.proxy import Proxy  # noqa: E402
 from support.warehouse import Warehouse  # noqa: E402
 
 # Arrow's and NumPy's thread pools only compete with the other test processes.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+servers.isolate_from_aws()
 
 USES_SPARK = [pytest.mark.slow, pytest.mark.xdist_group("spark")]  # one group, so that one JVM starts
 
@@ -75,3 +77,37 @@ def spark(tmp_path_factory):
 def reader(request):
     """Each independent engine in turn."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def moto():
+    with servers.moto() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def seaweedfs(tmp_path_factory):
+    if not servers.WEED.exists():
+        pytest.skip("SeaweedFS is not installed; `make test-slow` installs it with micromamba")
+    with servers.seaweedfs(tmp_path_factory.mktemp("seaweedfs")) as server:
+        yield server
+
+
+@pytest.fixture
+def store(request):
+    """moto, or the server that an indirect parameter names: see support/stores.py."""
+    return request.getfixturevalue(getattr(request, "param", "moto"))
+
+
+@pytest.fixture
+def proxy(store):
+    with Proxy(store.url) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(store, proxy, monkeypatch):
+    """An empty bucket. The AWS variables lead every command to it, through `proxy`."""
+    for name, value in store.env(proxy.url).items():
+        monkeypatch.setenv(name, value)
+    return store.new_bucket()
