@@ -239,6 +239,46 @@ typedef struct {
 calve_status calve_export(calve_session *session, const calve_export_options *options, calve_export_report *out,
                           calve_error *err);
 
+/* Maintenance. No row changes, and other writers can go on meanwhile. */
+
+typedef struct {
+    /* The steps to run; all of them if none is set. Setting one of a step's other options asks for that step too. */
+    bool compact, merge_manifests, expire_snapshots, sweep_orphans;
+    bool recluster; /* compacts every file, not just the small ones */
+    size_t target_file_bytes;
+    unsigned keep_snapshots;
+    const char *expire_older_than, *orphans_older_than; /* such as "30m", "12h" or "7d" */
+    bool dry_run;
+} calve_maintain_options;
+
+typedef struct {
+    const char *table;
+    uint64_t files_compacted, bytes_compacted;
+    uint64_t files_written, bytes_written, rows_written; /* 0 in a dry run */
+    uint64_t manifests_merged, snapshots_expired, files_expired, orphans_removed, orphan_bytes;
+    double seconds;
+} calve_maintain_report;
+
+/* Each step commits by itself, so after a failure the report holds what the earlier ones did. */
+calve_status calve_maintain(calve_session *session, const char *table_name, const calve_maintain_options *options,
+                            calve_maintain_report *out, calve_error *err);
+
+typedef struct {
+    bool quick; /* reads no row */
+} calve_verify_options;
+
+typedef struct {
+    const char *table;
+    uint64_t rows, files, delete_files, bytes, manifests, snapshots, sidecars;
+    uint64_t problems_found;
+    const char *const *problems; /* at most 100 of them */
+    size_t nproblems;
+} calve_verify_report;
+
+/* Checks a table against its metadata. Finding problems is no failure. */
+calve_status calve_verify(calve_session *session, const char *table_name, const calve_verify_options *options,
+                          calve_verify_report *out, calve_error *err);
+
 /* Recovery: finishes or undoes the work of writers that died. Every write does this too. */
 
 typedef struct {

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 static const char *const STATE_NAMES[] = {"writing", "abandoned", "committed", "purging", "sent"};
 #define SHARDS_KIND "shards"
@@ -18,6 +19,11 @@ static calve_status state_named(const char *name, ledger_state *out, calve_error
         if (strcmp(name, STATE_NAMES[*out]) == 0) return CALVE_OK;
     return error_set(err, CALVE_EIO, "the ledger has an entry in the unknown state %s",
                      error_quote(span_of(name)).text);
+}
+
+static int64_t read_time(const char *text) {
+    struct tm utc = {0};
+    return strptime(text, "%F %T", &utc) ? (int64_t)timegm(&utc) * 1000000 : 0;
 }
 
 calve_status ledger_read(catalog *c, const char *transaction_id, arena *a, ledger_entries *out, calve_error *err) {
@@ -36,7 +42,7 @@ calve_status ledger_read(catalog *c, const char *transaction_id, arena *a, ledge
                             .folder = row[FOLDER],
                             .own_levels = (int)strtol(row[OWN_LEVELS], NULL, 10),
                             .files = row[FILES],
-                            .started = row[STARTED]};
+                            .started_us = read_time(row[STARTED])};
         TRY(state_named(row[STATE], &e->state, err));
         if (rows.items[i].count <= INTENT) continue;
         e->kind = row[KIND] && strcmp(row[KIND], SHARDS_KIND) == 0 ? LEDGER_SHARDS : LEDGER_TABLE;

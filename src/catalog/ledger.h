@@ -31,7 +31,7 @@ typedef struct {
     ledger_kind kind;
     const char *catalog; /* the mounted catalog that has the table, or NULL */
     const char *intent;  /* or NULL: what it takes to settle the entry, in its writer's own terms, and no secret */
-    const char *started; /* UTC, as YYYY-MM-DD HH:MM:SS; only read */
+    int64_t started_us;  /* only read */
 } ledger_entry;
 
 static inline bool ledger_has_landed(const ledger_entry *e) {

@@ -49,6 +49,14 @@ calve_status locks_take(lock_set *locks, const char *folder, lock_key key, bool 
     return try_lock(locks, folder, key, F_WRLCK, taken, err);
 }
 
+calve_status locks_are_held(lock_set *locks, const char *folder, lock_key key, bool *held, calve_error *err) {
+    TRY(open_file(locks, folder, false, err));
+    struct flock range = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = key.offset, .l_len = 1};
+    if (locks->fd >= 0 && fcntl(locks->fd, F_OFD_GETLK, &range)) return error_from_errno(err, "locking in %s", folder);
+    *held = locks->fd >= 0 && range.l_type != F_UNLCK;
+    return CALVE_OK;
+}
+
 void locks_release(lock_set *locks) {
     if (locks->fd >= 0) close(locks->fd);
     *locks = NO_LOCKS;

@@ -25,5 +25,8 @@ FALLIBLE locks_create(const char *folder, calve_error *err);
 FALLIBLE locks_share(lock_set *locks, const char *folder, lock_key key, bool *taken, calve_error *err);
 FALLIBLE locks_take(lock_set *locks, const char *folder, lock_key key, bool *taken, calve_error *err);
 
+/* Whether a holder other than this set has the lock, in either way. Takes nothing. */
+FALLIBLE locks_are_held(lock_set *locks, const char *folder, lock_key key, bool *held, calve_error *err);
+
 /* Lets go of them all. */
 void locks_release(lock_set *locks);

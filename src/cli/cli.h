@@ -46,6 +46,7 @@ typedef struct {
 } command;
 
 extern const command load_command, export_command, inspect_command, recover_command, run_command, sql_command;
+extern const command maintain_command, verify_command;
 
 /* calve inspect --map */
 calve_status map_show(calve_session *session, const invocation *call, calve_error *err);

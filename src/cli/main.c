@@ -5,8 +5,9 @@
 #include <signal.h>
 #include <string.h>
 
-static const command *const COMMANDS[] = {&load_command,    &run_command,     &sql_command, &export_command,
-                                          &inspect_command, &recover_command, NULL};
+static const command *const COMMANDS[] = {&load_command,     &run_command,     &sql_command,
+                                          &export_command,   &inspect_command, &verify_command,
+                                          &maintain_command, &recover_command, NULL};
 
 static const struct {
     int status;

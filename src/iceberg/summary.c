@@ -15,6 +15,8 @@ static const struct {
     [TALLY_EQUALITY_DELETES] = {"added-equality-deletes", "removed-equality-deletes", "total-equality-deletes"},
 };
 
+const char *tally_total_key(tally_kind kind) { return keys[kind].total; }
+
 void tally_file(tally *t, const data_file *f) {
     static const tally_kind rows_of[] = {TALLY_RECORDS, TALLY_POSITION_DELETES, TALLY_EQUALITY_DELETES};
     t->counts[f->content == CONTENT_DATA ? TALLY_DATA_FILES : TALLY_DELETE_FILES]++;

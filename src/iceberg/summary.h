@@ -18,6 +18,8 @@ typedef struct {
 } tally;
 
 void tally_file(tally *t, const data_file *f);
+/* Such as "total-records". */
+const char *tally_total_key(tally_kind kind);
 
 /* A total that the parent, which may be NULL, does not state is left out. False when memory runs out. */
 MUST_USE bool summary_build(const snapshot_change *change, const tally *added, const tally *removed,

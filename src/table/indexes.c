@@ -49,21 +49,25 @@ static void building_end(building *b) {
     arena_free(&b->arena);
 }
 
-/* A file whose partition is not plain from its metadata is indexed. */
-static calve_status is_wanted(building *b, const index_definition *d, const data_file *f, bool *out, calve_error *err) {
-    const table_metadata *m = table_view(b->table);
+bool index_covers_file(const index_definition *d, const table_metadata *m, const placer *p, const data_file *f,
+                       arena *a, bool *out) {
     const field *fields[INDEX_MOST_COLUMNS];
     *out = d->usable && index_fields(d, &m->schema, fields); /* another engine may have dropped a column */
-    if (!*out || !d->nunusable || !scheme_is_in(m)) return CALVE_OK;
-    if (!b->placer) {
+    int32_t number = *out && d->nunusable && p ? place_file(p, m, f).part : PLACE_UNKNOWN;
+    scheme_part part;
+    if (number < 0) return true;
+    if (!scheme_part_at(placer_scheme(p), number, a, &part)) return false;
+    *out = index_part_is_usable(d, part.name);
+    return true;
+}
+
+static calve_status is_wanted(building *b, const index_definition *d, const data_file *f, bool *out, calve_error *err) {
+    const table_metadata *m = table_view(b->table);
+    if (!b->placer && d->nunusable && scheme_is_in(m)) {
         TRY(scheme_read(m, &b->arena, &b->scheme, err));
         TRY_ALLOC(b->placer = placer_new(&b->scheme, &b->arena));
     }
-    int32_t number = place_file(b->placer, m, f).part;
-    scheme_part part;
-    if (number < 0) return CALVE_OK;
-    TRY_ALLOC(scheme_part_at(&b->scheme, number, &b->arena, &part));
-    *out = index_part_is_usable(d, part.name);
+    TRY_ALLOC(index_covers_file(d, m, b->placer, f, &b->arena, out));
     return CALVE_OK;
 }
 

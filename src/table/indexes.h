@@ -16,6 +16,11 @@ bool index_part_is_usable(const index_definition *d, const char *partition);
 /* Edits the definition only. False when memory runs out. */
 MUST_USE bool index_set_part_usable(index_definition *d, const char *partition, bool usable, arena *a);
 
+/* Whether the file, which has its statistics, is to have a sidecar of the index: it is if its partition is not plain
+ * from its metadata. `p` is NULL without named partitions. False when memory runs out. */
+MUST_USE bool index_covers_file(const index_definition *d, const table_metadata *m, const placer *p, const data_file *f,
+                                arena *a, bool *out);
+
 typedef enum { SIDECARS_ALL, SIDECARS_MISSING } sidecar_choice;
 
 /* Writes and syncs the sidecars of these files, on all threads, for those of the indexes that are usable there. */

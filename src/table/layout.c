@@ -87,6 +87,20 @@ bool layout_name_carries(const char *name, const char *uuid) {
     return layout_is_uuid(uuid) && memmem(name, strlen(name), uuid, TRANSACTION_PART);
 }
 
+bool layout_is_name_of_table(const char *name, const char *table_uuid) {
+    static const char *const endings[] = {".parquet", ".avro", ".history", STATISTICS_SUFFIX, ".puffin"};
+    const char *first_dot = strchr(name, '.'), *last_dot = strrchr(name, '.');
+    if (!first_dot || first_dot - name < UUID_LENGTH || !layout_is_uuid(table_uuid)) return false;
+    if (strcmp(first_dot, ".metadata.json") == 0) {
+        enum { TABLE_PART = UUID_LENGTH - TRANSACTION_PART };
+        return strncmp(first_dot - TABLE_PART, table_uuid + TRANSACTION_PART, TABLE_PART) == 0;
+    }
+    if (strncmp(name, table_uuid, UUID_LENGTH) != 0 || name[UUID_LENGTH] != '-') return false;
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (strcmp(last_dot, endings[i]) == 0) return true;
+    return layout_is_uuid(last_dot + 1); /* the draft of a sidecar */
+}
+
 const char *layout_within(const char *folder, const char *path) {
     span start = without_end_slashes(folder);
     if (strncmp(path, start.data, start.size) != 0) return NULL;

@@ -32,6 +32,9 @@ bool layout_is_history_file(const table_metadata *m, const char *name, uuid_text
 /* Whether a file's name shows it to belong to the transaction, or the table, of this UUID. */
 bool layout_name_carries(const char *name, const char *uuid);
 
+/* Whether Calve gives such names to the files of this table. */
+bool layout_is_name_of_table(const char *name, const char *table_uuid);
+
 /* Whether a relative path stays within one of the TABLE_FOLDERS. */
 bool layout_is_table_file(const char *relative);
 /* The location relative to the table's, if it is a table file there; else NULL. */

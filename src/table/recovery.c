@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-static char *absolute_folder(const warehouse *w, const ledger_entry *e, arena *a) {
+char *recovery_folder(const warehouse *w, const ledger_entry *e, arena *a) {
     return *e->folder == '/' ? arena_strdup(a, e->folder) : arena_printf(a, "%s/%s", w->root, e->folder);
 }
 
@@ -33,7 +33,7 @@ static bool is_in_use(text_list folders, const char *folder) {
 /* Removes the folders of a table that is not there. `in_use` are those in which others are about to make files. */
 static calve_status prune(const warehouse *w, const ledger_entry *e, text_list in_use, arena *a, calve_error *err) {
     static const char *const inner[] = TABLE_FOLDERS;
-    char *folder = absolute_folder(w, e, a);
+    char *folder = recovery_folder(w, e, a);
     TRY_ALLOC(folder);
     if (is_in_use(in_use, folder)) return CALVE_OK;
     bool gone;
@@ -59,7 +59,7 @@ static calve_status leave_ledger(warehouse *w, ledger_entries own, arena *a, cal
     text_list in_use = {0};
     for (size_t i = 0; i < others.count; i++)
         if (others.items[i].kind == LEDGER_TABLE && others.items[i].state == LEDGER_WRITING)
-            TRY_ALLOC(text_list_add(&in_use, a, absolute_folder(w, &others.items[i], a)));
+            TRY_ALLOC(text_list_add(&in_use, a, recovery_folder(w, &others.items[i], a)));
     for (size_t i = 0; i < own.count; i++)
         if (own.items[i].kind == LEDGER_TABLE && may_touch(w, &own.items[i]))
             TRY(prune(w, &own.items[i], in_use, a, err));
@@ -90,7 +90,7 @@ calve_status recovery_carry_out(warehouse *w, ledger_entries entries, arena *a, 
     if (!entries.count) return CALVE_OK;
     TRY(settle_sent(w, entries, a, err));
     for (const ledger_entry *e = entries.items; e < entries.items + entries.count; e++) {
-        const char *folder = absolute_folder(w, e, a);
+        const char *folder = recovery_folder(w, e, a);
         settled_write *done = folder ? ARENA_PUSH(a, report->settled, report->nsettled) : NULL;
         TRY_ALLOC(done);
         *done =
@@ -112,18 +112,25 @@ calve_status recovery_fence(warehouse *w, const char *transaction_id, arena *a, 
     return ledger_read(w->catalog, transaction_id, a, out, err);
 }
 
+calve_status recovery_list(warehouse *w, arena *a, ledger_entries *out, calve_error *err) {
+    return ledger_read(w->catalog, NULL, a, out, err);
+}
+
+calve_status recovery_is_alive(const warehouse *w, const char *transaction_id, bool *alive, calve_error *err) {
+    SCOPED(locks_release) lock_set probe = NO_LOCKS;
+    return locks_are_held(&probe, w->root, lock_of_writer(transaction_id), alive, err);
+}
+
 calve_status recovery_find_rival(warehouse *w, const char *transaction_id, const char *table_uuid, bool *found,
                                  calve_error *err) {
     SCOPED(arena_free) arena a = {0};
-    SCOPED(locks_release) lock_set probe = NO_LOCKS;
     ledger_entries all;
     TRY(ledger_read(w->catalog, NULL, &a, &all, err));
-    bool dead = true;
-    for (const ledger_entry *e = all.items; dead && e < all.items + all.count; e++)
+    *found = false;
+    for (const ledger_entry *e = all.items; !*found && e < all.items + all.count; e++)
         if ((e->state == LEDGER_WRITING || e->state == LEDGER_SENT) && strcmp(e->table_uuid, table_uuid) == 0 &&
             strcmp(e->transaction_id, transaction_id) != 0)
-            TRY(locks_share(&probe, w->root, lock_of_writer(e->transaction_id), &dead, err));
-    *found = !dead;
+            TRY(recovery_is_alive(w, e->transaction_id, found, err));
     return CALVE_OK;
 }
 

@@ -12,6 +12,12 @@ FALLIBLE recovery_carry_out(warehouse *w, ledger_entries entries, arena *a, reco
 /* Makes a transaction's outcome certain: after this it has either landed, durably, or never will. Gives its entries. */
 FALLIBLE recovery_fence(warehouse *w, const char *transaction_id, arena *a, ledger_entries *out, calve_error *err);
 
+FALLIBLE recovery_list(warehouse *w, arena *a, ledger_entries *out, calve_error *err);
+/* The entry's folder, made absolute. NULL when memory runs out. */
+char *recovery_folder(const warehouse *w, const ledger_entry *e, arena *a);
+/* Whether a process works on the transaction: its own, or one that is recovering it. */
+FALLIBLE recovery_is_alive(const warehouse *w, const char *transaction_id, bool *alive, calve_error *err);
+
 /* Whether a live transaction other than this one is writing to the table. */
 FALLIBLE recovery_find_rival(warehouse *w, const char *transaction_id, const char *table_uuid, bool *found,
                              calve_error *err);

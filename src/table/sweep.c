@@ -60,6 +60,25 @@ static calve_status remove_named(sweep *s, const char *uuid, calve_error *err) {
     return CALVE_OK;
 }
 
+calve_status sweep_list(const char *location, arena *a, file_list *out, calve_error *err) {
+    *out = (file_list){0};
+    for (size_t f = 0; f < COUNT_OF(FOLDERS); f++) {
+        const char *folder = arena_printf(a, "%s/%s", location, FOLDERS[f]);
+        TRY_ALLOC(folder);
+        text_list names;
+        TRY(storage_list(folder, a, &names.items, &names.count, err));
+        for (size_t i = 0; i < names.count; i++) {
+            const char *path = arena_printf(a, "%s/%s", folder, names.items[i]);
+            file_info *slot = ARENA_PUSH(a, out->items, out->count);
+            TRY_ALLOC(path && slot);
+            calve_status status = storage_stat(path, slot, err);
+            out->count -= status == CALVE_ENOTFOUND;
+            if (status != CALVE_ENOTFOUND) TRY(status);
+        }
+    }
+    return CALVE_OK;
+}
+
 static calve_status remove_listed(sweep *s, calve_error *err) {
     char *lines = arena_strdup(&s->memory, s->entry->files), *rest;
     TRY_ALLOC(lines);

@@ -3,7 +3,16 @@
 #pragma once
 
 #include "catalog/ledger.h"
+#include "storage/storage.h"
 #include "table/warehouse.h"
+
+typedef struct {
+    file_info *items;
+    size_t count;
+} file_list;
+
+/* The files that lie directly in the folders of a table at this location. */
+FALLIBLE sweep_list(const char *location, arena *a, file_list *out, calve_error *err);
 
 /* `folder` is the entry's, made absolute. Adds to the report's counts. */
 FALLIBLE sweep_files(const ledger_entry *entry, const char *folder, settled_write *report, calve_error *err);

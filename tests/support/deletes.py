@@ -100,6 +100,7 @@ class Deleter:
         row = row | {"manifest_path": str(manifest), "manifest_length": manifest.stat().st_size}
         row |= {"content": int("content" in described), "sequence_number": number, "added_snapshot_id": snapshot_id}
         row |= {"added_files_count": 1, "existing_files_count": 0, "deleted_files_count": 0}
+        row |= {"added_rows_count": (data_file | described)["record_count"], "existing_rows_count": 0}
         write_avro(manifest_list, list_schema, [row, *manifests], list_header)
         snapshot = {"snapshot-id": snapshot_id, "parent-snapshot-id": parent["snapshot-id"], "sequence-number": number}
         snapshot |= {"manifest-list": str(manifest_list), "summary": {"operation": "delete"}}

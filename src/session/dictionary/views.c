@@ -2,6 +2,7 @@
 #include "session/external/views.h"
 #include "column/declare.h"
 #include "column/terms.h"
+#include "session/dictionary/ledger.h"
 #include "session/dictionary/rows.h"
 #include "session/dictionary/statistics.h"
 #include "session/parts.h"
@@ -83,6 +84,7 @@ static calve_status gather(view_rows *rows, const void *context, calve_error *er
 
 static const view_definition *find_definition(const char *name, bool *own_schema) {
     *own_schema = strncmp(name, "user_", 5) == 0;
+    if (ledger_view_named(name)) return ledger_view_named(name);
     if (!*own_schema && strncmp(name, "all_", 4) != 0 && strncmp(name, "dba_", 4) != 0) return NULL;
     for (size_t i = 0; i < COUNT_OF(definitions); i++)
         if (strcmp(definitions[i]->name, strchr(name, '_') + 1) == 0) return definitions[i];

@@ -1,7 +1,7 @@
 #include "session/packages/package.h"
 
 static const package_routine *const packages[] = {
-    dbms_application_info, dbms_assert, dbms_errlog,        dbms_cloud,       dbms_mview,
+    dbms_application_info, dbms_assert, dbms_errlog,        dbms_cloud,       dbms_maintenance, dbms_mview,
     dbms_output,           dbms_stats,  exception_routines, utility_routines,
 };
 

@@ -1,0 +1,121 @@
+/* maintenance.c: DBMS_MAINTENANCE, the SQL form of `calve maintain` and `calve verify`. */
+#include "session/packages/package.h"
+#include "sql/parse.h"
+#include "table/maintenance/maintain.h"
+#include "table/maintenance/verify.h"
+
+#include <inttypes.h>
+#include <limits.h>
+
+typedef struct {
+    package_call *call;
+    sql_object object;
+    qualified_name name;
+    calve_verify_report *verified; /* NULL to find the table and no more */
+} request;
+
+static bool is_set(value v) { return !v.null && v.integer; }
+
+static calve_status visit_table(session *s, void *context, calve_error *err) {
+    request *r = context;
+    table *t;
+    TRY(session_qualify(s, &r->object, NULL, &r->name, err));
+    TRY(session_find_table(s, &r->object, &t, err));
+    TRY_ALLOC((r->name.schema = arena_strdup(r->call->arena, r->name.schema)) &&
+              (r->name.name = arena_strdup(r->call->arena, r->name.name)));
+    const workspace space = session_workspace(s);
+    const calve_verify_options options = {.quick = is_set(r->call->args[1])};
+    return r->verified ? verify_table(&space, t, &options, r->call->arena, r->verified, err) : CALVE_OK;
+}
+
+/* As DDL does, this commits first. */
+static calve_status begin(request *r, calve_error *err) {
+    value name = r->call->args[0];
+    sql_source *source = ARENA_NEW(r->call->arena, sql_source, 1);
+    TRY_ALLOC(source);
+    *source = (sql_source){.name = "TABLE_NAME", .text = name.null ? span_of("") : name.bytes};
+    TRY(sql_parse_object(source, r->call->arena, &r->object, err));
+    return session_define(r->call->session, visit_table, r, err);
+}
+
+static calve_status read_count(value v, const char *name, int64_t most, int64_t *out, calve_error *err) {
+    *out = v.null ? 0 : v.integer;
+    if (v.null || (v.integer > 0 && v.integer <= most)) return CALVE_OK;
+    return error_set(err, CALVE_ESQL, "%s must be from 1 to %" PRId64, name, most);
+}
+
+static bool read_text(value v, arena *a, const char **out) { return v.null || (*out = arena_copy(a, v.bytes)); }
+
+static calve_status read_arguments(const package_call *call, calve_maintain_options *out, calve_error *err) {
+    enum { COMPACT = 1, MERGE, EXPIRE, SWEEP, RECLUSTER, TARGET_MB, KEEP, EXPIRE_AGE, ORPHAN_AGE, DRY_RUN };
+    const value *args = call->args;
+    int64_t megabytes, keep;
+    TRY(read_count(args[TARGET_MB], "TARGET_FILE_MB", INT_MAX, &megabytes, err));
+    TRY(read_count(args[KEEP], "KEEP_SNAPSHOTS", INT_MAX, &keep, err));
+    *out = (calve_maintain_options){.compact = is_set(args[COMPACT]),
+                                    .merge_manifests = is_set(args[MERGE]),
+                                    .expire_snapshots = is_set(args[EXPIRE]),
+                                    .sweep_orphans = is_set(args[SWEEP]),
+                                    .recluster = is_set(args[RECLUSTER]),
+                                    .target_file_bytes = (size_t)megabytes * MIB,
+                                    .keep_snapshots = (unsigned)keep,
+                                    .dry_run = is_set(args[DRY_RUN])};
+    bool any_on = false, any_off = false;
+    for (int i = COMPACT; i <= SWEEP; i++) any_on |= is_set(args[i]), any_off |= !args[i].null && !args[i].integer;
+    if (any_off && !any_on) {
+        out->compact = args[COMPACT].null, out->merge_manifests = args[MERGE].null;
+        out->expire_snapshots = args[EXPIRE].null, out->sweep_orphans = args[SWEEP].null;
+        if (!out->compact && !out->merge_manifests && !out->expire_snapshots && !out->sweep_orphans)
+            return error_set(err, CALVE_ESQL, "every step is turned off");
+    }
+    TRY_ALLOC(read_text(args[EXPIRE_AGE], call->arena, &out->expire_older_than) &&
+              read_text(args[ORPHAN_AGE], call->arena, &out->orphans_older_than));
+    return CALVE_OK;
+}
+
+static calve_status maintain(package_call *call, calve_error *err) {
+    request r = {.call = call};
+    calve_maintain_options options;
+    calve_maintain_report done;
+    TRY(read_arguments(call, &options, err));
+    TRY(begin(&r, err));
+    const workspace space = session_workspace(call->session);
+    if (maintain_table(session_warehouse(call->session), &space, r.name, &options, &done, err) != CALVE_OK)
+        return err->code == CALVE_EUSAGE ? (err->code = CALVE_ESQL) : err->code;
+    const char *line = arena_printf(call->arena,
+                                    "%s.%s%s: files compacted %" PRIu64 ", manifests merged %" PRIu64
+                                    ", snapshots expired %" PRIu64 ", orphans removed %" PRIu64,
+                                    NAME_ARGS(r.name), options.dry_run ? " (dry run)" : "", done.files_compacted,
+                                    done.manifests_merged, done.snapshots_expired, done.orphans_removed);
+    TRY_ALLOC(line);
+    return session_message(call->session, MESSAGE_OUTPUT, span_of(line), err);
+}
+
+static calve_status verify(package_call *call, calve_error *err) {
+    enum { ORA_VALIDATION_FAILED = 1499 };
+    calve_verify_report report;
+    request r = {.call = call, .verified = &report};
+    TRY(begin(&r, err));
+    if (!report.problems_found) return CALVE_OK;
+    error_fill(err, CALVE_EDATA, "%s.%s has problems (%" PRIu64 "), among them: %s", NAME_ARGS(r.name),
+               report.problems_found, report.problems[0]);
+    err->number = ORA_VALIDATION_FAILED;
+    return CALVE_EDATA;
+}
+
+// clang-format off
+#define TABLE_NAME {"table_name", .type = &type_varchar2}
+#define OPTIONAL(name, type) {name, &type_##type, .initial = "NULL"}
+// clang-format on
+
+const package_routine dbms_maintenance[] = {
+    {"dbms_maintenance.maintain_table",
+     PACKAGE_PARAMETERS(TABLE_NAME, OPTIONAL("compact", boolean), OPTIONAL("merge_manifests", boolean),
+                        OPTIONAL("expire_snapshots", boolean), OPTIONAL("sweep_orphans", boolean),
+                        OPTIONAL("recluster", boolean), OPTIONAL("target_file_mb", integer),
+                        OPTIONAL("keep_snapshots", integer), OPTIONAL("expire_older_than", varchar2),
+                        OPTIONAL("orphans_older_than", varchar2), OPTIONAL("dry_run", boolean)),
+     .run = maintain},
+    {"dbms_maintenance.verify_table", PACKAGE_PARAMETERS(TABLE_NAME, OPTIONAL("quick", boolean)), .run = verify},
+    {0},
+};
