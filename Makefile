@@ -68,6 +68,10 @@ bench-sql: all .venv-bench/bench.done
 bench-formats: all .venv-bench/bench.done .venv/test.done
 	.venv-bench/bin/python bench/run_formats.py $(BENCH_FLAGS)
 
+.PHONY: bench-maintain
+bench-maintain: all .venv-bench/bench.done .venv/test.done .venv/spark.done build/jars/done
+	.venv/bin/python bench/run_maintain.py $(BENCH_FLAGS)
+
 bench-partitions: all .venv-bench/bench.done
 	.venv-bench/bin/python bench/run_partitions.py $(BENCH_FLAGS)
 

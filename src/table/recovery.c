@@ -1,6 +1,7 @@
 #include "table/recovery.h"
 
 #include "storage/storage.h"
+#include "table/background.h"
 #include "table/layout.h"
 #include "table/state.h"
 #include "table/sweep.h"
@@ -147,7 +148,7 @@ static calve_status recover_writer(warehouse *w, lock_set *locks, const char *tr
     return recovery_carry_out(w, entries, a, report, err);
 }
 
-static calve_status remove_spill_files(const warehouse *w, arena *a, recovery_report *report, calve_error *err) {
+calve_status recovery_remove_spill_files(const warehouse *w, arena *a, recovery_report *report, calve_error *err) {
     text_list names;
     TRY(storage_list(w->spill, a, &names.items, &names.count, err));
     for (size_t i = 0; i < names.count; i++) {
@@ -162,10 +163,11 @@ static calve_status remove_spill_files(const warehouse *w, arena *a, recovery_re
 
 calve_status warehouse_recover(warehouse *w, arena *a, recovery_report *out, calve_error *err) {
     *out = (recovery_report){0};
+    background_finish(w);
     ledger_entries all;
     TRY(ledger_read(w->catalog, NULL, a, &all, err));
     SCOPED(locks_release) lock_set locks = NO_LOCKS;
-    calve_status status = remove_spill_files(w, a, out, err);
+    calve_status status = recovery_remove_spill_files(w, a, out, err);
     /* One writer whose files cannot be removed does not hold up the others. */
     for (size_t i = 0; i < all.count; i++) {
         const ledger_entry *e = &all.items[i];

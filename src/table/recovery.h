@@ -12,6 +12,8 @@ FALLIBLE recovery_carry_out(warehouse *w, ledger_entries entries, arena *a, reco
 /* Makes a transaction's outcome certain: after this it has either landed, durably, or never will. Gives its entries. */
 FALLIBLE recovery_fence(warehouse *w, const char *transaction_id, arena *a, ledger_entries *out, calve_error *err);
 
+FALLIBLE recovery_remove_spill_files(const warehouse *w, arena *a, recovery_report *report, calve_error *err);
+
 FALLIBLE recovery_list(warehouse *w, arena *a, ledger_entries *out, calve_error *err);
 /* The entry's folder, made absolute. NULL when memory runs out. */
 char *recovery_folder(const warehouse *w, const ledger_entry *e, arena *a);

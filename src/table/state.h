@@ -18,6 +18,7 @@ struct warehouse {
     check_binder bind_check;
     const atomic_bool *canceled;
     struct sequence *sequences;
+    struct background *background; /* NULL unless recovery was started */
 };
 
 typedef enum {
@@ -158,7 +159,7 @@ FALLIBLE transaction_load(transaction *tx, qualified_name name, table_metadata *
 /* *held is false if the snapshot, which m has, has expired since or is about to. */
 FALLIBLE transaction_hold(transaction *tx, qualified_name name, table_metadata *m, int64_t snapshot_id, bool *held,
                           calve_error *err);
-/* Recovers what others have left, once. A failure is not this transaction's, and is left to `calve recover`. */
+/* Starts recovering what others have left. A failure is not this transaction's, and is left to `calve recover`. */
 void transaction_recover_others(transaction *tx);
 /* Removes a data file that the transaction has named, and its sidecars. */
 FALLIBLE transaction_remove_file(transaction *tx, const char *location, calve_error *err);

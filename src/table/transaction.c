@@ -2,6 +2,7 @@
 #include "base/json_memory.h"
 #include "column/utf8.h"
 #include "storage/storage.h"
+#include "table/background.h"
 #include "table/indexes.h"
 #include "table/layout.h"
 #include "table/recovery.h"
@@ -209,11 +210,7 @@ calve_status transaction_create_table(transaction *tx, qualified_name name, cons
 }
 
 void transaction_recover_others(transaction *tx) {
-    if (tx->recovered) return;
-    SCOPED(arena_free) arena a = {0};
-    recovery_report report;
-    calve_error ignored;
-    tx->recovered = warehouse_recover(tx->warehouse, &a, &report, &ignored) == CALVE_OK;
+    if (!tx->recovered) tx->recovered = background_recover(tx->warehouse);
 }
 
 static calve_status become_writer(transaction *tx, calve_error *err) {

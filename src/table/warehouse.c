@@ -1,5 +1,6 @@
 #include "storage/access.h"
 #include "storage/storage.h"
+#include "table/background.h"
 #include "table/layout.h"
 #include "table/sequence.h"
 #include "table/state.h"
@@ -32,6 +33,7 @@ calve_status warehouse_open(const char *folder, const atomic_bool *canceled, war
 
 void warehouse_close(warehouse *w) {
     if (!w) return;
+    background_finish(w);
     sequences_close(w);
     catalog_close(w->catalog);
     access_free(w->access);

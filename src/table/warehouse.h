@@ -52,6 +52,6 @@ typedef struct {
     size_t spill_files_removed;
 } recovery_report;
 
-/* Finishes or undoes the work of every dead writer. Writers do this by themselves, before their first file and in
- * every commit, even one with nothing in it. After a failure the report still holds what was done. */
+/* Finishes or undoes the work of every dead writer. Writers start this by themselves (background.h), before their
+ * first file and in every commit, even one with nothing in it. After a failure the report still holds what was done. */
 FALLIBLE warehouse_recover(warehouse *w, arena *a, recovery_report *out, calve_error *err);

@@ -10,6 +10,7 @@
 
 #include "iceberg/reach.h"
 #include "storage/storage.h"
+#include "table/background.h"
 #include "table/history.h"
 #include "table/table.h"
 #include "table/text_list.h"
@@ -216,6 +217,7 @@ static inline int check_entry(const char *path, const struct stat *about, int ki
 
 /* The sandbox holds exactly the files that the tables need, and the ledger is empty. */
 static inline void assert_tidy(void) {
+    background_finish(house);
     expected_paths = (text_list){0};
     name_list names;
     OK(warehouse_list_tables(house, NULL, &scratch, &names, E));

@@ -51,6 +51,7 @@ static void a_writer_taken_for_dead_cannot_commit(void **state) {
     OK(add_file(t, 10, NULL, E));
     OK(storage_remove(TEXT("%s/catalog.locks", root), E));
     OK(load("t", "second"));
+    background_finish(house);
     EXPECT(CALVE_ECONFLICT, transaction_commit(tx, E));
     transaction_end(tx);
     assert_int_equal(rows_in("t"), 2);
