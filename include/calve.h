@@ -81,6 +81,12 @@ typedef struct {
     uint64_t reject_limit;
     size_t target_file_bytes;
     bool trim_spaces, keep_empty_rows, dry_run, force;
+    const char *merge_key, *where;
+    bool evolve, no_folder_values;
+    /* Leaves the files that may still be written to, among them those that changed within settle_ms, and lets a
+     * wildcard match nothing. --watch is this in a loop. */
+    bool leave_unfinished;
+    uint64_t settle_ms;
 } calve_load_options;
 
 typedef struct {
@@ -100,6 +106,10 @@ typedef struct {
     bool keys_unchecked; /* the table has keys, which a dry run does not check */
     int64_t snapshot_id; /* -1 if none was added */
     double seconds;
+    uint64_t rows_inserted, rows_updated, rows_superseded; /* with merge_key, these add up to rows_loaded */
+    uint64_t files_filtered, files_waiting;                /* left out by `where`, and by leave_unfinished */
+    const char *evolved;                                   /* how the table's columns changed, or NULL */
+    const char *unused_folder_keys;                        /* those for which the table has no column, or NULL */
 } calve_load_report;
 
 calve_status calve_load(calve_session *session, const calve_load_options *options, calve_load_report *out,

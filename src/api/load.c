@@ -2,6 +2,7 @@
 #include "api/handle.h"
 #include "base/clock.h"
 #include "session/defaults.h"
+#include "session/external/folder_filter.h"
 #include "table/file_load.h"
 
 _Static_assert((int)CALVE_HEADER_PRESENT == HEADER_PRESENT && (int)CALVE_HEADER_ABSENT == HEADER_ABSENT, "one meaning");
@@ -12,12 +13,19 @@ static calve_status load_files(calve_session *s, const calve_load_options *o, ca
     double started = clock_steady_seconds();
     if (o->nsources == 0) return error_set(err, CALVE_EUSAGE, "name at least one file, folder or wildcard to load");
     if (!o->into) return error_set(err, CALVE_EUSAGE, "name the table with --into");
+    if (o->merge_key && o->replace_partition)
+        return error_set(err, CALVE_EUSAGE, "give --merge-key or --replace-partition, not both");
+    if (o->leave_unfinished && o->replace_partition)
+        return error_set(err, CALVE_EUSAGE, "--replace-partition needs all of its files, so it cannot wait for some");
+    if (o->where && o->no_folder_values)
+        return error_set(err, CALVE_EUSAGE, "--where chooses by folder values, which --no-folder-values turns off");
     const name_text user = schema_alone(s->schema);
     const sql_settings settings = {.clock_us = clock_epoch_us(), .user = user.text, .schema = user.text};
     file_load job = {.options = o,
                      .budget = s->budget,
                      .progress = &s->progress,
                      .bind_defaults = defaults_bind,
+                     .choose_folders = folder_filter_choose,
                      .context = &settings};
     TRY(call_table_name(s, o->into, &job.name, err));
     const char *name = arena_printf(&s->results, "%s.%s", NAME_ARGS(job.name));

@@ -1,11 +1,16 @@
 /* load.c: calve load. */
-#include "cli/cli.h"
+#include "cli/watch.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+
+enum { WATCH_INTERVAL_MS = 1000, WATCH_SETTLE_MS = 3000 };
 
 static calve_load_options load;
 static text_list points;
 static bool header, no_header, decimal_point, decimal_comma;
+static bool watch;
+static const char *interval, *settle;
 
 static const option OPTIONS[] = {
     {"into", "TABLE", "the table, as [SCHEMA.]TABLE; created if it does not exist", OPTION_TEXT, &load.into},
@@ -32,6 +37,13 @@ static const option OPTIONS[] = {
      &load.target_file_bytes},
     {"replace-partition", "VALUE", "swap in this partition, and append the rows of others to theirs", OPTION_TEXT,
      &load.replace_partition},
+    {"merge-key", "LIST", "upsert: each row replaces those with the same values here", OPTION_TEXT, &load.merge_key},
+    {"evolve", NULL, "add new columns to the table, and widen types where that is safe", OPTION_FLAG, &load.evolve},
+    {"where", "CONDITION", "load only the folders whose key=value names meet this", OPTION_TEXT, &load.where},
+    {"no-folder-values", NULL, "take no column from folders named key=value", OPTION_FLAG, &load.no_folder_values},
+    {"watch", NULL, "keep loading new files as they are finished, until a signal", OPTION_FLAG, &watch},
+    {"interval", "SECONDS", "how long --watch waits between looks (default: 1)", OPTION_TEXT, &interval},
+    {"settle", "SECONDS", "leave files that changed this recently (default with --watch: 3)", OPTION_TEXT, &settle},
     {"dry-run", NULL, "read and check everything, and change nothing", OPTION_FLAG, &load.dry_run},
     {"force", NULL, "load files again even if the table holds them", OPTION_FLAG, &load.force},
     {0},
@@ -61,6 +73,15 @@ static void print_json(const calve_load_report *r) {
         report_number("rows_swapped_in", (int64_t)r->rows_swapped_in);
         report_number("rows_late", (int64_t)r->rows_late);
     }
+    if (load.merge_key) {
+        report_number("rows_inserted", (int64_t)r->rows_inserted);
+        report_number("rows_updated", (int64_t)r->rows_updated);
+        report_number("rows_superseded", (int64_t)r->rows_superseded);
+    }
+    if (load.where) report_number("files_filtered", (int64_t)r->files_filtered);
+    if (load.leave_unfinished) report_number("files_waiting", (int64_t)r->files_waiting);
+    if (load.evolve) report_text("evolved", r->evolved);
+    if (r->unused_folder_keys) report_text("unused_folder_keys", r->unused_folder_keys);
     report_text("load_id", r->load_id);
     report_text("rejects_table", r->rejects_table);
     report_text("columns", r->columns);
@@ -76,12 +97,24 @@ static void print_line(const char *label, const char *text) {
     putchar('\n');
 }
 
+static void print_choices(const calve_load_report *r) {
+    if (r->files_filtered) printf("  filtered  %s out, by --where\n", show_things(r->files_filtered, "file").text);
+    if (r->files_waiting) printf("  left      %s that may be unfinished\n", show_things(r->files_waiting, "file").text);
+    if (r->evolved) print_line("evolved", r->evolved);
+    if (r->unused_folder_keys) {
+        fputs("  unused    the folders' ", stdout);
+        show_text(r->unused_folder_keys, stdout);
+        puts(", which the table lacks; see --evolve");
+    }
+}
+
 static void print_report(const calve_load_report *r) {
     if (r->files_read == 0 && !r->created) {
         fputs("Nothing new for ", stdout);
         show_text(r->table, stdout);
         if (r->files_skipped) printf(": it already holds the %s", show_things(r->files_skipped, "file").text);
-        puts(r->files_skipped ? "." : ": the sources are empty.");
+        puts(r->files_skipped ? "." : r->files_filtered || r->files_waiting ? "." : ": the sources are empty.");
+        print_choices(r);
         return;
     }
     printf("%s %s into %s", load.dry_run ? "Dry run: would load" : "Loaded", show_things(r->rows_loaded, "row").text,
@@ -91,6 +124,11 @@ static void print_report(const calve_load_report *r) {
     printf("  read      %s from %s, %s\n", show_things(r->rows_read, "row").text,
            show_things(r->files_read, "file").text, show_bytes(r->bytes_read).text);
     if (r->files_skipped) printf("  skipped   %s that the table holds\n", show_things(r->files_skipped, "file").text);
+    print_choices(r);
+    if (load.merge_key)
+        printf("  merged    %s new, %s in place of stored rows, %s outdated by later ones\n",
+               show_count(r->rows_inserted).text, show_count(r->rows_updated).text,
+               show_count(r->rows_superseded).text);
     if (r->rows_skipped)
         printf("  skipped   %s, empty or above the header\n", show_things(r->rows_skipped, "line").text);
     if (r->partition) {
@@ -115,6 +153,30 @@ static void print_report(const calve_load_report *r) {
     if (load.dry_run || (r->created && !load.columns)) print_line("columns", r->columns);
 }
 
+static calve_status load_once(calve_session *session, invocation *call, calve_error *err) {
+    calve_load_report report;
+    progress_bar *bar = progress_bar_start(session, call);
+    calve_status status = calve_load(session, &load, &report, err);
+    progress_bar_stop(bar);
+    if (status != CALVE_OK) return status;
+    if (watch && !report.files_read && !report.evolved) return CALVE_OK;
+    if (call->json) {
+        print_json(&report);
+    } else if (!call->quiet) {
+        print_report(&report);
+    }
+    return CALVE_OK;
+}
+
+/* Leaves *ms as it is without a text. */
+static bool read_seconds(const char *text, uint64_t *ms) {
+    if (!text) return true;
+    char *end;
+    double seconds = strtod(text, &end);
+    if (end == text || *end || !(seconds >= 0 && seconds < 1e9)) return false;
+    return *ms = (uint64_t)(seconds * 1000), true;
+}
+
 static calve_status run(calve_session *session, invocation *call, calve_error *err) {
     if (header && no_header) return usage_error(err, "give --header or --no-header, not both");
     load.header = header ? CALVE_HEADER_PRESENT : no_header ? CALVE_HEADER_ABSENT : CALVE_HEADER_DETECT;
@@ -125,17 +187,14 @@ static calve_status run(calve_session *session, invocation *call, calve_error *e
     load.sources = call->operands.items, load.nsources = call->operands.count;
     load.points = points.items, load.npoints = points.count;
 
-    calve_load_report report;
-    progress_bar *bar = progress_bar_start(session, call);
-    calve_status status = calve_load(session, &load, &report, err);
-    progress_bar_stop(bar);
-    if (status != CALVE_OK) return status;
-    if (call->json) {
-        print_json(&report);
-    } else if (!call->quiet) {
-        print_report(&report);
-    }
-    return CALVE_OK;
+    uint64_t interval_ms = WATCH_INTERVAL_MS;
+    load.leave_unfinished = watch || settle, load.settle_ms = WATCH_SETTLE_MS;
+    if (!read_seconds(interval, &interval_ms) || !read_seconds(settle, &load.settle_ms))
+        return usage_error(err, "--interval and --settle take a number of seconds, such as 30 or 0.5");
+    if (interval && !watch) return usage_error(err, "--interval goes with --watch");
+    if (watch && (load.force || load.dry_run))
+        return usage_error(err, "with --force or --dry-run, --watch would read the same files for ever");
+    return watch ? watch_run(session, call, load_once, interval_ms, err) : load_once(session, call, err);
 }
 
 const command load_command = {

@@ -171,6 +171,18 @@ static calve_status claim(feed *f, reader *r, calve_error *err) {
     }
 }
 
+static calve_status fill_absent(const feed *f, const feed_file *from, size_t index, stream_batch *b, calve_error *err) {
+    const field *absent = &f->plan.columns->fields[index];
+    column *out = &b->rows.columns[index];
+    if (!folder_gives(from->folder, absent->name))
+        return defaults_fill_absent(f->plan.defaults, index, &absent->type, b->rows.rows, b->faults.arena, out, err);
+    value v;
+    TRY(folder_value(from->folder, absent, b->faults.arena, &v, err));
+    TRY_ALLOC(v.null ? column_nulls(&absent->type, b->rows.rows, b->faults.arena, out)
+                     : column_repeat(&absent->type, &v, b->rows.rows, b->faults.arena, out));
+    return CALVE_OK;
+}
+
 static calve_status arrange(const feed *f, const reader *r, stream_batch *b, calve_error *err) {
     const schema *columns = f->plan.columns;
     const size_t *places = r->open->binding.places;
@@ -178,9 +190,7 @@ static calve_status arrange(const feed *f, const reader *r, stream_batch *b, cal
     TRY_ALLOC(b->rows.columns);
     for (size_t i = 0; i < r->latest.count; i++) b->rows.columns[places[i]] = r->latest.columns[i];
     for (size_t i = 0; i < columns->count; i++)
-        if (!b->rows.columns[i].type)
-            TRY(defaults_fill_absent(f->plan.defaults, i, &columns->fields[i].type, b->rows.rows, b->faults.arena,
-                                     &b->rows.columns[i], err));
+        if (!b->rows.columns[i].type) TRY(fill_absent(f, r->open->file, i, b, err));
     for (size_t i = 0; i < b->faults.count; i++) {
         fault *bad = &b->faults.items[i];
         if (bad->column != FAULT_WHOLE_ROW) bad->column = (int32_t)places[bad->column];
@@ -263,3 +273,4 @@ void feed_free(stream *s) {
 }
 
 size_t feed_file_of_order(uint64_t order) { return order >> (PIECE_BITS + BATCH_BITS); }
+uint64_t feed_piece_of_order(uint64_t order) { return order >> BATCH_BITS; }

@@ -4,12 +4,14 @@
 
 #include "base/budget.h"
 #include "column/defaults.h"
+#include "format/folders.h"
 #include "format/stream.h"
 #include "storage/sources.h"
 
 typedef struct {
     source_file source;
-    file *spool; /* the copy of a piped source; borrowed */
+    file *spool;                 /* the copy of a piped source; borrowed */
+    const folder_values *folder; /* fills the columns that the file lacks; may be NULL */
     /* Filled in as the file is read: */
     _Atomic uint64_t rows;
     uint128 digest;
@@ -52,6 +54,8 @@ FALLIBLE feed_latest(stream *feed, unsigned worker, const feed_binding **binding
 
 /* The index in `files` of the one that a batch came from. */
 size_t feed_file_of_order(uint64_t order);
+/* A number for its piece, which rises in input order. */
+uint64_t feed_piece_of_order(uint64_t order);
 
 /* One file opened apart from any feed, to look at its columns. Close it even after a failure. */
 typedef struct {

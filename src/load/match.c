@@ -5,6 +5,7 @@
 #include "column/cast.h"
 #include "column/declare.h"
 #include "column/points.h"
+#include "column/promote.h"
 #include "column/terms.h"
 
 #include <stdlib.h>
@@ -13,6 +14,7 @@ typedef struct {
     stream stream;
     match_plan plan;
     schema expected;
+    schema likely; /* those of them that the first file's folders do not give */
     stream *feed;
     arena arena;
     pthread_mutex_t lock; /* over the arena and `detected` once reading has begun */
@@ -32,25 +34,32 @@ static int find_expected(const matcher *m, const char *name) {
     return found;
 }
 
-static calve_status refuse_extra(const matcher *m, const input *in, const char *name, calve_error *err) {
-    SCOPED(buffer_free) buffer names = {0};
+static calve_status refuse_extra(const matcher *m, const input *in, calve_error *err) {
+    SCOPED(buffer_free) buffer extra = {0}, names = {0};
+    size_t count = 0;
+    for (const field *f = in->columns.fields; f < in->columns.fields + in->columns.count; f++)
+        if (find_expected(m, f->name) < 0)
+            buffer_printf(&extra, count++ ? ", %s" : "%s", error_quote(span_of(f->name)).text);
     terms_print_columns(&m->expected, &names);
-    return error_set(
-        err, CALVE_EDATA,
-        "%s has a column %s that %s lacks; add it there, or remove or rename it in the file. Expected: %.*s", in->name,
-        error_quote(span_of(name)).text,
-        m->plan.declared ? "--columns"
-        : m->plan.shape  ? "the first file"
-                         : "the table",
-        SPAN_ARGS(buffer_span(&names)));
+    const char *them = count > 1 ? "them" : "it";
+    return error_set(err, CALVE_EDATA,
+                     "%s has %s %.*s that %s lacks; %s %s%s, or remove or rename %s in the file. Expected: %.*s",
+                     in->name, count > 1 ? "the columns" : "a column", SPAN_ARGS(buffer_span(&extra)),
+                     m->plan.declared ? "--columns"
+                     : m->plan.shape  ? "the first file"
+                                      : "the table",
+                     m->plan.declared ? "add" : "give --evolve to add", them, m->plan.declared ? " there" : "", them,
+                     SPAN_ARGS(buffer_span(&names)));
 }
 
 static bool is_needed(const matcher *m, size_t index) {
     const column_defaults *defaults = m->plan.files.defaults;
-    return m->plan.files.columns->fields[index].required && (!defaults || defaults->uses[index] == DEFAULT_NONE);
+    return (m->plan.replaces || m->plan.files.columns->fields[index].required) &&
+           (!defaults || defaults->uses[index] == DEFAULT_NONE);
 }
 
-static calve_status place_by_name(const matcher *m, const input *in, size_t *places, arena *a, calve_error *err) {
+static calve_status place_by_name(const matcher *m, const input *in, const folder_values *folder, size_t *places,
+                                  arena *a, calve_error *err) {
     const schema *columns = m->plan.files.columns;
     bool *taken = ARENA_NEW(a, bool, columns->count);
     TRY_ALLOC(taken);
@@ -58,7 +67,7 @@ static calve_status place_by_name(const matcher *m, const input *in, size_t *pla
         const char *name = in->columns.fields[i].name;
         bool in_order = i < m->expected.count && strcmp(m->expected.fields[i].name, name) == 0;
         int found = in_order ? (int)i : find_expected(m, name);
-        if (found < 0) return refuse_extra(m, in, name, err);
+        if (found < 0) return refuse_extra(m, in, err);
         places[i] = m->plan.listed[found];
         if (taken[places[i]])
             return error_set(err, CALVE_EDATA, "%s has two columns that match %s; rename one of them", in->name,
@@ -66,16 +75,29 @@ static calve_status place_by_name(const matcher *m, const input *in, size_t *pla
         taken[places[i]] = true;
     }
     for (size_t i = 0; i < m->expected.count; i++)
-        if (!taken[m->plan.listed[i]] && (m->plan.declared || is_needed(m, m->plan.listed[i])))
+        if (!taken[m->plan.listed[i]] && (m->plan.declared || is_needed(m, m->plan.listed[i])) &&
+            !folder_gives(folder, m->expected.fields[i].name))
             return error_set(err, CALVE_EDATA, "%s has no column %s, which %s", in->name, m->expected.fields[i].name,
-                             m->plan.declared ? "--columns names" : "the table requires");
+                             m->plan.declared                 ? "--columns names"
+                             : m->expected.fields[i].required ? "the table requires"
+                                                              : "a merge would leave NULL in the rows that it "
+                                                                "replaces; give --evolve or --columns to allow that");
     return CALVE_OK;
 }
 
+/* The columns that a file has in order: all the listed ones if it is that wide, or else those that its folders lack. */
+static size_t place_by_position(const matcher *m, const input *in, const folder_values *folder, size_t *places) {
+    size_t count = 0;
+    for (size_t i = 0; i < m->expected.count; i++)
+        if (in->columns.count == m->expected.count || !folder_gives(folder, m->expected.fields[i].name))
+            places[count++] = m->plan.listed[i];
+    return count;
+}
+
 /* --columns renames the columns of a text file whose header shares no name with it. */
-static bool is_positional(const matcher *m, const input *in) {
+static bool is_positional(const matcher *m, const input *in, size_t positions) {
     if (!in->named) return true;
-    if (!m->plan.declared || in->format->typed || in->columns.count != m->expected.count) return false;
+    if (!m->plan.declared || in->format->typed || in->columns.count != positions) return false;
     for (size_t i = 0; i < in->columns.count; i++)
         if (find_expected(m, in->columns.fields[i].name) >= 0) return false;
     return true;
@@ -89,25 +111,29 @@ static calve_status check_type(const matcher *m, const input *in, size_t source,
         if (m->plan.shape->widened) return CALVE_OK;
     }
     if (cast_possible(&theirs->type, &ours->type)) return CALVE_OK;
-    return error_set(err, CALVE_EDATA, "%s, column %s: %s cannot be converted to %s", in->name, theirs->name,
-                     type_name(&theirs->type).text, type_name(&ours->type).text);
+    SCOPED(arena_free) arena a = {0};
+    datatype wider;
+    TRY_ALLOC(type_promote(&ours->type, &theirs->type, &a, &wider));
+    return error_set(err, CALVE_EDATA, "%s, column %s: %s cannot be converted to %s%s", in->name, theirs->name,
+                     type_name(&theirs->type).text, type_name(&ours->type).text,
+                     cast_possible(&theirs->type, &wider) ? "; give --evolve to add the new members" : "");
 }
 
 static calve_status bind_input(void *context, size_t index, input *in, arena *a, feed_binding *out, calve_error *err) {
     matcher *m = context;
     const shape *guesses = m->plan.shape;
     if (in->columns.count == 0 && !in->format->typed) return CALVE_OK;
-    bool positional = is_positional(m, in);
-    size_t count = positional ? m->expected.count : in->columns.count;
+    const folder_values *folder = m->plan.files.files[index].folder;
+    size_t *places = ARENA_NEW(a, size_t, MAX(m->expected.count, in->columns.count));
+    TRY_ALLOC(places);
+    size_t positions = place_by_position(m, in, folder, places);
+    bool positional = is_positional(m, in, positions);
+    size_t count = positional ? positions : in->columns.count;
     read_column *columns = ARENA_NEW(a, read_column, count);
-    *out = (feed_binding){.request = {columns, count, positional ? count : 0}, .places = ARENA_NEW(a, size_t, count)};
+    *out = (feed_binding){.request = {columns, count, positional ? count : 0}, .places = places};
     const char **names = ARENA_NEW(a, const char *, count);
-    TRY_ALLOC(columns && names && out->places);
-    if (positional) {
-        memcpy(out->places, m->plan.listed, count * sizeof *out->places);
-    } else {
-        TRY(place_by_name(m, in, out->places, a, err));
-    }
+    TRY_ALLOC(columns && names);
+    if (!positional) TRY(place_by_name(m, in, folder, places, a, err));
     for (size_t i = 0; i < count; i++) {
         columns[i] = (read_column){.source = i, .type = &m->plan.files.columns->fields[out->places[i]].type};
         columns[i].style.guessed = guesses && guesses->findings[out->places[i]].guessing;
@@ -224,9 +250,13 @@ static calve_status open_feed(matcher *m, calve_error *err) {
     TRY_ALLOC(m->expected.fields);
     for (size_t i = 0; i < m->expected.count; i++)
         m->expected.fields[i] = m->plan.files.columns->fields[m->plan.listed[i]];
+    TRY_ALLOC(m->likely.fields = ARENA_NEW(&m->arena, field, m->expected.count));
+    for (size_t i = 0; i < m->expected.count; i++)
+        if (!m->plan.files.count || !folder_gives(m->plan.files.files->folder, m->expected.fields[i].name))
+            m->likely.fields[m->likely.count++] = m->expected.fields[i];
     m->plan.files.bind = bind_input;
     m->plan.files.context = m;
-    m->plan.files.options.expected = &m->expected;
+    m->plan.files.options.expected = m->likely.count ? &m->likely : &m->expected;
     m->plan.files.options.rows_skipped = &m->rows_skipped;
     survey_begin(m->plan.spellings);
     return feed_new(&m->plan.files, &m->feed, err);

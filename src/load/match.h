@@ -15,6 +15,7 @@ typedef struct {
     const size_t *listed;
     size_t nlisted;
     bool declared; /* the user listed them, so each must be there */
+    bool replaces; /* the rows take the place of stored ones, so each that has no default must be there */
     const point_rule *points;
     size_t npoints;
     shape *shape;      /* NULL unless the types are guesses. Once it has widened, the stream gives no more rows. */

@@ -178,3 +178,13 @@ calve_status run_fetch(run_store *s, run *r, calve_error *err) {
     }
     return CALVE_OK;
 }
+
+calve_status runs_append(run_store *s, run **newest, span bytes, calve_error *err) {
+    if (!*newest || run_is_spilled(*newest)) {
+        run *r = run_new(s);
+        TRY_ALLOC(r);
+        r->next = *newest;
+        *newest = r;
+    }
+    return run_append(s, *newest, bytes, err);
+}

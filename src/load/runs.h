@@ -42,6 +42,8 @@ MUST_USE run *run_new(run_store *s);
 void run_free(run_store *s, run *r);
 
 FALLIBLE run_append(run_store *s, run *r, span bytes, calve_error *err);
+/* Appends to the newest run of a list, or to a new one if that is spilled or the list is empty. */
+FALLIBLE runs_append(run_store *s, run **newest, span bytes, calve_error *err);
 
 static inline bool run_is_spilled(const run *r) { return !r->pages && r->bytes; }
 /* A run is never appended to after its first spill, so a second one writes nothing. */

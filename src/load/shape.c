@@ -2,14 +2,27 @@
 
 #include "base/threads.h"
 #include "column/cast.h"
+#include "column/number.h"
+#include "column/promote.h"
 #include "column/terms.h"
 
 /* While a column is blank, further files are sampled: this many that have values, and any number that have none. */
 enum { MOST_SAMPLED_FILES = 8, SAMPLE_ROWS = 2048 };
 
+/* Text widens a stored column only for a number that is too large for it, and not for one that is too fine. */
+static calve_status resolve_stored(const shape_column *c, datatype guessed, arena *a, datatype *out, calve_error *err) {
+    if (c->type.kind == TYPE_DECIMAL && guessed.kind == TYPE_LONG)
+        guessed = (datatype){.kind = TYPE_DECIMAL, .precision = MAX(c->guess.whole_digits, 18 - c->type.scale)};
+    *out = c->type;
+    if (c->guess.seen && (c->type.rounds || type_is_real(&c->type) || c->guess.scale <= c->type.scale))
+        TRY_ALLOC(type_promote(&c->type, &guessed, a, out));
+    return CALVE_OK;
+}
+
 /* The type that holds all that the column's text and typed files have shown. */
 static calve_status resolve(const shape_column *c, arena *a, datatype *out, calve_error *err) {
     datatype guessed = guess_result(&c->guess);
+    if (c->stored) return resolve_stored(c, guessed, a, out, err);
     *out = c->typed_first ? c->type : guessed;
     if (!c->typed || !c->guess.seen || out->kind == TYPE_STRING) return CALVE_OK;
     if (c->type.kind == TYPE_STRING) return *out = c->type, CALVE_OK;
@@ -71,7 +84,8 @@ calve_status shape_take_type(shape *s, size_t index, const datatype *t, calve_er
     shape_column *c = &s->findings[index];
     SCOPED(arena_free) arena scratch = {0};
     datatype common, type;
-    TRY(cast_common_type(c->typed ? &c->type : t, t, &scratch, &common, err));
+    if (c->stored) TRY_ALLOC(type_promote(&c->type, t, &scratch, &common));
+    if (!c->stored) TRY(cast_common_type(c->typed ? &c->type : t, t, &scratch, &common, err));
     if (c->typed && type_equal(&common, &c->type)) return CALVE_OK;
     TRY_ALLOC(type_copy(&common, s->arena, &c->type));
     if (!c->typed) c->typed_first = !c->guess.seen;

@@ -12,6 +12,7 @@ typedef struct {
     type_guess guess; /* from text */
     datatype type;    /* from typed files, if `typed` */
     bool typed;
+    bool stored;       /* a table has it already, so it only widens as type_promote allows */
     bool typed_first;  /* before any text had a value, so text is read as for a table that exists */
     bool guessing;     /* as of the last shape_settle: text is read under a guess that may yet change */
     atomic_bool blank; /* nothing has shown its type yet, so it is a string for now */

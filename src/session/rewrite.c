@@ -4,20 +4,13 @@
 #include "session/constraints/error_log.h"
 #include "session/defaults.h"
 #include "table/references.h"
-
-typedef _Atomic uint64_t bitmap_word;
-
-typedef struct {
-    const scan_file *file;         /* NULL for a number that the statement does not read */
-    _Atomic(bitmap_word *) bitmap; /* made at the first row that goes */
-    _Atomic uint64_t rows_gone;
-} changed_file;
+#include "table/row_marks.h"
 
 typedef struct {
     run *run;
     const row_change *change;
     scan_table *scan;
-    changed_file *files; /* by number */
+    marked_file *files; /* by number */
     size_t nfiles;
     load *into;
     _Atomic uint64_t count;
@@ -33,14 +26,14 @@ static calve_status review_files(void *self, scan_plan **chosen, bool complete, 
     size_t count = (*chosen)->count, nread = 0;
     for (size_t i = 0; i < count; i++) w->nfiles = MAX(w->nfiles, parts[i].file->number + 1);
     scan_part *read = ARENA_NEW(&w->run->arena, scan_part, count);
-    w->files = ARENA_NEW(&w->run->arena, changed_file, w->nfiles);
+    w->files = ARENA_NEW(&w->run->arena, marked_file, w->nfiles);
     if (!read || !w->files) return w->nfiles = 0, error_no_memory(err);
     bool drops = complete && w->change->kind == CHANGE_DELETE && !w->change->returning.columns.count;
     for (size_t i = 0; i < count; i++) {
-        changed_file *f = &w->files[parts[i].file->number];
-        f->file = parts[i].file;
+        marked_file *f = &w->files[parts[i].file->number];
+        f->file = parts[i].file, f->gone.rows = parts[i].file->rows;
         if (drops && parts[i].whole && !f->file->has_deletes) {
-            atomic_store(&f->rows_gone, f->file->rows);
+            atomic_store(&f->gone.marked, f->file->rows);
             w->count += f->file->rows;
         } else {
             read[nread++] = parts[i];
@@ -52,15 +45,6 @@ static calve_status review_files(void *self, scan_plan **chosen, bool complete, 
     return scan_plan_of_parts(w->scan, read, nread, chosen, err);
 }
 
-static bitmap_word *bitmap_of(changed_file *f) {
-    bitmap_word *existing = f->bitmap;
-    if (existing) return existing;
-    bitmap_word *fresh = calloc(f->file->rows / 64 + 1, sizeof *fresh);
-    if (!fresh || atomic_compare_exchange_strong(&f->bitmap, &existing, fresh)) return fresh;
-    free(fresh);
-    return existing;
-}
-
 /* Marks the old rows, all those that follow each other within one word at a time. */
 static calve_status mark_rows(rewriter *w, const batch *rows, calve_error *err) {
     const column *file_column = &rows->columns[CHANGE_FILE];
@@ -69,7 +53,7 @@ static calve_status mark_rows(rewriter *w, const batch *rows, calve_error *err) 
     for (size_t first = 0, end; first < rows->rows; first = end) {
         end = first + 1;
         if (column_is_null(file_column, first)) continue;
-        changed_file *f = &w->files[numbers[first]];
+        marked_file *f = &w->files[numbers[first]];
         uint64_t word = positions[first] / 64, bits = UINT64_C(1) << positions[first] % 64, last = positions[first];
         for (; end < rows->rows && !column_is_null(file_column, end) && numbers[end] == numbers[first] &&
                positions[end] / 64 == word;
@@ -77,12 +61,11 @@ static calve_status mark_rows(rewriter *w, const batch *rows, calve_error *err) 
             bits |= UINT64_C(1) << positions[end] % 64, last = MAX(last, positions[end]);
         if (last >= f->file->rows)
             return error_set(err, CALVE_EDATA, "%s has more rows than the table's manifest says", f->file->location);
-        bitmap_word *bitmap = bitmap_of(f);
-        TRY_ALLOC(bitmap);
-        if ((atomic_fetch_or(&bitmap[word], bits) & bits) || (size_t)__builtin_popcountll(bits) != end - first)
+        bool again;
+        TRY_ALLOC(marks_add(&f->gone, word, bits, &again));
+        if (again || (size_t)__builtin_popcountll(bits) != end - first)
             return sql_error(w->change->at, 30926, err,
                              "a row of the table matches several rows of the source; remove the source's duplicates");
-        f->rows_gone += end - first;
     }
     return CALVE_OK;
 }
@@ -208,33 +191,9 @@ static calve_status take_changes_in_turn(void *context, const batch *rows, calve
 typedef struct {
     stream base;
     stream *scan;
-    const rewriter *rewriter;        /* for the rows that stay */
     const column_defaults *defaults; /* for a table's new columns */
     const schema *columns;
 } copied_rows;
-
-static calve_status next_staying(stream *base, unsigned worker, stream_batch *b, calve_error *err) {
-    const copied_rows *s = (copied_rows *)base;
-    for (arena *a = b->faults.arena;; arena_reset(a)) {
-        TRY(s->scan->next(s->scan, worker, b, err));
-        if (!b->rows.rows) return CALVE_OK;
-        batch all = {b->rows.rows, s->columns->count, b->rows.columns};
-        const int64_t *numbers = all.columns[all.count + SCAN_FILE_COLUMN].values;
-        const uint64_t *positions = all.columns[all.count + SCAN_POSITION_COLUMN].values;
-        uint32_t *kept = arena_padded(a, all.rows, sizeof *kept);
-        TRY_ALLOC(kept);
-        size_t count = 0;
-        for (size_t row = 0; row < all.rows; row++) {
-            const changed_file *f = &s->rewriter->files[numbers[row]];
-            uint64_t at = positions[row];
-            kept[count] = (uint32_t)row;
-            count += at >= f->file->rows || !(f->bitmap[at / 64] >> at % 64 & 1);
-        }
-        b->rows = all;
-        if (count && count < all.rows) TRY_ALLOC(batch_take(&all, kept, count, a, &b->rows));
-        if (count) return CALVE_OK;
-    }
-}
 
 static calve_status next_widened(stream *base, unsigned worker, stream_batch *b, calve_error *err) {
     const copied_rows *s = (copied_rows *)base;
@@ -264,21 +223,12 @@ static calve_status copy_rows(const scan_plan *files, size_t count, budget b, co
 }
 
 static calve_status copy_staying_rows(void *context, load *into, const schema *columns, calve_error *err) {
-    rewriter *w = context;
-    scan_part *parts = ARENA_NEW(&w->run->arena, scan_part, w->nfiles);
-    TRY_ALLOC(parts);
-    size_t count = 0;
-    for (const changed_file *f = w->files; f < w->files + w->nfiles; f++)
-        if (f->rows_gone && f->rows_gone < f->file->rows) parts[count++].file = f->file;
-    if (!count) return CALVE_OK;
-    SCOPED(scan_plan_release) scan_plan *files = NULL;
-    TRY(scan_plan_of_parts(w->scan, parts, count, &files, err));
-    copied_rows step = {.base.next = next_staying, .rewriter = w, .columns = columns};
-    return copy_rows(files, columns->count + SCAN_HIDDEN_COLUMNS, w->run->cx.budget, &step, into, err);
+    const rewriter *w = context;
+    return marks_copy_staying(w->scan, w->files, w->nfiles, columns->count, &w->run->cx.budget, into, err);
 }
 
 static void forget_changes(rewriter *w) {
-    for (size_t i = 0; i < w->nfiles; i++) free(w->files[i].bitmap);
+    for (size_t i = 0; i < w->nfiles; i++) marks_free(&w->files[i].gone);
     w->nfiles = w->returned.count = 0;
     w->count = 0;
 }
@@ -307,7 +257,7 @@ static calve_status remove_changed_files(void *context, calve_error *err) {
     if (w->apart) TRY(session_write(p->session, p->target, &copy, NULL, err));
     text_list gone = {0};
     for (size_t i = 0; i < w->nfiles; i++)
-        if (w->files[i].rows_gone) TRY_ALLOC(text_list_add(&gone, &w->run->arena, w->files[i].file->location));
+        if (w->files[i].gone.marked) TRY_ALLOC(text_list_add(&gone, &w->run->arena, w->files[i].file->location));
     return gone.count ? table_remove(w->run->action->target, gone.items, gone.count, err) : CALVE_OK;
 }
 

@@ -2,7 +2,10 @@
 
 #include "column/declare.h"
 #include "column/terms.h"
+#include "load/growth.h"
+#include "table/evolution.h"
 #include "table/load_target.h"
+#include "table/merge.h"
 #include "table/new_files.h"
 #include "table/references.h"
 #include "table/rejects.h"
@@ -24,6 +27,7 @@ typedef struct {
     const char *spill_folder;
     feed_file *sources;
     size_t nsources;
+    uint64_t files_filtered;
     arena *results;
     calve_load_report *report;
     survey *spellings;
@@ -77,12 +81,23 @@ static calve_status report_result(const loader *l, const attempt *t, const load_
     if (l->job->options->dry_run) TRY(constraints_for_change(t->target.table, NULL, l->results, &rules, err));
     for (size_t i = 0; i < rules.count; i++) r->keys_unchecked |= rules.items[i].kind != RULE_CHECK;
     TRY_ALLOC(r->load_id = arena_strdup(l->results, transaction_id(t->tx)));
+    TRY(load_sources_unused_keys(&t->files, &table_view(t->target.table)->schema, l->results, &r->unused_folder_keys,
+                                 err));
     return describe_columns(l, &table_view(t->target.table)->schema, err);
 }
 
-static calve_status drain_files(const attempt *t, load *into, stream *rows, calve_error *err) {
+static void suggest_evolving(calve_error *err) {
+    size_t size = strlen(err->text);
+    if (strstr(err->text, "is out of range for "))
+        snprintf(err->text + size, sizeof err->text - size, " (--evolve widens INT, FLOAT and decimal columns)");
+}
+
+static calve_status drain_files(const attempt *t, merge *by_key, load *into, stream *rows, calve_error *err) {
     const loader *l = t->loader;
-    if (load_drain(into, rows, err) != CALVE_OK) {
+    stream *watched;
+    TRY(merge_watch(by_key, rows, &watched, err));
+    if (load_drain(into, watched, err) != CALVE_OK) {
+        if (load_has_too_many_bad_rows(into) && !l->report->created && !l->job->options->evolve) suggest_evolving(err);
         size_t size = strlen(err->text);
         if (load_has_too_many_bad_rows(into))
             snprintf(err->text + size, sizeof err->text - size,
@@ -96,13 +111,17 @@ static calve_status drain_files(const attempt *t, load *into, stream *rows, calv
     return t->guesses && t->guesses->widened ? error_set(err, CALVE_ECONFLICT, "a column has widened") : CALVE_OK;
 }
 
-static calve_status fill_from_files(void *context, load *into, const schema *columns, calve_error *err) {
+static uint64_t input_bytes(const feed_plan *files) {
+    uint64_t bytes = 0;
+    for (const feed_file *f = files->files; f < files->files + files->count; f++)
+        bytes += f->spool ? file_about(f->spool)->size : f->source.info.size;
+    return bytes;
+}
+
+static calve_status fill_merging(void *context, merge *by_key, load *into, const schema *columns, calve_error *err) {
     const attempt *t = context;
     const file_load *job = t->loader->job;
-    uint64_t bytes = 0;
-    for (const feed_file *f = t->files.files; f < t->files.files + t->files.count; f++)
-        bytes += f->spool ? file_about(f->spool)->size : f->source.info.size;
-    progress_restart(job->progress, bytes);
+    progress_restart(job->progress, input_bytes(&t->files));
     replacement *r = t->loader->replacement;
     if (r) {
         r->rows_swapped_in = 0;
@@ -113,6 +132,7 @@ static calve_status fill_from_files(void *context, load *into, const schema *col
                        .listed = t->target.listed,
                        .nlisted = t->target.nlisted,
                        .declared = job->options->columns != NULL,
+                       .replaces = by_key && !t->guesses,
                        .points = t->target.arrangement.points,
                        .npoints = t->target.arrangement.npoints,
                        .shape = t->guesses,
@@ -121,9 +141,24 @@ static calve_status fill_from_files(void *context, load *into, const schema *col
     plan.files.digests = !job->options->dry_run;
     stream *rows;
     TRY(match_new(&plan, &rows, err));
-    calve_status status = drain_files(t, into, rows, err);
+    calve_status status = drain_files(t, by_key, into, rows, err);
     match_free(rows);
     return status;
+}
+
+static calve_status fill_from_files(void *context, load *into, const schema *columns, calve_error *err) {
+    return fill_merging(context, NULL, into, columns, err);
+}
+
+static calve_status write_rows(const loader *l, attempt *t, const append_options *how, load_result *result,
+                               calve_error *err) {
+    const char *key = l->job->options->merge_key;
+    if (!key) return append_run(t->tx, t->target.table, how, fill_from_files, t, result, err);
+    merge_counts counts;
+    TRY(merge_run(t->target.table, key, input_bytes(&t->files), how, fill_merging, t, result, &counts, err));
+    calve_load_report *r = l->report;
+    r->rows_inserted = counts.inserted, r->rows_updated = counts.updated, r->rows_superseded = counts.superseded;
+    return CALVE_OK;
 }
 
 static calve_status read_files(const loader *l, attempt *t, calve_error *err) {
@@ -146,26 +181,32 @@ static calve_status read_files(const loader *l, attempt *t, calve_error *err) {
     if (l->replacement)
         TRY(replacement_begin(l->replacement, &space, t->tx, t->target.table, o->replace_partition, &t->files, t->held,
                               o->dry_run, &t->arena, err));
-    TRY(append_run(t->tx, t->target.table, &how, fill_from_files, t, &result, err));
+    TRY(write_rows(l, t, &how, &result, err));
     if (l->replacement) TRY(replacement_end(l->replacement, err));
     TRY(references_settle(&space, t->tx, start, false, err));
     TRY(report_result(l, t, &result, err));
     return o->dry_run ? CALVE_OK : new_files_record(t->tx, t->target.table, &t->files, o->force, err);
 }
 
+static bool has_widened(const loader *l, const attempt *t, calve_status status) {
+    return status == CALVE_ECONFLICT && t->guesses && t->guesses->widened && !survey_changed(l->spellings);
+}
+
 /* Leaves t->target.table NULL if no file says what the columns are. */
 static calve_status create_and_read(const loader *l, attempt *t, calve_error *err) {
+    if (!t->files.count && l->job->options->leave_unfinished) return CALVE_OK;
     if (!l->job->options->columns) {
         TRY_ALLOC(t->guesses = ARENA_NEW(&t->arena, shape, 1));
         TRY(shape_from_files(&t->files, l->spellings, &t->arena, t->guesses, err));
         if (t->guesses->columns.count == 0) return CALVE_OK;
+        if (l->job->options->evolve) TRY(shape_add_from_files(t->guesses, &t->files, err));
+        TRY(shape_add_from_folders(t->guesses, &t->files, err));
     }
     l->report->created = true;
     for (savepoint start = transaction_savepoint(t->tx);;) {
         TRY(load_target_create(t->tx, l->job->name, l->job->options, t->guesses, &t->arena, &t->target, err));
         calve_status status = read_files(l, t, err);
-        if (status != CALVE_ECONFLICT || !t->guesses || !t->guesses->widened || survey_changed(l->spellings))
-            return status;
+        if (!has_widened(l, t, status)) return status;
         TRY(transaction_rollback_to(t->tx, start, err));
         TRY(shape_settle(t->guesses, err));
     }
@@ -184,21 +225,41 @@ static calve_status adopt_srids(const feed_plan *files, table *t, calve_error *e
     return CALVE_OK;
 }
 
+static calve_status evolve_and_read(const loader *l, attempt *t, table *existing, calve_error *err) {
+    TRY_ALLOC(t->guesses = ARENA_NEW(&t->arena, shape, 1));
+    TRY(shape_from_table(&table_view(existing)->schema, &t->arena, t->guesses, err));
+    TRY(shape_add_from_files(t->guesses, &t->files, err));
+    TRY(shape_add_from_folders(t->guesses, &t->files, err));
+    for (savepoint start = transaction_savepoint(t->tx);;) {
+        TRY(evolution_apply(existing, &t->guesses->columns, err));
+        TRY(load_target_adopt(existing, l->job->options, &t->arena, &t->target, err));
+        calve_status status = read_files(l, t, err);
+        if (!has_widened(l, t, status)) return status;
+        TRY(transaction_rollback_to(t->tx, start, err));
+        TRY(shape_settle(t->guesses, err));
+    }
+}
+
 static calve_status adopt_and_read(const loader *l, attempt *t, table *existing, calve_error *err) {
     const calve_load_options *o = l->job->options;
+    const schema before = table_view(existing)->schema;
+    if (o->evolve && o->columns) TRY(load_target_evolve(existing, o, &t->arena, err));
     TRY(load_target_adopt(existing, o, &t->arena, &t->target, err));
-    bool *held = ARENA_NEW(&t->arena, bool, l->nsources);
+    size_t listed = t->files.count;
+    bool *held = ARENA_NEW(&t->arena, bool, listed);
     TRY_ALLOC(t->held = held);
     TRY(new_files_review(existing, &t->files, o, held, err));
     /* A replacement reads all of its files, or none. */
-    bool all = o->force || (l->replacement && memchr(held, false, l->nsources));
+    bool all = o->force || (l->replacement && memchr(held, false, listed));
     t->files.count = 0;
-    for (size_t i = 0; i < l->nsources; i++)
-        if (all || !held[i]) memcpy(&t->files.files[t->files.count++], &l->sources[i], sizeof *l->sources);
-    l->report->files_skipped = l->nsources - t->files.count;
-    if (!t->files.count) return CALVE_OK;
-    TRY(adopt_srids(&t->files, existing, err));
-    return read_files(l, t, err);
+    for (size_t i = 0; i < listed; i++)
+        if (all || !held[i]) memmove(&t->files.files[t->files.count++], &t->files.files[i], sizeof *t->files.files);
+    l->report->files_skipped = listed - t->files.count;
+    if (t->files.count) {
+        TRY(adopt_srids(&t->files, existing, err));
+        TRY(o->evolve && !o->columns ? evolve_and_read(l, t, existing, err) : read_files(l, t, err));
+    }
+    return o->evolve ? evolution_describe(existing, &before, l->results, &l->report->evolved, err) : CALVE_OK;
 }
 
 static calve_status try_once(const loader *l, calve_error *err) {
@@ -219,12 +280,15 @@ static calve_status try_once(const loader *l, calve_error *err) {
                           .progress = l->job->progress};
     TRY_ALLOC(t.files.files);
     memcpy(t.files.files, l->sources, l->nsources * sizeof *l->sources);
-    *l->report = (calve_load_report){.snapshot_id = NO_SNAPSHOT};
+    *l->report = (calve_load_report){.snapshot_id = NO_SNAPSHOT, .files_filtered = l->files_filtered};
 
     table *existing;
     TRY(transaction_begin(l->warehouse, &t.tx, err));
     calve_status found = transaction_open_table(t.tx, l->job->name, &existing, err);
     if (found != CALVE_ENOTFOUND) TRY(found);
+    if (o->leave_unfinished)
+        TRY(new_files_leave_unfinished(found == CALVE_OK ? existing : NULL, &t.files, o->settle_ms, o->merge_key,
+                                       &l->report->files_waiting, err));
     TRY(found == CALVE_OK ? adopt_and_read(l, &t, existing, err) : create_and_read(l, &t, err));
     if (o->dry_run) return CALVE_OK;
     TRY(progress_check(l->job->progress, err));
@@ -246,17 +310,24 @@ static calve_status spool(const loader *l, feed_file *f, calve_error *err) {
 static calve_status run_job(loader *l, arena *a, calve_error *err) {
     const calve_load_options *o = l->job->options;
     source_list list;
-    TRY(sources_expand(o->sources, o->nsources, warehouse_folder(l->warehouse), a, &list, err));
+    TRY((o->leave_unfinished ? load_sources_so_far : sources_expand)(o->sources, o->nsources,
+                                                                     warehouse_folder(l->warehouse), a, &list, err));
     TRY_ALLOC(l->sources = ARENA_NEW(a, feed_file, list.count));
     for (l->nsources = 0; l->nsources < list.count;) {
         feed_file *f = &l->sources[l->nsources];
         f->source = list.files[l->nsources++];
+        if (f->source.piped && o->leave_unfinished)
+            return error_set(err, CALVE_EUSAGE, "%s is no file, so there is no telling when it is finished",
+                             f->source.name);
         if (f->source.piped) TRY(spool(l, f, err));
     }
     static const decimal_mark marks[] = {
         [CALVE_DECIMAL_DETECT] = MARK_PLAIN, [CALVE_DECIMAL_POINT] = MARK_POINT, [CALVE_DECIMAL_COMMA] = MARK_COMMA};
     if ((size_t)o->decimal_mark >= COUNT_OF(marks)) return error_set(err, CALVE_EUSAGE, "the decimal mark is unknown");
     TRY(survey_new(l->nsources, o->date_format, marks[o->decimal_mark], &l->spellings, err));
+    load_sources chosen = {l->sources, l->nsources, 0};
+    TRY(load_sources_arrange(o, l->job->choose_folders, l->job->context, a, &chosen, err));
+    l->sources = chosen.files, l->nsources = chosen.count, l->files_filtered = chosen.filtered;
     calve_status status = try_once(l, err);
     for (int conflicts = 0; status == CALVE_ECONFLICT && conflicts < MOST_CONFLICTS; conflicts++) {
         if (l->replacement && l->replacement->overtaken) break;

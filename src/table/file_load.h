@@ -2,6 +2,7 @@
 #pragma once
 
 #include "table/append.h"
+#include "table/load_sources.h"
 
 typedef struct {
     const calve_load_options *options;
@@ -11,6 +12,7 @@ typedef struct {
     /* Gives the DEFAULTs of a table, which are SQL, or NULL if it has none. */
     calve_status (*bind_defaults)(const void *context, const table *t, arena *a, const column_defaults **out,
                                   calve_error *err);
+    folder_chooser choose_folders; /* for --where */
     const void *context;
 } file_load;
 

@@ -78,13 +78,7 @@ static size_t apply_filter(const search *s, key_print *prints, size_t rows) {
 }
 
 static calve_status keep(search *s, run **newest, const key_print *prints, size_t count, calve_error *err) {
-    if (!*newest || run_is_spilled(*newest)) {
-        run *r = run_new(&s->store);
-        TRY_ALLOC(r);
-        r->next = *newest;
-        *newest = r;
-    }
-    return run_append(&s->store, *newest, (span){(const char *)prints, count * sizeof *prints}, err);
+    return runs_append(&s->store, newest, (span){(const char *)prints, count * sizeof *prints}, err);
 }
 
 static calve_status deal(search *s, searcher *w, key_print *prints, size_t rows, calve_error *err) {

@@ -2,6 +2,7 @@
 
 #include "column/declare.h"
 #include "column/terms.h"
+#include "table/evolution.h"
 #include "table/srid.h"
 
 enum { WGS84 = 4326 };
@@ -69,7 +70,8 @@ static calve_status list_columns(const schema *given, arena *a, load_target *out
     for (size_t i = 0; i < given->count; i++) {
         size_t index = i, rule = 0;
         if (given != columns && terms_find_column(columns, given->fields[i].name, &index, err) != CALVE_OK)
-            return error_wrap(err, "--columns differs from the table %s.%s", NAME_ARGS(table_name(out->table)));
+            return error_wrap(err, "--columns differs from the table %s.%s (--evolve adds columns)",
+                              NAME_ARGS(table_name(out->table)));
         while (rule < out->arrangement.npoints && out->arrangement.points[rule].geometry != index) rule++;
         if (rule == out->arrangement.npoints) out->listed[out->nlisted++] = index;
     }
@@ -167,4 +169,10 @@ calve_status load_target_adopt(table *t, const calve_load_options *o, arena *a, 
     TRY(read_columns(o->columns, a, &given, err));
     TRY(list_columns(&given, a, out, err));
     return check_columns(t, &given, err);
+}
+
+calve_status load_target_evolve(table *t, const calve_load_options *o, arena *a, calve_error *err) {
+    schema given;
+    TRY(read_columns(o->columns, a, &given, err));
+    return evolution_apply(t, &given, err);
 }

@@ -16,3 +16,5 @@ typedef struct {
 FALLIBLE load_target_create(transaction *tx, qualified_name name, const calve_load_options *o, shape *guesses, arena *a,
                             load_target *out, calve_error *err);
 FALLIBLE load_target_adopt(table *t, const calve_load_options *o, arena *a, load_target *out, calve_error *err);
+/* Before that, under --evolve: gives the table what --columns has and it lacks. */
+FALLIBLE load_target_evolve(table *t, const calve_load_options *o, arena *a, calve_error *err);

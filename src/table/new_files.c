@@ -3,13 +3,14 @@
 #include "base/clock.h"
 #include "base/threads.h"
 #include "column/print.h"
+#include "storage/unfinished.h"
 #include "table/history.h"
 
 typedef struct {
     const feed_plan *files;
     const loaded_file **records;
     qualified_name table;
-    bool replacing;
+    bool replacing, merging;
 } comparison;
 
 static bool is_untouched(const file_info *now, const loaded_file *then) {
@@ -41,20 +42,44 @@ static calve_status compare(void *context, unsigned worker, size_t index, calve_
                 &when);
     const char *advice =
         c->replacing ? "To replace the partition by the files as they are now, give --force"
+        : c->merging ? "To merge its rows as they are now, load it alone with --force"
                      : "Either leave it out of the sources; or put only its new rows in a file of another name; or "
                        "load it alone with --force, which adds all of its rows beside the earlier ones";
     return error_set(err, CALVE_ECHANGED, "%s has changed since its %lld rows were loaded into %s.%s at %.*s UTC. %s",
                      source->name, (long long)record->rows, NAME_ARGS(c->table), SPAN_ARGS(buffer_span(&when)), advice);
 }
 
+static calve_status find_records(table *t, const feed_plan *files, arena *a, const loaded_file ***out,
+                                 calve_error *err) {
+    const char **locations = ARENA_NEW(a, const char *, files->count);
+    TRY_ALLOC(locations && (*out = ARENA_NEW(a, const loaded_file *, files->count)));
+    for (size_t i = 0; i < files->count; i++) locations[i] = files->files[i].source.info.location;
+    return t ? history_find(t, locations, files->count, *out, err) : CALVE_OK;
+}
+
+calve_status new_files_leave_unfinished(table *t, feed_plan *files, uint64_t quiet_ms, bool in_order, uint64_t *left,
+                                        calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    const loaded_file **records;
+    TRY(find_records(t, files, &a, &records, err));
+    size_t kept = 0;
+    bool blocked = false;
+    for (size_t i = 0; i < files->count; i++) {
+        const feed_file *f = &files->files[i];
+        bool held = records[i] && is_untouched(&f->source.info, records[i]);
+        file_state state = held ? FILE_FINISHED : blocked ? FILE_GROWING : source_state(&f->source, quiet_ms);
+        blocked |= in_order && state == FILE_GROWING;
+        if (state == FILE_FINISHED) memmove(&files->files[kept++], f, sizeof *f);
+    }
+    *left = files->count - kept, files->count = kept;
+    return CALVE_OK;
+}
+
 calve_status new_files_review(table *t, const feed_plan *files, const calve_load_options *o, bool *held,
                               calve_error *err) {
     SCOPED(arena_free) arena a = {0};
-    const char **locations = ARENA_NEW(&a, const char *, files->count);
-    comparison c = {files, ARENA_NEW(&a, const loaded_file *, files->count), table_name(t), o->replace_partition};
-    TRY_ALLOC(locations && c.records);
-    for (size_t i = 0; i < files->count; i++) locations[i] = files->files[i].source.info.location;
-    TRY(history_find(t, locations, files->count, c.records, err));
+    comparison c = {files, NULL, table_name(t), o->replace_partition, o->merge_key};
+    TRY(find_records(t, files, &a, &c.records, err));
     for (size_t i = 0; i < files->count; i++) held[i] = c.records[i] != NULL;
     if (o->force) return CALVE_OK;
     TRY(threads_for(files->budget.threads, files->count, compare, &c, err));

@@ -11,3 +11,8 @@ FALLIBLE new_files_review(table *t, const feed_plan *files, const calve_load_opt
 
 /* Records the files that a feed has read. */
 FALLIBLE new_files_record(transaction *tx, table *t, const feed_plan *files, bool forced, calve_error *err);
+
+/* Takes the files that may still be on their way out of the list, and counts them. `in_order` takes out the new ones
+ * that follow a growing file too. The table is NULL if there is none yet. */
+FALLIBLE new_files_leave_unfinished(table *t, feed_plan *files, uint64_t quiet_ms, bool in_order, uint64_t *left,
+                                    calve_error *err);

@@ -1,0 +1,28 @@
+/* load_sources.h: the files that a load's options choose, in the order in which they are read. */
+#pragma once
+
+#include "format/feed.h"
+
+/* Tells, for each of the set's folders, whether it meets a condition on the keys. One more answer follows, for the
+ * files that have no folder values. */
+typedef calve_status (*folder_chooser)(const void *context, const char *condition, const folder_set *folders,
+                                       bool *chosen, calve_error *err);
+
+typedef struct {
+    feed_file *files;
+    size_t count;
+    uint64_t filtered; /* the files that --where left out */
+} load_sources;
+
+/* Gives the files their folders' values and applies --where. For a merge, files are put in the order of those values,
+ * dates first, since a name such as 29-02-2024 does not sort after 31-01-2024. */
+FALLIBLE load_sources_arrange(const calve_load_options *o, folder_chooser choose, const void *context, arena *a,
+                              load_sources *sources, calve_error *err);
+
+/* As sources_expand, but a wildcard may match nothing. */
+FALLIBLE load_sources_so_far(const char *const *names, size_t count, const char *except, arena *a, source_list *out,
+                             calve_error *err);
+
+/* The keys of the files' folders that are none of these columns, as "a, b"; NULL if there are none. */
+FALLIBLE load_sources_unused_keys(const feed_plan *files, const schema *columns, arena *a, const char **out,
+                                  calve_error *err);

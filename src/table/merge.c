@@ -1,0 +1,233 @@
+#include "table/merge.h"
+
+#include "base/threads.h"
+#include "column/terms.h"
+#include "format/feed.h"
+#include "table/key_match.h"
+#include "table/merge_old.h"
+
+#include <stdlib.h>
+
+#define NO_ORDER UINT64_MAX
+
+enum { LEAST_BYTES_PER_ROW = 8 };
+
+/* A piece of the input, which is cut the same way each time that it is read. */
+typedef struct {
+    row_range range;
+    row_marks superseded;
+} piece;
+
+typedef struct {
+    piece **items;
+    size_t count;
+} piece_list;
+
+typedef struct {
+    _Atomic uint64_t order; /* of its latest batch, by which `observe` tells the worker */
+    piece *piece;
+    uint64_t first_row;   /* of that batch, in the piece */
+    const piece *earlier; /* the same piece in the first reading, if this is the second */
+    const uint32_t *kept; /* where the batch's rows were before some were dropped, or NULL */
+} lane;
+
+struct merge {
+    stream stream;
+    stream *rows;
+    merge_key key;
+    workspace space;
+    uint64_t input_bytes;
+    bool dry_run;
+    merge_filler fill;
+    void *context;
+
+    key_match *match;
+    lane *lanes;
+    piece_list earlier; /* in order of rank */
+    uint64_t repeats;   /* that the first reading found */
+    bool again;
+    _Atomic uint64_t dropped;
+    merge_counts counts;
+
+    pthread_mutex_t lock; /* over the rest */
+    arena arena;
+    piece_list pieces;
+};
+
+static int by_rank(const void *left, const void *right) {
+    uint64_t a = (*(piece *const *)left)->range.rank, b = (*(piece *const *)right)->range.rank;
+    return (a > b) - (a < b);
+}
+
+static calve_status enter_piece(merge *m, lane *l, uint64_t rank, calve_error *err) {
+    LOCKED(&m->lock);
+    piece *p = ARENA_NEW(&m->arena, piece, 1),
+          **slot = p ? ARENA_PUSH(&m->arena, m->pieces.items, m->pieces.count) : NULL;
+    TRY_ALLOC(slot);
+    p->range = (row_range){&p->superseded, rank};
+    l->piece = *slot = p;
+    piece **earlier =
+        m->repeats ? bsearch((void *)&p, (void *)m->earlier.items, m->earlier.count, sizeof(piece *), by_rank) : NULL;
+    l->earlier = earlier ? *earlier : NULL;
+    return CALVE_OK;
+}
+
+/* Those were good rows, so they have no faults. */
+static bool drop_superseded(merge *m, lane *l, stream_batch *b) {
+    const batch all = b->rows;
+    uint32_t *kept = arena_padded(b->faults.arena, all.rows, sizeof *kept);
+    uint32_t *moved_to = arena_padded(b->faults.arena, all.rows, sizeof *moved_to);
+    if (!kept || !moved_to) return false;
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < all.rows; row++) {
+        kept[count] = row, moved_to[row] = count;
+        count += !marks_have(&l->earlier->superseded, l->first_row + row);
+    }
+    for (size_t i = 0; i < b->faults.count; i++) b->faults.items[i].row = moved_to[b->faults.items[i].row];
+    m->dropped += all.rows - count;
+    l->kept = kept;
+    return batch_take(&all, kept, count, b->faults.arena, &b->rows);
+}
+
+static void refuse_missing_keys(const merge_key *key, stream_batch *b) {
+    for (size_t i = 0; i < key->form.count; i++)
+        if (!b->rows.columns[key->columns[i]].valid) return;
+    for (uint32_t row = 0; row < b->rows.rows; row++) {
+        size_t nulls = 0;
+        while (nulls < key->form.count && column_is_null(&b->rows.columns[key->columns[nulls]], row)) nulls++;
+        if (nulls == key->form.count)
+            fault_add(&b->faults,
+                      (fault){row, (int32_t)*key->columns, .reason = "the merge key is NULL", .number = 1400});
+    }
+}
+
+static calve_status next_watched(stream *s, unsigned worker, stream_batch *b, calve_error *err) {
+    merge *m = (merge *)s;
+    lane *l = &m->lanes[worker];
+    for (;; arena_reset(b->faults.arena), b->faults = (fault_list){.arena = b->faults.arena}) {
+        TRY(m->rows->next(m->rows, worker, b, err));
+        if (!b->rows.rows) return CALVE_OK;
+        uint64_t rank = feed_piece_of_order(b->order);
+        if (!l->piece || l->piece->range.rank != rank) TRY(enter_piece(m, l, rank, err));
+        l->order = b->order;
+        l->kept = NULL;
+        l->first_row = l->piece->superseded.rows;
+        l->piece->superseded.rows += b->rows.rows;
+        if (l->earlier && l->earlier->superseded.marked) TRY_ALLOC(drop_superseded(m, l, b));
+        if (b->rows.rows) return refuse_missing_keys(&m->key, b), CALVE_OK;
+    }
+}
+
+static calve_status locate_watched(stream *s, unsigned worker, size_t row, stream_origin *out, calve_error *err) {
+    const merge *m = (const merge *)s;
+    const uint32_t *kept = m->lanes[worker].kept;
+    return m->rows->locate(m->rows, worker, kept ? kept[row] : row, out, err);
+}
+
+calve_status merge_watch(merge *m, stream *rows, stream **out, calve_error *err) {
+    *out = m ? &m->stream : rows;
+    if (!m) return CALVE_OK;
+    key_match_free(m->match);
+    m->rows = rows, m->pieces = (piece_list){0};
+    m->dropped = 0;
+    for (unsigned i = 0; i < m->space.budget.threads; i++) m->lanes[i] = (lane){.order = NO_ORDER};
+    return key_match_new(&m->space, m->input_bytes / LEAST_BYTES_PER_ROW, &m->match, err);
+}
+
+static calve_status observe(void *context, const sink_batch *b, const fault_list *faults, calve_error *err) {
+    merge *m = context;
+    unsigned worker = 0;
+    while (m->lanes[worker].order != b->order) worker++;
+    const lane *l = &m->lanes[worker];
+    column keys[CONSTRAINT_MOST_COLUMNS];
+    for (size_t i = 0; i < m->key.form.count; i++) keys[i] = b->rows.columns[m->key.columns[i]];
+    const key_print *prints = key_prints(&m->key.form, keys, b->rows.rows, faults->arena, NULL);
+    const bool *bad = fault_rows(faults, b->rows.rows);
+    keyed_row *rows = arena_padded(faults->arena, b->rows.rows, sizeof *rows);
+    TRY_ALLOC(prints && bad && rows);
+    size_t count = 0;
+    for (size_t row = 0; row < b->rows.rows; row++) {
+        rows[count] = (keyed_row){prints[row], &l->piece->range, l->first_row + row};
+        count += !bad[row] && !key_is_absent(prints[row]);
+    }
+    return key_match_add(m->match, worker, rows, count, faults->arena, err);
+}
+
+static void free_marks(piece_list pieces) {
+    for (size_t i = 0; i < pieces.count; i++) marks_free(&pieces.items[i]->superseded);
+}
+
+static calve_status complete(void *context, calve_error *err) {
+    merge *m = context;
+    uint64_t repeats;
+    TRY(key_match_repeats(m->match, &repeats, err));
+    if (m->repeats && (repeats || m->dropped != m->repeats))
+        return error_set(err, CALVE_ECHANGED, "the input gave other keys when it was read again");
+    if (!repeats) return merge_replace_old(&m->key, m->match, &m->space, m->dry_run, &m->counts.updated, err);
+    m->repeats = repeats, m->again = true;
+    m->earlier = m->pieces, m->pieces = (piece_list){0};
+    qsort((void *)m->earlier.items, m->earlier.count, sizeof(piece *), by_rank);
+    return error_set(err, CALVE_ECONFLICT, "keys repeat");
+}
+
+static calve_status fill_watched(void *context, load *into, const schema *columns, calve_error *err) {
+    merge *m = context;
+    return m->fill(m->context, m, into, columns, err);
+}
+
+static calve_status read_key(const char *text, arena *a, merge_key *key, calve_error *err) {
+    const schema *columns = &table_view(key->table)->schema;
+    term *names;
+    TRY(terms_parse(text, a, &names, &key->form.count, err));
+    if (!key->form.count || key->form.count > CONSTRAINT_MOST_COLUMNS)
+        return error_set(err, CALVE_EUSAGE, "give from 1 to %d columns", CONSTRAINT_MOST_COLUMNS);
+    key->form.types = key->types;
+    for (size_t i = 0; i < key->form.count; i++) {
+        if (names[i].function) return error_set(err, CALVE_EUSAGE, "give columns, and no function of them");
+        TRY(terms_find_column(columns, names[i].column, &key->columns[i], err));
+        const field *f = &columns->fields[key->columns[i]];
+        if (type_is_nested(&f->type) || f->type.geometry)
+            return error_set(err, CALVE_EUSAGE, "%s is nested or a geometry, so it cannot be part of a key", f->name);
+        for (size_t k = 0; k < i; k++)
+            if (key->columns[k] == key->columns[i]) return error_set(err, CALVE_EUSAGE, "%s is named twice", f->name);
+        key->types[i] = key_type(&f->type);
+    }
+    return CALVE_OK;
+}
+
+static void merge_end(merge *m) {
+    key_match_free(m->match);
+    free_marks(m->earlier);
+    free_marks(m->pieces);
+    arena_free(&m->arena);
+}
+
+calve_status merge_run(table *t, const char *key, uint64_t input_bytes, const append_options *options,
+                       merge_filler fill, void *context, load_result *out, merge_counts *counts, calve_error *err) {
+    SCOPED(merge_end)
+    merge m = {.stream = {next_watched, locate_watched},
+               .key.table = t,
+               .space = {options->budget, options->spill_folder, options->progress},
+               .input_bytes = input_bytes,
+               .dry_run = options->dry_run,
+               .fill = fill,
+               .context = context,
+               .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (read_key(key, &m.arena, &m.key, err) != CALVE_OK) return error_wrap(err, "--merge-key");
+    TRY_ALLOC(m.lanes = ARENA_NEW(&m.arena, lane, options->budget.threads));
+    append_options how = *options;
+    how.observe = observe, how.complete = complete, how.context = &m;
+    how.budget.buffer_bytes -= m.space.budget.buffer_bytes /= 2;
+    transaction *tx = table_transaction(t);
+    if (!how.dry_run) TRY(table_rely_on_rows(t, err));
+    savepoint start = transaction_savepoint(tx);
+    calve_status status = append_run(tx, t, &how, fill_watched, &m, out, err);
+    if (m.again) {
+        TRY(transaction_rollback_to(tx, start, err));
+        status = append_run(tx, t, &how, fill_watched, &m, out, err);
+    }
+    TRY(status);
+    *counts = (merge_counts){out->rows_loaded - m.counts.updated, m.counts.updated, m.repeats};
+    out->rows_read += m.repeats, out->rows_loaded += m.repeats;
+    return CALVE_OK;
+}
