@@ -20,6 +20,7 @@ USES_SPARK = [pytest.mark.slow, pytest.mark.xdist_group("spark")]  # one group, 
 
 def pytest_addoption(parser):
     parser.addoption("--sweep-step", type=int, default=1, help="the slow fault sweeps fail every Nth file call")
+    parser.addoption("--whole-sweeps", action="store_true", help="test_sweeps.py tries every point, not a seeded few")
 
 
 @pytest.fixture
