@@ -12,7 +12,7 @@ from support.paths import ROOT
 
 def build_shim(folder, name="shim"):
     library = folder / f"{name}.so"
-    flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE"]
+    flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-Wno-attribute-alias"]
     subprocess.run(["cc", *flags, "-o", library, ROOT / f"tests/faults/{name}.c"], check=True)
     return library
 
