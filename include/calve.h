@@ -87,6 +87,7 @@ typedef struct {
      * wildcard match nothing. --watch is this in a loop. */
     bool leave_unfinished;
     uint64_t settle_ms;
+    const char *column_path, *record_path;
 } calve_load_options;
 
 typedef struct {

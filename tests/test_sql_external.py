@@ -298,7 +298,7 @@ def test_copy_joins_the_transaction_and_is_recorded(warehouse, write):
         ('{"delimeter": ","}', "no format option"),
         ('{"type": "avro"}', "not supported"),
         ('{"numberformat": "9D9"}', "not supported"),
-        ('{"compression": "bzip2"}', "not supported"),
+        ('{"compression": "zip"}', "not supported"),
         ('{"type": "parquet", "delimiter": ","}', "does not apply"),
         ('{"skipheaders": -1}', "whole number"),
         ('{"type"', "not a JSON object"),

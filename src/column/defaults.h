@@ -18,5 +18,7 @@ struct column_defaults {
 /* The column for an input that has none. */
 FALLIBLE defaults_fill_absent(const column_defaults *d, size_t index, const datatype *t, size_t rows, arena *a,
                               column *out, calve_error *err);
+/* Takes the rows of `fallback` where `kept` is 0. Both columns are primitive, and have one type. */
+MUST_USE bool defaults_fill_where(const uint8_t *kept, column fallback, arena *a, column *c);
 /* Replaces the NULLs of a converted column, if its default says so. */
 FALLIBLE defaults_fill_nulls(const column_defaults *d, size_t index, arena *a, column *c, calve_error *err);

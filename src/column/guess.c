@@ -29,12 +29,12 @@ enum { NARROW_PRECISION = 18, NARROW_DIGITS_USED = 14 };
 
 static bool only(uint32_t seen, uint32_t kinds) { return seen && !(seen & ~kinds); }
 
-static uint32_t number_kind(const numeral *n) {
+static uint32_t number_kind(const numeral *n, bool is_number) {
     if (n->sign == '+' || (n->whole.size > 1 && n->whole.data[0] == '0') || (n->has_point && !n->fraction.size))
         return SEEN_TEXT;
-    if (n->has_exponent) return n->has_point || n->exponent_signed ? SEEN_EXPONENT : SEEN_CODE;
+    if (n->has_exponent) return is_number || n->has_point || n->exponent_signed ? SEEN_EXPONENT : SEEN_CODE;
     if (n->has_point) return SEEN_FIXED;
-    if (n->sign && n->whole.data[0] == '0') return SEEN_TEXT;
+    if (n->sign && n->whole.data[0] == '0' && !is_number) return SEEN_TEXT;
     int128 unused;
     bool fits = n->whole.size < 19 || number_from_numeral(n, &(datatype){.kind = TYPE_LONG}, &unused) == FITS;
     return fits ? SEEN_INTEGER : SEEN_HUGE;
@@ -62,12 +62,13 @@ static type_guess classify(const text_spelling *s, span text, bool try_double) {
     numeral n;
     if (spelling_plain_number(s, text, &plain) && !plain.code && numeral_parse(plain.text, &n)) {
         size_t whole = n.whole.size == 1 && n.whole.data[0] == '0' ? 0 : n.whole.size;
-        uint32_t seen = number_kind(&n);
+        uint32_t seen = number_kind(&n, s->numerals);
         if (plain.doubtful) seen = seen == SEEN_INTEGER ? SEEN_DOUBTFUL : SEEN_TEXT;
         if (try_double && !numeral_survives_double(&n, plain.text)) seen |= SEEN_NO_DOUBLE;
         return (type_guess){seen, (uint8_t)MIN(whole, UINT8_MAX), (uint8_t)MIN(n.fraction.size, UINT8_MAX)};
     }
     if (ascii_is_word(text, "true") || ascii_is_word(text, "false")) return (type_guess){.seen = SEEN_BOOLEAN};
+    if (s->numerals && number_is_special(text)) return (type_guess){.seen = SEEN_EXPONENT};
     return (type_guess){.seen = number_is_special(text) ? SEEN_SPECIAL : classify_moment(s, text)};
 }
 

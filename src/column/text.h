@@ -24,7 +24,8 @@ typedef enum {
 
 /* How people have written one column; see spelling.h. */
 typedef struct {
-    bool loose; /* unset, only ISO dates and plain numbers are read, and the rest of this is zero */
+    bool loose;    /* unset, only ISO dates and plain numbers are read, and `mark` and the rest are zero */
+    bool numerals; /* the source says which values are numbers, as JSON does, so -0 and 1E3 are no codes */
     decimal_mark mark;
     date_order order;
     const char *format;             /* the user's date mask, or NULL */

@@ -183,6 +183,21 @@ static calve_status fill_absent(const feed *f, const feed_file *from, size_t ind
     return CALVE_OK;
 }
 
+/* Where rows lack a column one by one, each gets what a file without it would. */
+static calve_status fill_absent_rows(const feed *f, const reader *r, size_t wanted, stream_batch *b, calve_error *err) {
+    size_t index = r->open->binding.places[wanted];
+    const field *own = &f->plan.columns->fields[index];
+    bool has_default = f->plan.defaults && f->plan.defaults->uses[index] != DEFAULT_NONE;
+    if (type_is_nested(&own->type) || !(has_default || folder_gives(r->open->file->folder, own->name))) return CALVE_OK;
+    const uint8_t *present = r->format->presence(r->cursor, wanted);
+    if (!memchr(present, 0, b->rows.rows)) return CALVE_OK;
+    column found = b->rows.columns[index];
+    TRY(fill_absent(f, r->open->file, index, b, err));
+    TRY_ALLOC(defaults_fill_where(present, b->rows.columns[index], b->faults.arena, &found));
+    b->rows.columns[index] = found;
+    return CALVE_OK;
+}
+
 static calve_status arrange(const feed *f, const reader *r, stream_batch *b, calve_error *err) {
     const schema *columns = f->plan.columns;
     const size_t *places = r->open->binding.places;
@@ -191,6 +206,7 @@ static calve_status arrange(const feed *f, const reader *r, stream_batch *b, cal
     for (size_t i = 0; i < r->latest.count; i++) b->rows.columns[places[i]] = r->latest.columns[i];
     for (size_t i = 0; i < columns->count; i++)
         if (!b->rows.columns[i].type) TRY(fill_absent(f, r->open->file, i, b, err));
+    for (size_t i = 0; r->format->presence && i < r->latest.count; i++) TRY(fill_absent_rows(f, r, i, b, err));
     for (size_t i = 0; i < b->faults.count; i++) {
         fault *bad = &b->faults.items[i];
         if (bad->column != FAULT_WHOLE_ROW) bad->column = (int32_t)places[bad->column];
@@ -235,8 +251,9 @@ static calve_status feed_locate(stream *s, unsigned worker, size_t row, stream_o
     const input *in = r->open->opened.input;
     row_origin origin = {0};
     TRY(r->format->locate(r->cursor, row, &origin, err));
-    *out = (stream_origin){r->open->file->source.name, origin.line, r->format->typed, origin.raw};
-    if (!r->format->typed) return CALVE_OK;
+    bool columnar = r->format->typed && !r->format->textual;
+    *out = (stream_origin){r->open->file->source.name, origin.line, columnar, origin.raw};
+    if (!columnar) return CALVE_OK;
     SCOPED(buffer_free) buffer json = {0};
     for (size_t i = 0; i < r->latest.count; i++)
         stream_print_member(in->columns.fields[r->open->binding.request.columns[i].source].name, &r->latest, i, row,

@@ -22,7 +22,11 @@ typedef struct {
     _Atomic uint64_t *rows_skipped; /* gains those, and the lines above a header; may be NULL */
     const schema *expected;         /* the columns that the caller hopes to find, if it knows: evidence for detection */
     size_t cursor_bytes;            /* what one cursor should hold at most, beside its batch */
-    unsigned threads;               /* how many cursors may be at work, to size the pieces */
+    /* JSON only. Paths are between commas; see json/path.h. */
+    const char *column_paths, *record_path; /* may be NULL */
+    struct json_findings *findings;         /* may be NULL */
+    bool ignores_other_keys;                /* a key that is not expected makes no bad row */
+    unsigned threads;                       /* how many cursors may be at work, to size the pieces */
 } read_options;
 
 typedef struct input_format input_format;
@@ -38,11 +42,15 @@ typedef struct {
     const char *detected;
 } input;
 
+/* Which values that a column's type does not hold may change the type; see json/findings.h. */
+typedef enum { LEARN_NOTHING, LEARN_MISFITS, LEARN_ALL_BUT_TEXT, LEARN_ALL } read_learning;
+
 /* One column of the batches that a cursor makes. */
 typedef struct {
     size_t source;        /* its index in input.columns */
     const datatype *type; /* a format without types converts straight to this; the others give their own type */
     text_style style;
+    read_learning learning; /* from LEARN_ALL_BUT_TEXT on, the type is a guess */
 } read_column;
 
 /* The same request serves every piece of one input. */
@@ -72,6 +80,7 @@ struct input_format {
     const char *name;  /* in lower case: the usual extension, and the `type` of SQL's format options */
     const char *title; /* for messages */
     bool typed;
+    bool textual; /* though typed, it converts, samples and locates rows as a format without types does */
     /* Whether a file's first bytes, FORMAT_MAGIC_BYTES unless it is shorter, mark it as this format. May be NULL. */
     bool (*has_magic)(span start);
     /* Reads the header or the footer. Borrows the file until close. Errors name the file as `name`. */
@@ -94,6 +103,8 @@ struct input_format {
                          calve_error *err);
     /* Where a row of the latest batch came from. Quick when rows are asked for in order. */
     calve_status (*locate)(cursor *c, size_t row, row_origin *out, calve_error *err);
+    /* For each row of the latest batch, 0 if it lacks this column of the request. NULL where rows have all columns. */
+    const uint8_t *(*presence)(cursor *c, size_t index);
 };
 
-extern const input_format csv_format, parquet_format;
+extern const input_format csv_format, json_format, parquet_format;

@@ -23,6 +23,7 @@ calve_status format_detect(file *f, const char *name, const input_format **out, 
 }
 
 const input_format *format_named(span name) {
+    if (ascii_is_word(name, json_format.name)) return &json_format; /* in a file, csv_format tells it by the text */
     for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
         if (ascii_is_word(name, FORMATS[i]->name)) return FORMATS[i];
     return NULL;

@@ -1,5 +1,7 @@
 #include "format/text_sniff.h"
 
+#include "column/ascii.h"
+
 enum { ZERO_SEARCH_BYTES = 4 * KIB };
 
 #define BYTES(literal)                                                                                                 \
@@ -16,14 +18,14 @@ static const struct {
     {BYTES("\xfe\xff"), false, "is UTF-16 text; give --encoding UTF-16"},
     {BYTES("PK\3\4"), false, "is a zip archive or an Excel workbook, not text; unpack it, or save it as CSV"},
     {BYTES("\xd0\xcf\x11\xe0"), false, "is an Excel workbook, not text; save it as CSV"},
-    {BYTES("Obj\1"), false, "is Avro, which Calve does not load"},
-    {BYTES("ORC"), true, "is ORC, which Calve does not load"},
+    {BYTES("Obj\1"), false, "is Avro, not text"},
+    {BYTES("ORC"), true, "is ORC, not text"},
     {BYTES("ARROW1"), true, "is an Arrow file, which Calve does not load"},
     {BYTES("PAR1"), true, "is Parquet that is compressed as a whole or cut short, not text"},
     {BYTES("\xfd"
            "7zXZ"),
-     false, "is compressed with xz; unpack it, or use gzip or zstd"},
-    {BYTES("\x04\x22\x4d\x18"), false, "is compressed with lz4; unpack it, or use gzip or zstd"},
+     false, "is compressed with xz; unpack it, or use gzip, zstd or bzip2"},
+    {BYTES("\x04\x22\x4d\x18"), false, "is compressed with lz4; unpack it, or use gzip, zstd or bzip2"},
 };
 
 static bool has_at(span text, size_t at, span part) {
@@ -37,18 +39,28 @@ calve_status text_refuse_binary(span head, calve_error *err) {
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (has_at(head, 0, signatures[i].magic) && (zero || !signatures[i].could_be_text))
             return error_set(err, CALVE_EDATA, "the file %s", signatures[i].what);
-    if (has_at(head, 0, span_of("BZh")) && has_at(head, 4, span_of("1AY&SY")))
-        return error_set(err, CALVE_EDATA, "the file is compressed with bzip2; unpack it, or use gzip or zstd");
     if (!zero) return CALVE_OK;
     return error_set(
         err, CALVE_EDATA,
         "the file has NUL bytes, so it is not text; if it is UTF-16, give --encoding UTF-16LE or UTF-16BE");
 }
 
-bool text_looks_like_json(span head) {
+static bool is_named_json(const char *name) {
+    static const char *const endings[] = {"json", "jsonl", "ndjson", "geojson", "geojsonl", "geojsons"};
+    const char *file_name = strrchr(name, '/');
+    for (const char *dot = file_name ? file_name : name; (dot = strchr(dot, '.'));) {
+        dot++;
+        for (size_t i = 0; i < COUNT_OF(endings); i++)
+            if (ascii_is_word((span){dot, strcspn(dot, ".")}, endings[i]) && !strcasestr(dot, "sv")) return true;
+    }
+    return false;
+}
+
+bool text_looks_like_json(span head, const char *name) {
     char first[2] = {0};
     for (size_t at = 0, found = 0; at < head.size && found < sizeof first; at++)
-        if (!strchr(" \t\r\n", head.data[at])) first[found++] = head.data[at];
-    if (first[0] == '{') return first[1] == '"' || first[1] == '}';
-    return first[0] == '[' && (first[1] == '{' || first[1] == '[' || first[1] == ']');
+        if (!strchr(" \t\r\n\x1e", head.data[at])) first[found++] = head.data[at];
+    if (first[0] == '{' && (first[1] == '"' || first[1] == '}')) return true;
+    if (first[0] == '[' && (first[1] == '{' || first[1] == '[' || first[1] == ']')) return true;
+    return is_named_json(name) && memchr(head.data, first[0] == '[' ? '[' : '{', head.size);
 }

@@ -9,5 +9,6 @@ size_t text_mark_size(span head);
 /* Fails, saying what the file is, when it is plainly not UTF-8 text. */
 FALLIBLE text_refuse_binary(span head, calve_error *err);
 
-/* True for the start of a JSON object, or of an array of objects or arrays. */
-bool text_looks_like_json(span head);
+/* True for the start of a JSON object, or of an array of objects or arrays; and for any text with a brace in a
+ * file that is named as JSON. */
+bool text_looks_like_json(span head, const char *name);

@@ -4,6 +4,7 @@
 
 #include "base/threads.h"
 
+#include <bzlib.h>
 #include <errno.h>
 #include <iconv.h>
 #include <isa-l/igzip_lib.h>
@@ -22,6 +23,12 @@ typedef struct {
     size_t used;
 } queue;
 
+typedef struct {
+    const char *name;
+    /* Decompresses some of the stored bytes. */
+    calve_status (*step)(text_stream *s, char *to, size_t room, size_t *made, calve_error *err);
+} compression;
+
 struct text_stream {
     file *file;
     uint64_t file_size;
@@ -32,7 +39,9 @@ struct text_stream {
     uint64_t parts, offset, reported_offset, text_bytes;
     bool finished;
 
+    const compression *compression; /* or NULL */
     struct inflate_state *gzip;
+    bz_stream bzip2;
     ZSTD_DStream *zstd;
     queue stored;
     bool between_frames; /* all that was decompressed so far has passed its checks */
@@ -69,12 +78,16 @@ static calve_status refill_stored(text_stream *s, calve_error *err) {
     return CALVE_OK;
 }
 
+/* Tape and block devices pad a file with zeros, which gzip itself passes over. False if nothing else is left. */
+static bool skip_padding(text_stream *s) {
+    while (queue_size(&s->stored) && !*queue_front(&s->stored)) s->stored.used++;
+    return queue_size(&s->stored);
+}
+
 static calve_status step_gzip(text_stream *s, char *to, size_t room, size_t *made, calve_error *err) {
     struct inflate_state *z = s->gzip;
     if (s->between_frames) {
-        /* Tape and block devices pad a file with zeros, which gzip itself passes over. */
-        while (queue_size(&s->stored) && !*queue_front(&s->stored)) s->stored.used++;
-        if (!queue_size(&s->stored)) return CALVE_OK;
+        if (!skip_padding(s)) return CALVE_OK;
         isal_inflate_init(z);
         z->crc_flag = ISAL_GZIP;
     }
@@ -102,16 +115,36 @@ static calve_status step_zstd(text_stream *s, char *to, size_t room, size_t *mad
     return CALVE_OK;
 }
 
+static calve_status step_bzip2(text_stream *s, char *to, size_t room, size_t *made, calve_error *err) {
+    bz_stream *z = &s->bzip2;
+    if (s->between_frames) {
+        if (!skip_padding(s)) return CALVE_OK;
+        TRY_ALLOC(BZ2_bzDecompressInit(z, 0, 0) == BZ_OK);
+    }
+    z->next_in = queue_front(&s->stored), z->avail_in = (unsigned)queue_size(&s->stored);
+    z->next_out = to, z->avail_out = (unsigned)room;
+    int result = BZ2_bzDecompress(z);
+    TRY_ALLOC(result != BZ_MEM_ERROR);
+    if (result != BZ_OK && result != BZ_STREAM_END) return error_set(err, CALVE_EDATA, "the bzip2 data is damaged");
+    s->stored.used = s->stored.bytes.size - z->avail_in;
+    *made = room - z->avail_out;
+    s->between_frames = result == BZ_STREAM_END;
+    if (s->between_frames) BZ2_bzDecompressEnd(z);
+    return CALVE_OK;
+}
+
+static const compression GZIP = {"gzip", step_gzip}, ZSTD = {"zstd", step_zstd}, BZIP2 = {"bzip2", step_bzip2};
+
 static calve_status decompress(text_stream *s, char *to, size_t room, size_t *made, calve_error *err) {
     for (*made = 0; *made < room;) {
         if (!queue_size(&s->stored)) TRY(refill_stored(s, err));
         bool starved = !queue_size(&s->stored);
         if (starved && s->between_frames) break;
         size_t step = 0;
-        TRY((s->gzip ? step_gzip : step_zstd)(s, to + *made, room - *made, &step, err));
+        TRY(s->compression->step(s, to + *made, room - *made, &step, err));
         if (starved && !step && !s->between_frames)
             return error_set(err, CALVE_EDATA, "the %s data ends too soon: the file is truncated",
-                             s->gzip ? "gzip" : "zstd");
+                             s->compression->name);
         *made += step;
     }
     return CALVE_OK;
@@ -122,7 +155,7 @@ static calve_status read_encoded(text_stream *s, size_t size, buffer *out, calve
     char *to = buffer_room(out, size);
     TRY_ALLOC(to);
     size_t made;
-    TRY((s->gzip || s->zstd ? decompress : read_file)(s, to, size, &made, err));
+    TRY((s->compression ? decompress : read_file)(s, to, size, &made, err));
     out->size += made;
     s->drained = made < size;
     return CALVE_OK;
@@ -174,7 +207,7 @@ calve_status text_stream_take(text_stream *s, size_t size, buffer *out, text_par
     {
         LOCKED(&s->lock);
         if (s->finished) return CALVE_OK;
-        if (s->gzip || s->zstd || s->encoding) {
+        if (s->compression || s->encoding) {
             size_t before = out->size;
             calve_status status = decode(s, size, out, err);
             s->finished |= status != CALVE_OK;
@@ -198,12 +231,15 @@ calve_status text_stream_take(text_stream *s, size_t size, buffer *out, text_par
 uint64_t text_stream_bytes_left(text_stream *s) { return s->bytes_left; }
 
 static calve_status start_decompressor(text_stream *s, calve_error *err) {
-    char first[4] = {0};
+    char first[10] = {0};
     TRY(file_read(s->file, 0, first, MIN(sizeof first, s->file_size), err));
     uint32_t magic = load_u32(first);
     if (!memcmp(first, "\x1f\x8b", 2)) TRY_ALLOC(s->gzip = malloc(sizeof *s->gzip));
     if (magic == ZSTD_MAGICNUMBER || (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START)
         TRY_ALLOC(s->zstd = ZSTD_createDStream());
+    /* Text could start with the first letters, but not with the mark of a block or of the end after them. */
+    bool bzip2 = !memcmp(first, "BZh", 3) && (!memcmp(first + 4, "1AY&SY", 6) || !memcmp(first + 4, "\x17rE8P\x90", 6));
+    s->compression = s->gzip ? &GZIP : s->zstd ? &ZSTD : bzip2 ? &BZIP2 : NULL;
     s->between_frames = true;
     return CALVE_OK;
 }
@@ -236,6 +272,7 @@ void text_stream_close(text_stream *s) {
     if (s->encoding) iconv_close(s->converter);
     ZSTD_freeDStream(s->zstd);
     free(s->gzip);
+    BZ2_bzDecompressEnd(&s->bzip2);
     buffer_free(&s->stored.bytes);
     buffer_free(&s->encoded.bytes);
     pthread_mutex_destroy(&s->lock);

@@ -1,5 +1,5 @@
-/* text_stream.h: a file as UTF-8 text, handed out in consecutive parts. gzip and zstd are recognised by their first
- * bytes. A stream that is cut short or damaged never yields a last part. */
+/* text_stream.h: a file as UTF-8 text, handed out in consecutive parts. gzip, zstd and bzip2 are recognised by their
+ * first bytes. A stream that is cut short or damaged never yields a last part. */
 #pragma once
 
 #include "storage/storage.h"

@@ -1,17 +1,10 @@
 #include "load/growth.h"
 
 #include "base/threads.h"
-#include "column/ascii.h"
+#include "column/alike.h"
 #include "column/terms.h"
 
 #include <stdlib.h>
-
-static int find_alike(const schema *columns, const char *name) {
-    int found = schema_find(columns, name);
-    for (size_t i = 0; found < 0 && i < columns->count; i++)
-        if (ascii_names_alike(span_of(columns->fields[i].name), span_of(name))) found = (int)i;
-    return found;
-}
 
 calve_status shape_from_table(const schema *columns, arena *a, shape *out, calve_error *err) {
     *out = (shape){.lock = PTHREAD_MUTEX_INITIALIZER, .arena = a};
@@ -77,7 +70,7 @@ static calve_status look_at_file(void *context, unsigned worker, size_t index, c
     const input *in = opened.input;
     bool shares_a_name = false;
     for (size_t i = 0; in->named && i < in->columns.count; i++) {
-        int known = find_alike(&c->shape->columns, in->columns.fields[i].name);
+        int known = schema_find_alike(&c->shape->columns, in->columns.fields[i].name);
         shares_a_name |= known >= 0;
         if (known < 0) TRY(note_newcomer(c, index, in, i, err));
         if (known >= 0 && in->format->typed && c->shape->findings[known].stored)
@@ -115,7 +108,7 @@ calve_status shape_add_from_folders(shape *s, const feed_plan *files, calve_erro
         latest = f->folder;
         for (size_t i = 0; i < latest->count; i++) {
             const field *key = &latest->set->keys.fields[latest->parts[i].key];
-            if (find_alike(&s->columns, key->name) >= 0) continue;
+            if (schema_find_alike(&s->columns, key->name) >= 0) continue;
             TRY(make_room(s, 1, err));
             TRY(add_column(s, key->name, &key->type, err));
         }

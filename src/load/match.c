@@ -4,6 +4,7 @@
 #include "column/ascii.h"
 #include "column/cast.h"
 #include "column/declare.h"
+#include "column/moment.h"
 #include "column/points.h"
 #include "column/promote.h"
 #include "column/terms.h"
@@ -110,13 +111,36 @@ static calve_status check_type(const matcher *m, const input *in, size_t source,
             return error_wrap(err, "%s, column %s", in->name, theirs->name);
         if (m->plan.shape->widened) return CALVE_OK;
     }
-    if (cast_possible(&theirs->type, &ours->type)) return CALVE_OK;
+    if (in->format->textual || cast_possible(&theirs->type, &ours->type)) return CALVE_OK;
     SCOPED(arena_free) arena a = {0};
     datatype wider;
     TRY_ALLOC(type_promote(&ours->type, &theirs->type, &a, &wider));
     return error_set(err, CALVE_EDATA, "%s, column %s: %s cannot be converted to %s%s", in->name, theirs->name,
                      type_name(&theirs->type).text, type_name(&ours->type).text,
                      cast_possible(&theirs->type, &wider) ? "; give --evolve to add the new members" : "");
+}
+
+static read_learning learning_of(const shape *guesses, size_t place) {
+    if (!guesses) return LEARN_NOTHING;
+    const shape_column *c = &guesses->findings[place];
+    return c->stored ? LEARN_MISFITS : c->never_text ? LEARN_ALL_BUT_TEXT : LEARN_ALL;
+}
+
+/* Text that has types learns its own, and spells its numbers in one way, so only its dates need the survey. */
+static calve_status bind_textual(const matcher *m, size_t index, input *in, read_column *columns,
+                                 const char *const *names, arena *a, feed_binding *out, calve_error *err) {
+    static const datatype other = {.kind = TYPE_STRING};
+    size_t count = out->request.count;
+    read_column *dates = ARENA_NEW(a, read_column, count);
+    TRY_ALLOC(dates);
+    for (size_t i = 0; i < count; i++) {
+        dates[i].learning = columns[i].learning = learning_of(m->plan.shape, out->places[i]);
+        dates[i].type = type_has_date(columns[i].type) ? columns[i].type : &other;
+        if (dates[i].type != &other) out->context = dates;
+    }
+    if (out->context) TRY(survey_file(m->plan.spellings, &m->plan.files, index, in, dates, names, count, a, err));
+    for (size_t i = 0; i < count; i++) columns[i].style = dates[i].style;
+    return CALVE_OK;
 }
 
 static calve_status bind_input(void *context, size_t index, input *in, arena *a, feed_binding *out, calve_error *err) {
@@ -140,6 +164,7 @@ static calve_status bind_input(void *context, size_t index, input *in, arena *a,
         names[i] = m->plan.files.columns->fields[out->places[i]].name;
         if (in->format->typed) TRY(check_type(m, in, i, out->places[i], err));
     }
+    if (in->format->textual) TRY(bind_textual(m, index, in, columns, names, a, out, err));
     if (!in->format->typed) {
         TRY(survey_file(m->plan.spellings, &m->plan.files, index, in, columns, names, count, a, err));
         out->context = columns;
@@ -185,11 +210,12 @@ static bool make_points(const point_rule *rule, const datatype *type, stream_bat
 typedef struct {
     size_t file, source, place;
     const text_spelling *spelling;
+    bool learns; /* its type, by itself */
 } text_place;
 
 static calve_status learn_refused(const matcher *m, const text_place *at, span text, calve_error *err) {
     TRY(survey_take_value(m->plan.spellings, &m->plan.files, at->file, at->source, text, err));
-    if (!m->plan.shape || survey_changed(m->plan.spellings)) return CALVE_OK;
+    if (!m->plan.shape || at->learns || survey_changed(m->plan.spellings)) return CALVE_OK;
     return shape_take_refused(m->plan.shape, at->place, at->spelling, text, err);
 }
 
@@ -217,8 +243,10 @@ static calve_status learn(const matcher *m, unsigned worker, const stream_batch 
     TRY_ALLOC(places);
     for (size_t i = 0; i < binding->request.count; i++) {
         size_t place = binding->places[i];
-        places[place] = (text_place){feed_file_of_order(b->order), i, place, &text_columns[i].style.spelling};
-        if (is_blank(m, place)) TRY(learn_first_values(m, &places[place], &b->rows.columns[place], err));
+        places[place] = (text_place){feed_file_of_order(b->order), i, place, &text_columns[i].style.spelling,
+                                     text_columns[i].learning != LEARN_NOTHING};
+        if (is_blank(m, place) && !places[place].learns)
+            TRY(learn_first_values(m, &places[place], &b->rows.columns[place], err));
     }
     for (const fault *f = b->faults.items; f < b->faults.items + b->faults.count; f++)
         if (f->column != FAULT_WHOLE_ROW && f->value.data) TRY(learn_refused(m, &places[f->column], f->value, err));

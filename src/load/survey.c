@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "column/number.h"
+#include "format/json/findings.h"
 #include "load/clues.h"
 
 #include <stdlib.h>
@@ -37,6 +38,7 @@ typedef struct {
 struct survey {
     text_spelling given;
     mask_reader mask;
+    json_findings *findings;
     atomic_bool changed;
     atomic_uint relied_on;
 
@@ -55,6 +57,7 @@ calve_status survey_new(size_t most_files, const char *date_format, decimal_mark
     for (size_t i = 0; i < most_files; i++) s->files[i] = (file_notes){.lock = PTHREAD_MUTEX_INITIALIZER};
     if (date_format && spelling_set_format(&s->given, date_format, &s->mask, err) != CALVE_OK)
         return free(s), error_wrap(err, "--date-format");
+    if (!(s->findings = findings_new(&s->given))) return free(s), error_no_memory(err);
     *out = s;
     return CALVE_OK;
 }
@@ -66,15 +69,18 @@ static void forget(file_notes *f) {
 
 void survey_free(survey *s) {
     for (size_t i = 0; s && i < s->count; i++) forget(&s->files[i]);
+    if (s) findings_free(s->findings);
     free(s);
 }
+
+json_findings *survey_findings(const survey *s) { return s->findings; }
 
 void survey_begin(survey *s) {
     s->changed = false;
     s->relied_on = 0;
 }
 
-bool survey_changed(const survey *s) { return s->changed; }
+bool survey_changed(const survey *s) { return s->changed || findings_changed(s->findings); }
 
 static column_content content_of(const read_column *c) {
     if (c->style.guessed) return HOLDS_UNKNOWN;
@@ -212,7 +218,7 @@ static calve_status add_orders_of(const feed_plan *files, const feed_file *other
     feed_plan plan = aside(files);
     SCOPED(input_close) opened_input opened;
     TRY(input_open(&plan, other, &opened, err));
-    if (opened.input->format->typed) return CALVE_OK;
+    if (!opened.input->format->sample) return CALVE_OK;
     SCOPED(forget) file_notes f = {.file = other};
     f.memory = &f.arena;
     TRY(read_first_rows(&f, opened.input, NULL, opened.input->columns.count, err));

@@ -14,6 +14,8 @@ typedef struct survey survey;
 /* Takes the user's choices: a date mask or NULL, and MARK_PLAIN for no decimal mark. */
 FALLIBLE survey_new(size_t most_files, const char *date_format, decimal_mark mark, survey **out, calve_error *err);
 void survey_free(survey *s);
+/* What the load learns of its JSON files. A change there is a change of the survey. */
+struct json_findings *survey_findings(const survey *s);
 /* Before each pass over the files. */
 void survey_begin(survey *s);
 

@@ -15,7 +15,8 @@ typedef struct {
 
 /* How a table's files are read. */
 typedef struct {
-    const struct input_format *format; /* of files that name their own columns; NULL for delimited or fixed text */
+    const struct input_format *format;      /* of files that name their own columns; NULL for delimited or fixed text */
+    const char *column_paths, *record_path; /* of JSON, as read_options has them */
     record_layout layout;
     const char *encoding; /* iconv's name, or NULL for UTF-8 */
     bool wide_encoding;   /* its characters may have several bytes */

@@ -2,6 +2,7 @@
 
 #include "column/declare.h"
 #include "column/terms.h"
+#include "format/json/findings.h"
 #include "load/growth.h"
 #include "table/evolution.h"
 #include "table/load_target.h"
@@ -18,7 +19,7 @@
 #include <unistd.h>
 
 /* A load starts again when a rival has loaded one of its files, or has created or altered its table, and when
- * a late value changes a column's spelling. */
+ * a late value changes a column's spelling, or the keys or types of JSON. */
 enum { MOST_CONFLICTS = 32 };
 
 typedef struct {
@@ -274,11 +275,15 @@ static calve_status try_once(const loader *l, calve_error *err) {
                                       .skip_lines = o->skip_rows,
                                       .trims = o->trim_spaces,
                                       .skips_empty_rows = !o->keep_empty_rows,
+                                      .column_paths = o->column_path,
+                                      .record_path = o->record_path,
+                                      .findings = survey_findings(l->spellings),
                                       .cursor_bytes = budget_cursor_bytes(b),
                                       .threads = b->threads},
                           .budget = *b,
                           .progress = l->job->progress};
     TRY_ALLOC(t.files.files);
+    findings_accept(t.files.options.findings);
     memcpy(t.files.files, l->sources, l->nsources * sizeof *l->sources);
     *l->report = (calve_load_report){.snapshot_id = NO_SNAPSHOT, .files_filtered = l->files_filtered};
 

@@ -164,9 +164,7 @@ static void files_that_are_not_text(void **state) {
     check_guess("ORCID\nx\n", COMMA_HEADER "<ORCID>\n2:[x]\n");
     check_guess("PK\3\4", "error: t: the file is a zip archive...");
     check_guess("Obj\1", "error: t: the file is Avro...");
-    check_guess("BZh91AY&SY", "error: t: the file is compressed with bzip2...");
-    check_guess("[\n {\"a\": 1}]", "error: t: the file is JSON...");
-    check_guess("{\"a\":1,\"b\":2}\n", "error: t: the file is JSON...");
+    check_guess("BZh91AY&SY", "error: t: the bzip2 data ends too soon...");
 }
 
 static void check_encoded(const char *encoding, span text, const char *outcome) {

@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-enum { SMALLEST_PIECE = 256 * KIB, LARGEST_PIECE = 8 * MIB, FIRST_PIECE = 1 * MIB };
-
 typedef struct {
     uint32_t start, end;
 } extent;
@@ -41,21 +39,12 @@ static void cursor_free(cursor *c) {
     free(c);
 }
 
-/* A piece is one batch with a little to spare, so that its text is still in the cache when it is converted. Pieces
- * shrink towards the end of a file, so that the threads finish together. */
-static size_t piece_size(const cursor *c, csv_input *in) {
-    size_t size = c->batch_rows ? MIN(c->batch_rows * in->row_bytes, c->batch_bytes) / 16 * 15 : FIRST_PIECE;
-    uint64_t left = text_stream_bytes_left(in->splitter.stream);
-    if (in->options->threads > 1) size = MIN(size, left / in->options->threads);
-    size = CLAMP(size, SMALLEST_PIECE, LARGEST_PIECE);
-    return MAX(MIN(size, in->options->cursor_bytes / 2), 1);
-}
-
 static calve_status claim(cursor *c, input *common, const read_request *request, piece_info *out, calve_error *err) {
     csv_input *in = (csv_input *)common;
     c->source.text.size = c->at = c->located = 0;
     *out = (piece_info){0};
-    TRY(csv_piece_claim(&in->splitter, piece_size(c, in), &c->piece, err));
+    size_t size = csv_piece_size(&in->splitter, MIN(c->batch_rows * in->row_bytes, c->batch_bytes), in->options);
+    TRY(csv_piece_claim(&in->splitter, size, NULL, &c->piece, err));
     *out = (piece_info){c->piece.claimed, c->piece.number, c->piece.stored_bytes};
     c->request = request;
     c->options = in->options;

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 enum {
-    HEAD_BYTES = 64 * KIB,
     ENOUGH_ROWS = 16, /* to guess from, unless they take more than ENOUGH_BYTES */
     ENOUGH_BYTES = 256 * KIB,
     SAMPLE_BYTES = 4 * MIB,
@@ -31,33 +30,6 @@ void csv_count_skipped(const read_options *options, uint64_t rows) {
     if (rows && options->rows_skipped) *options->rows_skipped += rows;
 }
 
-static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
-
-/* Reads up to the first byte that is not part of a blank line. */
-static calve_status skip_blank_lines(csv_splitter *s, calve_error *err) {
-    for (;;) {
-        span head = csv_head(s);
-        size_t blank = 0;
-        while (blank < head.size && is_line_end(head.data[blank])) blank++;
-        csv_head_drop(s, blank);
-        if (blank < head.size || s->head_is_all) return CALVE_OK;
-        TRY(csv_head_extend(s, HEAD_BYTES, err));
-    }
-}
-
-/* Lines as an editor counts them, whatever quotes they have. */
-static calve_status skip_lines(csv_splitter *s, uint64_t count, calve_error *err) {
-    for (;;) {
-        span head = csv_head(s);
-        size_t at = 0;
-        for (; at < head.size && count; at++)
-            count -= is_line_end(head.data[at]) && (at + 1 == head.size || memcmp(head.data + at, "\r\n", 2));
-        csv_head_drop(s, at);
-        if (!count || s->head_is_all) return skip_blank_lines(s, err);
-        TRY(csv_head_extend(s, HEAD_BYTES, err));
-    }
-}
-
 static calve_status take_announced_delimiter(csv_input *in, guesses *g, calve_error *err) {
     csv_splitter *s = &in->splitter;
     char delimiter = csv_delimiter_announced(csv_head(s));
@@ -67,26 +39,13 @@ static calve_status take_announced_delimiter(csv_input *in, guesses *g, calve_er
         TRY_ALLOC(g->delimiter = delimiter == '\t' ? "\\t" : arena_copy(&in->arena, (span){&delimiter, 1}));
         TRY(csv_delimiter_parse(g->delimiter, &s->dialect, err));
     }
-    return skip_lines(s, 1, err);
-}
-
-static calve_status find_start(csv_input *in, guesses *g, calve_error *err) {
-    csv_splitter *s = &in->splitter;
-    TRY(csv_head_extend(s, HEAD_BYTES, err));
-    if (text_refuse_binary(csv_head(s), err) != CALVE_OK) return error_wrap(err, "%s", s->name);
-    csv_head_drop(s, text_mark_size(csv_head(s)));
-    TRY(skip_lines(s, in->options->skip_lines, err));
-    return take_announced_delimiter(in, g, err);
+    return csv_head_skip_lines(s, 1, err);
 }
 
 /* Leaves at least one row in the block. */
 static calve_status read_first_rows(csv_input *in, csv_block *b, guesses *g, calve_error *err) {
     csv_splitter *s = &in->splitter;
     bool guessing = !in->options->delimiter && !g->announced;
-    if (guessing && text_looks_like_json(csv_head(s)))
-        return error_set(err, CALVE_EDATA,
-                         "%s: the file is JSON, which Calve does not load; if it is delimited text, give --delimiter",
-                         s->name);
     for (;;) {
         span head = csv_head(s);
         bool wants_more = false;
@@ -95,7 +54,7 @@ static calve_status read_first_rows(csv_input *in, csv_block *b, guesses *g, cal
         TRY_ALLOC(csv_block_read(b, &s->dialect, head, CSV_GUESS_ROWS, 1));
         wants_more |= b->outcome == CSV_UNFINISHED || (b->rows < ENOUGH_ROWS && head.size < ENOUGH_BYTES);
         if (!wants_more || s->head_is_all || head.size > CSV_MAX_RECORD_BYTES) break;
-        TRY(csv_head_extend(s, head.size + HEAD_BYTES, err));
+        TRY(csv_head_extend(s, head.size + CSV_HEAD_BYTES, err));
     }
     csv_source from = head_source(in);
     TRY(csv_check_block(&from, 0, b, err));
@@ -122,7 +81,7 @@ static calve_status find_first_row(csv_input *in, csv_block *b, guesses *g, calv
         if (!rows) break;
         csv_count_skipped(o, rows);
         csv_head_drop(s, offset_of_row(b, rows));
-        TRY(skip_blank_lines(s, err));
+        TRY(csv_head_skip_lines(s, 0, err));
     }
     return CALVE_OK;
 }
@@ -165,7 +124,7 @@ static calve_status settle(csv_input *in, calve_error *err) {
     if (in->options->delimiter) TRY(csv_delimiter_parse(in->options->delimiter, &s->dialect, err));
     guesses g = {0};
     SCOPED(csv_block_free) csv_block b = {0};
-    TRY(find_start(in, &g, err));
+    TRY(take_announced_delimiter(in, &g, err));
     TRY(find_first_row(in, &b, &g, err));
     if (!csv_head(s).size) return CALVE_OK;
 
@@ -198,11 +157,16 @@ calve_status csv_open_unread(file *f, const char *name, const read_options *opti
     return CALVE_OK;
 }
 
+/* JSON is told by its text and not by its name, and so only once that is decompressed and decoded. */
 calve_status csv_open(file *f, const char *name, const read_options *options, input **out, calve_error *err) {
+    if (options->column_paths || options->record_path) return json_format.open(f, name, options, out, err);
     TRY(csv_open_unread(f, name, options, out, err));
-    calve_status status = settle((csv_input *)*out, err);
-    if (status != CALVE_OK) csv_close(*out), *out = NULL;
-    return status;
+    csv_input *in = (csv_input *)*out;
+    calve_status status = csv_head_begin(&in->splitter, options->skip_lines, err);
+    bool is_json = status == CALVE_OK && !options->delimiter && text_looks_like_json(csv_head(&in->splitter), name);
+    if (status == CALVE_OK && !is_json) status = settle(in, err);
+    if (status != CALVE_OK || is_json) csv_close(*out), *out = NULL;
+    return is_json ? json_format.open(f, name, options, out, err) : status;
 }
 
 void csv_close(input *common) {
@@ -244,7 +208,7 @@ calve_status csv_sample(input *common, size_t most_rows, void (*see)(void *conte
         rows += b.rows, at += b.size;
         if (b.outcome == CSV_WHOLE) continue;
         if (s->head_is_all || head.size >= SAMPLE_BYTES) break;
-        TRY(csv_head_extend(s, head.size + HEAD_BYTES, err));
+        TRY(csv_head_extend(s, head.size + CSV_HEAD_BYTES, err));
     }
     return CALVE_OK;
 }

@@ -1,6 +1,6 @@
 #include "format/csv/scan.h"
 
-#include "base/cpu.h"
+#include "format/text_bits.h"
 
 /* What one stride hands to the next. */
 typedef struct {
@@ -59,23 +59,6 @@ ALWAYS_INLINE uint64_t match_long_delimiters(lexer *x, const csv_dialect *d, spa
     return ends;
 }
 
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
-
-ALWAYS_INLINE uint64_t equal_portable(const char *p, char c) {
-    uint64_t bits = 0;
-    for (size_t i = 0; i < CSV_STRIDE; i += 8) {
-        uint64_t differs = load_u64(p + i) ^ EACH_BYTE(c);
-        uint64_t zeros = ~(((differs & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | differs) & EACH_BYTE(0x80);
-        bits |= (zeros * UINT64_C(0x0002040810204081)) >> 56 << i; /* gathers the top bit of each byte */
-    }
-    return bits;
-}
-
-ALWAYS_INLINE uint64_t parity_portable(uint64_t bits) {
-    for (unsigned shift = 1; shift < 64; shift *= 2) bits ^= bits << shift;
-    return bits;
-}
-
 ALWAYS_INLINE void list_portable(uint32_t *to, uint64_t bits, uint32_t base) {
     for (; bits; bits &= bits - 1) *to++ = base + (uint32_t)__builtin_ctzll(bits);
 }
@@ -93,20 +76,6 @@ ALWAYS_INLINE void squeeze_portable(char *to, const char *p, uint64_t keep) {
 #include "format/csv/scan_template.h"
 
 #ifdef __x86_64__
-#include <immintrin.h>
-
-TARGET_AVX2 ALWAYS_INLINE uint64_t equal_avx2(const char *p, char c) {
-    __m256i wanted = _mm256_set1_epi8(c);
-    uint32_t low = (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)p), wanted));
-    uint32_t high =
-        (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)(p + 32)), wanted));
-    return (uint64_t)high << 32 | low;
-}
-
-TARGET_AVX2 ALWAYS_INLINE uint64_t parity_avx2(uint64_t bits) {
-    return (uint64_t)_mm_cvtsi128_si64(_mm_clmulepi64_si128(_mm_cvtsi64_si128((int64_t)bits), _mm_set1_epi8(-1), 0));
-}
-
 /* Groups of a fixed size keep the branch predictable. */
 TARGET_AVX2 ALWAYS_INLINE void list_avx2(uint32_t *to, uint64_t bits, uint32_t base) {
     do {
@@ -133,12 +102,6 @@ TARGET_AVX2 ALWAYS_INLINE void squeeze_avx2(char *to, const char *p, uint64_t ke
 #define LEVEL(name) name##_avx2
 #define TARGET TARGET_AVX2
 #include "format/csv/scan_template.h"
-
-TARGET_AVX512 ALWAYS_INLINE uint64_t equal_avx512(const char *p, char c) {
-    return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(p), _mm512_set1_epi8(c));
-}
-
-TARGET_AVX512 ALWAYS_INLINE uint64_t parity_avx512(uint64_t bits) { return parity_avx2(bits); }
 
 TARGET_AVX512 ALWAYS_INLINE void list_avx512(uint32_t *to, uint64_t bits, uint32_t base) {
     const __m512i counting =

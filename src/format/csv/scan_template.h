@@ -1,7 +1,5 @@
 /* scan_template.h: the scanner, which scan.c includes once for each instruction set. It defines LEVEL(name), TARGET
- * and these primitives first:
- *   equal(p, c)              a bit for each of the 64 bytes at p that equals c
- *   parity(bits)             bit i is the exclusive or of bits 0 to i
+ * and, beside those of text_bits.h, these primitives first:
  *   list(to, bits, base)     writes base + i for each set bit i, and may write anything in two strides
  *   squeeze(to, p, keep)     writes the bytes at p whose bits are set, and may write anything up to to[63] */
 

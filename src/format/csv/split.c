@@ -2,9 +2,13 @@
 
 #include "format/csv/problem.h"
 #include "format/csv/scan.h"
+#include "format/text_sniff.h"
 
 enum {
     HEADROOM = 68 * KIB, /* before a part, so that a carry of common size, or the head, joins it without moving it */
+    SMALLEST_PIECE = 256 * KIB,
+    FIRST_PIECE = 1 * MIB,
+    LARGEST_PIECE = 8 * MIB,
     FIRST_WINDOW = 1 * KIB,
     KEPT_FRONT_BYTES = 2 * MIB, /* so that huge records do not leave every thread with a huge buffer */
 };
@@ -119,6 +123,22 @@ static calve_status take_framed_turn(csv_splitter *s, span part, bool last, csv_
     return s->carry.size > CSV_MAX_RECORD_BYTES ? csv_long_record(s->name, s->line, err) : CALVE_OK;
 }
 
+static calve_status take_cut_turn(csv_splitter *s, csv_cutter *cutter, const outline *o, bool last, csv_piece *piece,
+                                  span *rest, calve_error *err) {
+    size_t cut = cutter->cut(cutter, buffer_span(&s->carry), o->text, last);
+    span tail = between(o->text, cut, o->text.size);
+    if (cut) {
+        hand_over(s, piece);
+        *rest = between(o->text, 0, cut);
+        piece->lines = csv_scan_survey(&s->dialect, buffer_span(&piece->front)).lines + o->lines[0] -
+                       csv_scan_survey(&s->dialect, tail).lines;
+        s->line += piece->lines;
+    }
+    append(&s->carry, tail);
+    TRY_ALLOC(!s->carry.failed);
+    return s->carry.size > CSV_MAX_RECORD_BYTES ? csv_long_record(s->name, s->line, err) : CALVE_OK;
+}
+
 static calve_status join(csv_piece *piece, span rest, calve_error *err) {
     buffer *front = &piece->front;
     if (rest.size && front->size <= HEADROOM) {
@@ -159,7 +179,17 @@ static void claim_head(csv_splitter *s, csv_piece *piece) {
     piece->lines = csv_count_lines(&s->dialect, &s->framing, piece->text);
 }
 
-calve_status csv_piece_claim(csv_splitter *s, size_t size, csv_piece *piece, calve_error *err) {
+/* A piece is one batch with a little to spare, so that its text is still in the cache when it is converted. Pieces
+ * shrink towards the end of a file, so that the threads finish together. */
+size_t csv_piece_size(const csv_splitter *s, size_t batch_bytes, const read_options *options) {
+    size_t size = batch_bytes ? batch_bytes / 16 * 15 : FIRST_PIECE;
+    uint64_t left = text_stream_bytes_left(s->stream);
+    if (options->threads > 1) size = MIN(size, left / options->threads);
+    size = CLAMP(size, SMALLEST_PIECE, LARGEST_PIECE);
+    return MAX(MIN(size, options->cursor_bytes / 2), 1);
+}
+
+calve_status csv_piece_claim(csv_splitter *s, size_t size, csv_cutter *cutter, csv_piece *piece, calve_error *err) {
     piece->claimed = false;
     piece->text = span_of("");
     piece->lines = 0;
@@ -177,7 +207,12 @@ calve_status csv_piece_claim(csv_splitter *s, size_t size, csv_piece *piece, cal
     }
     bool lines = csv_frames_lines(&s->framing);
     outline o = {.text = between(buffer_span(&piece->part), HEADROOM, piece->part.size)};
-    if (status == CALVE_OK && lines) o = outline_part(o.text, &s->dialect, s->framing.ignores_quotes);
+    if (status == CALVE_OK && cutter) {
+        cutter->outline(cutter, o.text);
+        o.lines[0] = csv_scan_survey(&s->dialect, o.text).lines;
+    } else if (status == CALVE_OK && lines) {
+        o = outline_part(o.text, &s->dialect, s->framing.ignores_quotes);
+    }
 
     span rest = {0};
     {
@@ -186,8 +221,9 @@ calve_status csv_piece_claim(csv_splitter *s, size_t size, csv_piece *piece, cal
         start_piece(s, piece, part.number - s->first_part, part.stored_bytes);
         if (s->failure.code != CALVE_OK) *err = s->failure, status = err->code;
         if (status == CALVE_OK)
-            status = lines ? take_turn(s, &o, part.last, piece, &rest, err)
-                           : take_framed_turn(s, o.text, part.last, piece, err);
+            status = cutter  ? take_cut_turn(s, cutter, &o, part.last, piece, &rest, err)
+                     : lines ? take_turn(s, &o, part.last, piece, &rest, err)
+                             : take_framed_turn(s, o.text, part.last, piece, err);
         if (status != CALVE_OK) s->failure = *err;
         s->turn++;
         pthread_cond_broadcast(&s->turn_passed);
@@ -220,6 +256,39 @@ void csv_head_drop(csv_splitter *s, size_t size) {
     s->line += csv_count_lines(&s->dialect, &s->framing, (span){s->carry.data, size});
     s->carry.size -= size;
     memmove(s->carry.data, s->carry.data + size, s->carry.size);
+}
+
+static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+
+/* Reads up to the first byte that is not part of a blank line. */
+static calve_status skip_blank_lines(csv_splitter *s, calve_error *err) {
+    for (;;) {
+        span head = csv_head(s);
+        size_t blank = 0;
+        while (blank < head.size && is_line_end(head.data[blank])) blank++;
+        csv_head_drop(s, blank);
+        if (blank < head.size || s->head_is_all) return CALVE_OK;
+        TRY(csv_head_extend(s, CSV_HEAD_BYTES, err));
+    }
+}
+
+calve_status csv_head_skip_lines(csv_splitter *s, uint64_t count, calve_error *err) {
+    for (;;) {
+        span head = csv_head(s);
+        size_t at = 0;
+        for (; at < head.size && count; at++)
+            count -= is_line_end(head.data[at]) && (at + 1 == head.size || memcmp(head.data + at, "\r\n", 2));
+        csv_head_drop(s, at);
+        if (!count || s->head_is_all) return skip_blank_lines(s, err);
+        TRY(csv_head_extend(s, CSV_HEAD_BYTES, err));
+    }
+}
+
+calve_status csv_head_begin(csv_splitter *s, uint64_t skip_lines, calve_error *err) {
+    TRY(csv_head_extend(s, CSV_HEAD_BYTES, err));
+    if (text_refuse_binary(csv_head(s), err) != CALVE_OK) return error_wrap(err, "%s", s->name);
+    csv_head_drop(s, text_mark_size(csv_head(s)));
+    return csv_head_skip_lines(s, skip_lines, err);
 }
 
 void csv_splitter_init(csv_splitter *s, text_stream *stream, const char *name) {

@@ -10,7 +10,10 @@
 
 #include "base/threads.h"
 #include "format/csv/frame.h"
+#include "format/format.h"
 #include "format/text_stream.h"
+
+enum { CSV_HEAD_BYTES = 64 * KIB };
 
 typedef struct {
     text_stream *stream;
@@ -50,6 +53,21 @@ span csv_head(const csv_splitter *s);
 FALLIBLE csv_head_extend(csv_splitter *s, size_t size, calve_error *err);
 void csv_head_drop(csv_splitter *s, size_t size);
 
-/* Takes about `size` more bytes of the stream. */
-FALLIBLE csv_piece_claim(csv_splitter *s, size_t size, csv_piece *piece, calve_error *err);
+/* Reads the first head, refuses what is not text, and drops a byte-order mark and then as csv_head_skip_lines. */
+FALLIBLE csv_head_begin(csv_splitter *s, uint64_t skip_lines, calve_error *err);
+/* Drops lines as an editor counts them, whatever quotes they have, and the blank ones after those. */
+FALLIBLE csv_head_skip_lines(csv_splitter *s, uint64_t count, calve_error *err);
+
+/* Finds the ends of records in another syntax. Each claim has its own, and an implementation begins with this. */
+typedef struct csv_cutter csv_cutter;
+struct csv_cutter {
+    void (*outline)(csv_cutter *c, span part); /* before the part's turn */
+    /* In its turn: the offset after the last record that ends in the part, or 0. */
+    size_t (*cut)(csv_cutter *c, span carry, span part, bool last);
+};
+
+/* The size for the next claim, given the text that would fill a batch, or 0 if that is not known yet. */
+size_t csv_piece_size(const csv_splitter *s, size_t batch_bytes, const read_options *options);
+/* Takes about `size` more bytes of the stream. Without a cutter, the framing says where records end. */
+FALLIBLE csv_piece_claim(csv_splitter *s, size_t size, csv_cutter *cutter, csv_piece *piece, calve_error *err);
 void csv_piece_free(csv_piece *piece);

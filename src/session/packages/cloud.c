@@ -91,7 +91,7 @@ static calve_status find_columns(cloud_job *job, const format_options *options, 
     arena *a = job->call->arena;
     if (job->column_list->null && options->access.format) {
         TRY(files_find(job->call->session, d, a, &job->files, err));
-        return reading_find_columns(&job->files, options->access.format, options->all_schemas, a, &d->columns, err);
+        return reading_find_columns(&job->files, &options->access, options->all_schemas, a, &d->columns, err);
     }
     if (job->column_list->null) return error_set(err, CALVE_ESQL, "an external table of text needs column_list");
     sql_source *source;
