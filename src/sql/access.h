@@ -27,6 +27,7 @@ typedef struct {
     char decimal_mark;                                          /* 0 for the session's */
     bool stores_null;                                           /* a value that does not convert becomes NULL */
     side_file sides[SIDE_COUNT];
+    schema folder_columns; /* see session/external/folder_columns.h */
 } access_parameters;
 
 /* Oracle's defaults for ORACLE_LOADER. */

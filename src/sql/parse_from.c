@@ -23,8 +23,10 @@ calve_status parse_as_of(parser *p, sql_as_of *out) {
 }
 
 static calve_status split_metadata(parser *p, sql_from *from) {
-    static const char *const suffixes[] = {
-        [METADATA_PARTITIONS] = "$partitions", [METADATA_SNAPSHOTS] = "$snapshots", [METADATA_FILES] = "$files"};
+    static const char *const suffixes[] = {[METADATA_PARTITIONS] = "$partitions",
+                                           [METADATA_SNAPSHOTS] = "$snapshots",
+                                           [METADATA_LOADS] = "$loads",
+                                           [METADATA_FILES] = "$files"};
     const char *name = from->table.name, *dollar = strrchr(name, '$');
     for (sql_metadata m = METADATA_PARTITIONS; dollar && dollar > name && m <= METADATA_FILES; m++) {
         if (strcmp(dollar, suffixes[m]) != 0) continue;

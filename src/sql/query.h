@@ -27,7 +27,7 @@ typedef enum {
 typedef enum { JOIN_INNER, JOIN_LEFT, JOIN_RIGHT, JOIN_FULL, JOIN_CROSS } sql_join_kind;
 
 /* t$partitions and the like; the suffix is taken off the table's name. */
-typedef enum { METADATA_NONE, METADATA_PARTITIONS, METADATA_SNAPSHOTS, METADATA_FILES } sql_metadata;
+typedef enum { METADATA_NONE, METADATA_PARTITIONS, METADATA_SNAPSHOTS, METADATA_LOADS, METADATA_FILES } sql_metadata;
 
 typedef struct sql_from sql_from;
 struct sql_from {

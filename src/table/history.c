@@ -136,8 +136,10 @@ calve_status history_find(table *t, const char *const *locations, size_t count, 
     record_list pending;
     TRY(open_own_stack(t, &stack, err));
     TRY(sort_pending(t, &pending, err));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         if (!(found[i] = search(pending, locations[i]))) found[i] = search_stack(&stack, locations[i]);
+        if (found[i] && found[i]->rows == HISTORY_FORGOTTEN) found[i] = NULL;
+    }
     return CALVE_OK;
 }
 
@@ -190,6 +192,25 @@ static bool merge_beneath(record_list *newer, const history_run *older, arena *a
     return true;
 }
 
+/* For a list that has nothing beneath it. */
+static void drop_forgotten(record_list *list) {
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].rows != HISTORY_FORGOTTEN) ((loaded_file *)list->items)[kept++] = list->items[i];
+    list->count = kept;
+}
+
+calve_status history_list(table *t, arena *a, const loaded_file **out, size_t *count, calve_error *err) {
+    run_stack stack;
+    record_list records;
+    TRY(open_own_stack(t, &stack, err));
+    TRY(sort_pending(t, &records, err));
+    for (size_t i = 0; i < stack.count; i++) TRY_ALLOC(merge_beneath(&records, stack.runs[i], a));
+    drop_forgotten(&records);
+    *out = records.items, *count = records.count;
+    return CALVE_OK;
+}
+
 calve_status history_write(table *t, const table_metadata *latest, const char **head, const char **written,
                            calve_error *err) {
     *head = t->pending.truncated ? HEAD_NONE : history_head(latest);
@@ -205,6 +226,7 @@ calve_status history_write(table *t, const table_metadata *latest, const char **
         TRY_ALLOC(merge_beneath(&records, run, &t->tx->memory));
         *head = run->beneath;
     }
+    if (strcmp(*head, HEAD_NONE) == 0) drop_forgotten(&records);
     SCOPED(buffer_free) buffer bytes = {0};
     run_encode(records.items, records.count, *head, &bytes);
     *head = t->tx->id.text;

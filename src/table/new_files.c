@@ -99,6 +99,10 @@ calve_status new_files_review(table *t, const feed_plan *files, const calve_load
 }
 
 calve_status new_files_record(transaction *tx, table *t, const feed_plan *files, bool forced, calve_error *err) {
+    return new_files_record_as(transaction_id(tx), t, files, forced, err);
+}
+
+calve_status new_files_record_as(const char *load_id, table *t, const feed_plan *files, bool forced, calve_error *err) {
     SCOPED(arena_free) arena a = {0};
     loaded_file *records = ARENA_NEW(&a, loaded_file, files->count);
     TRY_ALLOC(records);
@@ -107,8 +111,8 @@ calve_status new_files_record(transaction *tx, table *t, const feed_plan *files,
     for (const feed_file *f = files->files; f < files->files + files->count; f++) {
         const file_info *info = &f->source.info;
         if (f->source.piped) continue;
-        records[count++] = (loaded_file){info->location, info->size,       info->modified_ns,  info->changed_ns,
-                                         f->digest,      (int64_t)f->rows, transaction_id(tx), now_us};
+        records[count++] = (loaded_file){info->location, info->size,       info->modified_ns, info->changed_ns,
+                                         f->digest,      (int64_t)f->rows, load_id,           now_us};
     }
     return count ? history_add(t, records, count, forced, err) : CALVE_OK;
 }

@@ -11,6 +11,7 @@ FALLIBLE new_files_review(table *t, const feed_plan *files, const calve_load_opt
 
 /* Records the files that a feed has read. */
 FALLIBLE new_files_record(transaction *tx, table *t, const feed_plan *files, bool forced, calve_error *err);
+FALLIBLE new_files_record_as(const char *load_id, table *t, const feed_plan *files, bool forced, calve_error *err);
 
 /* Takes the files that may still be on their way out of the list, and counts them. `in_order` takes out the new ones
  * that follow a growing file too. The table is NULL if there is none yet. */

@@ -1,10 +1,15 @@
-/* metadata.c: t$partitions, t$snapshots and t$files. */
+/* metadata.c: t$partitions, t$snapshots, t$files and t$loads. */
 #include "column/declare.h"
 #include "column/print.h"
+#include "column/utf8.h"
 #include "session/dictionary/rows.h"
 #include "session/parts.h"
 #include "table/census.h"
+#include "table/history.h"
 #include "table/scheme.h"
+
+#include <inttypes.h>
+#include <stdio.h>
 
 typedef struct {
     table *table;
@@ -149,6 +154,27 @@ static calve_status gather_files(view_rows *rows, const void *context, calve_err
     return table_walk(t, &(file_visitor){.visit = put_file, .context = &(file_listing){rows, table_view(t)}}, err);
 }
 
+static calve_status gather_loads(view_rows *rows, const void *context, calve_error *err) {
+    const loaded_file *records;
+    size_t count;
+    TRY(history_list(((const metadata_view *)context)->table, view_arena(rows), &records, &count, err));
+    for (const loaded_file *r = records; r < records + count; r++) {
+        char hash[33];
+        snprintf(hash, sizeof hash, "%016" PRIx64 "%016" PRIx64, (uint64_t)(r->hash >> 64), (uint64_t)r->hash);
+        span path = span_of(r->location);
+        view_row(rows, NULL);
+        view_text(rows, "file_path", utf8_valid(path) ? r->location : error_quote(path).text);
+        view_integer(rows, "file_size_in_bytes", (int64_t)r->size);
+        view_integer(rows, "last_modified", floor_div(r->modified_ns, 1000));
+        view_text(rows, "content_hash", hash);
+        view_integer(rows, "record_count", r->rows);
+        view_span(rows, "load_id", (span){r->load_id, strcspn(r->load_id, " ")});
+        view_integer(rows, "loaded_at", r->loaded_at_us);
+        view_text(rows, "pipeline", history_pipeline(r->load_id));
+    }
+    return CALVE_OK;
+}
+
 static const struct {
     const char *suffix, *columns;
     view_gatherer gather;
@@ -163,6 +189,11 @@ static const struct {
                             "total_records BIGINT, added_data_files BIGINT, deleted_data_files BIGINT, "
                             "total_data_files BIGINT, manifest_list VARCHAR2, summary VARCHAR2",
                             gather_snapshots},
+    [METADATA_LOADS] =
+        {"loads",
+         "file_path VARCHAR2, file_size_in_bytes BIGINT, last_modified TIMESTAMPTZ, content_hash VARCHAR2, "
+         "record_count BIGINT, load_id VARCHAR2, loaded_at TIMESTAMPTZ, pipeline VARCHAR2",
+         gather_loads},
     [METADATA_FILES] = {"files",
                         "file_path VARCHAR2, content VARCHAR2, file_format VARCHAR2, partition_name VARCHAR2, "
                         "spec_id BIGINT, record_count BIGINT, file_size_in_bytes BIGINT, snapshot_id BIGINT",

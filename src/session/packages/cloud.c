@@ -1,15 +1,18 @@
 /* cloud.c: DBMS_CLOUD, over local files. */
+#include "session/packages/cloud.h"
+
 #include "base/clock.h"
 #include "base/threads.h"
 #include "bind/types.h"
 #include "column/declare.h"
 #include "column/utf8.h"
 #include "session/defaults.h"
+#include "session/external/folder_columns.h"
 #include "session/external/operations.h"
 #include "session/external/options.h"
+#include "session/external/pipeline_files.h"
 #include "session/external/reading.h"
 #include "session/external/screen.h"
-#include "session/packages/package.h"
 #include "session/state.h"
 #include "sql/parse.h"
 
@@ -28,6 +31,8 @@ typedef struct {
     access_parameters access;
     load_operation operation;
     int64_t operation_id;
+    bool partitioned;         /* by its folders */
+    const sql_object *target; /* of a pipeline */
 } cloud_job;
 
 static calve_status text_of(const package_call *call, const value *v, const char **out, calve_error *err) {
@@ -109,20 +114,49 @@ static calve_status define_table(session *s, void *context, calve_error *err) {
     TRY(name_table(job->call, job->table_name, NULL, &object, &name, err));
     TRY(session_claim_name(s, name, NAME_FREE, object.at, err));
     TRY(read_arguments(job, &options, err));
+    if (job->partitioned) TRY(folder_columns_discover(s, &job->definition, job->call->arena, err));
     TRY(find_columns(job, &options, err));
+    TRY(folder_columns_add(s, &job->definition, job->column_list->null, job->call->arena, err));
     TRY(external_table_check(s, name, &job->definition, job->call->arena, err));
     return definition_store(s, name, &job->definition, err);
 }
 
-static calve_status create_external_table(package_call *call, calve_error *err) {
+static calve_status create_table(package_call *call, bool partitioned, calve_error *err) {
     const value *args = call->args;
     cloud_job job = {call,
                      .table_name = &args[0],
                      .uris = &args[2],
                      .column_list = &args[3],
                      .field_list = &args[4],
-                     .format = &args[5]};
+                     .format = &args[5],
+                     .partitioned = partitioned};
     return numbered(session_define(call->session, define_table, &job, err), err);
+}
+
+static calve_status create_external_table(package_call *call, calve_error *err) {
+    return create_table(call, false, err);
+}
+
+static calve_status create_external_part_table(package_call *call, calve_error *err) {
+    if (call->args[6].null) return create_table(call, true, err);
+    return numbered(error_set(err, CALVE_ESQL,
+                              "partitioning_clause is not supported; give file_uri_list, and the folders' names make "
+                              "the partitions"),
+                    err);
+}
+
+/* Each statement lists the files afresh, so all that is left to do is to see that every folder fits. */
+static calve_status sync_external_part_table(package_call *call, calve_error *err) {
+    sql_object object;
+    qualified_name name;
+    named_object found;
+    external_table t = {0};
+    TRY(numbered(name_table(call, &call->args[0], &call->args[1], &object, &name, err), err));
+    TRY(session_find(call->session, name, &found, err));
+    if (found.kind == NAME_EXTERNAL_TABLE) TRY(external_table_open(call->session, &found, call->arena, &t, err));
+    if (!t.access.folder_columns.count)
+        return sql_error(object.at, 942, err, "there is no partitioned external table %s.%s", NAME_ARGS(name));
+    return numbered(folder_columns_check(&t.files.sources, &t.definition.columns, &t.access, err), err);
 }
 
 /* COPY_DATA */
@@ -130,6 +164,7 @@ static calve_status create_external_table(package_call *call, calve_error *err) 
 typedef struct {
     cloud_job *job;
     const column_defaults *defaults;
+    feed_plan new_files; /* of a pipeline */
 } copy;
 
 static calve_status fill(void *context, load *into, const schema *columns, calve_error *err) {
@@ -140,6 +175,7 @@ static calve_status fill(void *context, load *into, const schema *columns, calve
                          .files = &c->job->files,
                          .defaults = c->defaults,
                          .takes_all = true,
+                         .chosen = c->job->target ? &c->new_files : NULL,
                          .budget = session_budget(s)};
     stream *rows;
     TRY(reading_open(s, &plan, &rows, err));
@@ -168,12 +204,16 @@ static calve_status copy_rows(cloud_job *job, const sql_object *name, calve_erro
     d->columns = table_view(t)->schema;
     TRY(definition_access(d, a, &job->access, err));
     TRY(check_field_list(&d->columns, &job->access, err));
-    TRY(files_find(s, d, a, &job->files, err));
-    copy c = {job, NULL};
+    copy c = {.job = job};
+    TRY(job->target ? pipeline_files_choose(s, t, d, &job->access, a, &c.new_files, err)
+                    : files_find(s, d, a, &job->files, err));
+    if (job->target && !c.new_files.count) return CALVE_OK;
     load_result result;
     TRY(defaults_bind(session_settings(s), t, a, &c.defaults, err));
     TRY(session_write(s, t, &(write_request){.fill = fill, .context = &c, .reject_limit = d->reject_limit}, &result,
                       err));
+    if (job->target) TRY(pipeline_files_record(t, job->operation.pipeline, &c.new_files, err));
+    job->operation.files_loaded = c.new_files.count;
     job->operation.rows_loaded = result.rows_loaded, job->operation.rows_rejected = result.rows_rejected;
     if (result.rows_rejected)
         external_note(s, "%s: %" PRIu64 " %s rejected, and added to the table %s_rejects", name->name,
@@ -189,14 +229,18 @@ static calve_status copy_and_record(session *s, void *context, calve_error *err)
 }
 
 /* `rest` is the arguments from schema_name on. */
+static cloud_job copy_job(package_call *call, const value *rest) {
+    return (cloud_job){call,
+                       .table_name = &call->args[0],
+                       .uris = &call->args[2],
+                       .schema_name = &rest[0],
+                       .field_list = &rest[1],
+                       .format = &rest[2],
+                       .operation = {"COPY", .started_us = clock_epoch_us(), .pending = true}};
+}
+
 static calve_status copy_with(package_call *call, const value *rest, value *id, calve_error *err) {
-    cloud_job job = {call,
-                     .table_name = &call->args[0],
-                     .uris = &call->args[2],
-                     .schema_name = &rest[0],
-                     .field_list = &rest[1],
-                     .format = &rest[2],
-                     .operation = {"COPY", .started_us = clock_epoch_us(), .pending = true}};
+    cloud_job job = copy_job(call, rest);
     TRY(session_check_outside_query(call->session, 14551, "change rows", err));
     TRY(numbered(session_atomically(call->session, copy_and_record, &job, err), err));
     *id = (value){.integer = job.operation_id};
@@ -208,6 +252,23 @@ static calve_status copy_data(package_call *call, calve_error *err) {
 }
 static calve_status copy_data_with_id(package_call *call, calve_error *err) {
     return copy_with(call, call->args + 4, &call->args[3], err);
+}
+
+static calve_status copy_new_files(session *s, void *context, calve_error *err) {
+    cloud_job *job = context;
+    load_operation *o = &job->operation;
+    o->files_loaded = o->rows_loaded = o->rows_rejected = 0;
+    TRY(session_qualify(s, job->target, NULL, &o->table, err));
+    return operation_record(s, o, numbered(copy_rows(job, job->target, err), err), &job->operation_id, err);
+}
+
+calve_status cloud_run_pipeline(package_call *call, qualified_name pipeline, const sql_object *target,
+                                int64_t *operation_id, calve_error *err) {
+    cloud_job job = copy_job(call, call->args + 3);
+    job.target = target, job.operation.type = "PIPELINE", job.operation.pipeline = pipeline;
+    TRY(session_define(call->session, copy_new_files, &job, err));
+    *operation_id = job.operation_id;
+    return CALVE_OK;
 }
 
 /* VALIDATE_EXTERNAL_TABLE */
@@ -353,6 +414,13 @@ const package_routine dbms_cloud[] = {
      PACKAGE_PARAMETERS(TABLE_AND_FILES, TEXT_OR_NULL("column_list"), TEXT_OR_NULL("field_list"),
                         TEXT_OR_NULL("format")),
      .run = create_external_table},
+    {"dbms_cloud.create_external_part_table",
+     PACKAGE_PARAMETERS(TEXT("table_name"), TEXT_OR_NULL("credential_name"), TEXT_OR_NULL("file_uri_list"),
+                        TEXT_OR_NULL("column_list"), TEXT_OR_NULL("field_list"), TEXT_OR_NULL("format"),
+                        TEXT_OR_NULL("partitioning_clause")),
+     .run = create_external_part_table},
+    {"dbms_cloud.sync_external_part_table", PACKAGE_PARAMETERS(TEXT("table_name"), TEXT_OR_NULL("schema_name")),
+     .run = sync_external_part_table},
     {"dbms_cloud.copy_data", PACKAGE_PARAMETERS(TABLE_AND_FILES, COPY_OPTIONS), .run = copy_data},
     {"dbms_cloud.copy_data", PACKAGE_PARAMETERS(TABLE_AND_FILES, OPERATION_ID, COPY_OPTIONS), .run = copy_data_with_id},
     {"dbms_cloud.validate_external_table", PACKAGE_PARAMETERS(TEXT("table_name"), VALIDATE_OPTIONS), .run = validate},
