@@ -35,7 +35,7 @@ find_package(Threads REQUIRED)
 find_package(BZip2 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-                  libzstd>=1.5.4 liblz4 libbrotlidec libisal libdeflate libxxhash jansson sqlite3 libpcre2-8 libmd)
+                  libzstd>=1.5.4 liblz4 liblzma libbrotlidec libisal libdeflate libxxhash jansson sqlite3 libpcre2-8 libmd)
 
 # DuckDB is loaded at run time, never linked: the system's if it is 1.5 or later, else one placed beside the programs.
 include(CheckSymbolExists)

@@ -50,19 +50,6 @@ static bool changes_nothing(const datatype *from, const datatype *to) {
     return type_is_binary(from) && type_is_binary(to) && !type_is_bytes(from) && !type_is_bytes(to);
 }
 
-/* Moves the faults from `first` on, which name entries of a list or map, to the rows that hold those entries. */
-static void lift_faults(const uint32_t *offsets, size_t rows, fault_list *faults, size_t first) {
-    for (size_t i = first; i < faults->count; i++) {
-        fault *f = &faults->items[i];
-        size_t low = 0, high = rows;
-        while (high - low > 1) {
-            size_t middle = low + (high - low) / 2;
-            *(offsets[middle] <= f->row ? &low : &high) = middle;
-        }
-        f->row = (uint32_t)low;
-    }
-}
-
 static bool cast_any(const cast_context *cx, const column *from, const datatype *to, column *out);
 
 static bool cast_struct(const cast_context *cx, const column *from, const datatype *to, column *out) {
@@ -91,7 +78,7 @@ static bool cast_entries(const cast_context *cx, const column *from, const datat
             !cast_any(cx, &entries, &to->children.fields[i].type, &out->children[i]))
             return false;
     }
-    lift_faults(out->offsets, out->rows, cx->faults, earlier_faults);
+    fault_lift(out->offsets, out->rows, cx->faults, earlier_faults);
     return true;
 }
 
@@ -140,7 +127,7 @@ static void check_required(const column *c, const field *f, extent rows, int32_t
     size_t earlier_faults = faults->count;
     for (size_t i = 0; i < f->type.children.count; i++)
         check_required(&c->children[i], &f->type.children.fields[i], inner, column_index, faults);
-    if (!is_struct) lift_faults(c->offsets, c->rows, faults, earlier_faults);
+    if (!is_struct) fault_lift(c->offsets, c->rows, faults, earlier_faults);
 }
 
 void cast_check_required(const column *c, const field *f, int32_t column_index, fault_list *faults) {

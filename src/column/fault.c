@@ -23,3 +23,15 @@ bool *fault_rows(const fault_list *faults, size_t rows) {
     for (size_t i = 0; bad && i < faults->count; i++) bad[faults->items[i].row] = true;
     return bad;
 }
+
+void fault_lift(const uint32_t *offsets, size_t rows, fault_list *faults, size_t first) {
+    for (size_t i = first; i < faults->count; i++) {
+        fault *f = &faults->items[i];
+        size_t low = 0, high = rows;
+        while (high - low > 1) {
+            size_t middle = low + (high - low) / 2;
+            *(offsets[middle] <= f->row ? &low : &high) = middle;
+        }
+        f->row = (uint32_t)low;
+    }
+}

@@ -30,3 +30,6 @@ MUST_USE const char *fault_describe(const fault *f, arena *a);
 
 /* For each row, whether it has a fault. NULL when memory runs out. */
 MUST_USE bool *fault_rows(const fault_list *faults, size_t rows);
+
+/* Moves the faults from `first` on, which name entries of a list or map, to the rows that hold those entries. */
+void fault_lift(const uint32_t *offsets, size_t rows, fault_list *faults, size_t first);

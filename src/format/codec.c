@@ -1,15 +1,20 @@
 #include "format/codec.h"
 
+#include "format/lzo.h"
 #include "format/snappy.h"
 #include "format/varint.h"
 
 #include <brotli/decode.h>
+#include <bzlib.h>
 #include <libdeflate.h>
 #include <lz4.h>
+#include <lzma.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
-typedef enum { UNPACKED, NEEDS_ROOM, DAMAGED } outcome;
+typedef enum { UNPACKED, NEEDS_ROOM, DAMAGED, NO_MEMORY } outcome;
+
+#define XZ_MOST_BYTES (128 * MIB) /* of its own memory: twice what its highest level needs */
 
 void decompressor_free(decompressor *d) {
     ZSTD_freeDCtx(d->zstd);
@@ -25,17 +30,6 @@ static bool from_gzip(struct libdeflate_decompressor *d, span block, char *out, 
         out += made, size -= made;
     }
     return size == 0;
-}
-
-static bool from_brotli(span block, char *out, size_t size) {
-    size_t made = size;
-    BrotliDecoderResult result =
-        BrotliDecoderDecompress(block.size, (const uint8_t *)block.data, &made, (uint8_t *)out);
-    return result == BROTLI_DECODER_RESULT_SUCCESS && made == size;
-}
-
-static bool from_lz4(span block, char *out, size_t size) {
-    return LZ4_decompress_safe(block.data, out, (int)block.size, (int)size) == (int)size;
 }
 
 static bool take_big_endian(span *from, size_t *number) {
@@ -62,7 +56,40 @@ static bool from_hadoop_lz4(span frames, char *out, size_t size) {
     return size == 0;
 }
 
-/* These three take the room at `out` in *size, and leave there the bytes used. */
+/* These take the room at `out` in *size, and leave there the bytes used. */
+
+static bool from_brotli(span block, char *out, size_t *size) {
+    return BrotliDecoderDecompress(block.size, (const uint8_t *)block.data, size, (uint8_t *)out) ==
+           BROTLI_DECODER_RESULT_SUCCESS;
+}
+
+static bool from_lz4(span block, char *out, size_t *size) {
+    int made = LZ4_decompress_safe(block.data, out, (int)block.size, (int)*size);
+    *size = (size_t)made;
+    return made >= 0;
+}
+
+static outcome from_bzip2(span block, char *out, size_t *size) {
+    unsigned made = (unsigned)*size;
+    int result = BZ2_bzBuffToBuffDecompress(out, &made, (char *)block.data, (unsigned)block.size, 0, 0);
+    *size = made;
+    return result == BZ_OK             ? UNPACKED
+           : result == BZ_OUTBUFF_FULL ? NEEDS_ROOM
+           : result == BZ_MEM_ERROR    ? NO_MEMORY
+                                       : DAMAGED;
+}
+
+static outcome from_xz(span block, char *out, size_t *size) {
+    uint64_t memory = XZ_MOST_BYTES;
+    size_t used = 0, made = 0;
+    lzma_ret result = lzma_stream_buffer_decode(&memory, LZMA_CONCATENATED, NULL, (const uint8_t *)block.data, &used,
+                                                block.size, (uint8_t *)out, &made, *size);
+    *size = made;
+    return result == LZMA_OK          ? UNPACKED
+           : result == LZMA_BUF_ERROR ? NEEDS_ROOM
+           : result == LZMA_MEM_ERROR ? NO_MEMORY
+                                      : DAMAGED;
+}
 
 static outcome from_snappy(span block, char *out, size_t *size) {
     const uint8_t *at = (const uint8_t *)block.data;
@@ -94,29 +121,41 @@ static calve_status unpack(decompressor *d, codec kind, span block, char *out, s
     case CODEC_SNAPPY: return *result = from_snappy(block, out, size), CALVE_OK;
     case CODEC_DEFLATE: return *result = from_deflate(d->deflate, block, out, size), CALVE_OK;
     case CODEC_ZSTD: return *result = from_zstd(d->zstd, block, out, size), CALVE_OK;
+    case CODEC_BZIP2:
+    case CODEC_XZ:
+        *result = (kind == CODEC_XZ ? from_xz : from_bzip2)(block, out, size);
+        return *result == NO_MEMORY ? error_no_memory(err) : CALVE_OK;
+    case CODEC_LZO: filled = lzo_decode(block, out, size); break;
     case CODEC_NONE:
         filled = block.size == *size;
         if (filled) memcpy(out, block.data, *size);
         break;
     case CODEC_GZIP: filled = from_gzip(d->deflate, block, out, *size); break;
-    case CODEC_BROTLI: filled = from_brotli(block, out, *size); break;
-    case CODEC_LZ4: filled = from_lz4(block, out, *size); break;
-    case CODEC_LZ4_HADOOP: filled = from_hadoop_lz4(block, out, *size) || from_lz4(block, out, *size); break;
+    case CODEC_BROTLI: filled = from_brotli(block, out, size); break;
+    case CODEC_LZ4: filled = from_lz4(block, out, size); break;
+    case CODEC_LZ4_HADOOP: filled = from_hadoop_lz4(block, out, *size) || from_lz4(block, out, size); break;
     }
     *result = filled ? UNPACKED : DAMAGED;
     return CALVE_OK;
 }
 
 static calve_status damaged(codec kind, calve_error *err) {
-    static const char *const names[] = {"stored", "Snappy", "gzip", "zstd", "Brotli", "LZ4", "LZ4", "deflate"};
+    static const char *const names[] = {"stored", "Snappy",  "gzip",  "zstd", "Brotli", "LZ4",
+                                        "LZ4",    "deflate", "bzip2", "xz",   "LZO"};
     return error_set(err, CALVE_EDATA, "a block of %s data is damaged", names[kind]);
+}
+
+calve_status codec_decompress_within(decompressor *d, codec kind, span block, char *out, size_t *size,
+                                     calve_error *err) {
+    outcome result;
+    TRY(unpack(d, kind, block, out, size, &result, err));
+    return result == UNPACKED ? CALVE_OK : damaged(kind, err);
 }
 
 calve_status codec_decompress(decompressor *d, codec kind, span block, char *out, size_t size, calve_error *err) {
     size_t made = size;
-    outcome result;
-    TRY(unpack(d, kind, block, out, &made, &result, err));
-    return result == UNPACKED && made == size ? CALVE_OK : damaged(kind, err);
+    TRY(codec_decompress_within(d, kind, block, out, &made, err));
+    return made == size ? CALVE_OK : damaged(kind, err);
 }
 
 /* The room grows until the block fits, and then serves later blocks. */

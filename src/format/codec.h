@@ -13,6 +13,9 @@ typedef enum {
     CODEC_LZ4,        /* one bare block */
     CODEC_LZ4_HADOOP, /* blocks in Hadoop's frames or, as some writers have it, one bare block */
     CODEC_DEFLATE,    /* with no header */
+    CODEC_BZIP2,
+    CODEC_XZ,
+    CODEC_LZO, /* one bare LZO1X block */
 } codec;
 
 /* The libraries' contexts, made on first use. A zeroed one is ready. One thread at a time. */
@@ -27,7 +30,10 @@ void decompressor_free(decompressor *d);
  * arrays are followed by PADDING bytes. */
 FALLIBLE codec_decompress(decompressor *d, codec kind, span block, char *out, size_t size, calve_error *err);
 
-/* Replaces the buffer's contents with a Snappy, zstd or deflate block whose size is not known. One that holds more than
- * `most_bytes` is CALVE_EDATA. */
+/* Takes the room at `out` in *size, and leaves there the bytes used. Not for gzip or Hadoop's frames. */
+FALLIBLE codec_decompress_within(decompressor *d, codec kind, span block, char *out, size_t *size, calve_error *err);
+
+/* Replaces the buffer's contents with a Snappy, zstd, deflate, bzip2 or xz block whose size is not known. One that
+ * holds more than `most_bytes` is CALVE_EDATA. */
 FALLIBLE codec_decompress_unsized(decompressor *d, codec kind, span block, size_t most_bytes, buffer *out,
                                   calve_error *err);

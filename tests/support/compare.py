@@ -43,3 +43,10 @@ def assert_same_by_id(actual, expected):
         if pa.types.is_floating(field.type):
             found, wanted = (column.view(f"int{field.type.bit_width}") for column in (found, wanted))
         assert found.equals(wanted), f"column {field.name}: {wanted.diff(found)[:1000]}"
+
+
+def assert_same_records(actual, expected):
+    """An Arrow table against dictionaries, in any order of rows. A map is a list of pairs."""
+    found, wanted = (Counter(map(canonical, rows)) for rows in (actual.to_pylist(), expected))
+    missing, unwanted = list(wanted - found), list(found - wanted)
+    assert found == wanted, f"{len(missing)} rows missing: {missing[:3]}\n{len(unwanted)} unwanted: {unwanted[:3]}"

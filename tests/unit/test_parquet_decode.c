@@ -2,8 +2,8 @@
 #include "base/cpu.h"
 #include "format/parquet/read/delta.h"
 #include "format/parquet/read/hybrid.h"
-#include "format/parquet/read/spread.h"
 #include "format/parquet/write/emit.h"
+#include "format/spread.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "format/varint.h"
 
 /* Failure sticks: past the end or after a malformed value every read gives zero, so check `failed` once per record. */
 typedef struct {
@@ -17,12 +18,9 @@ static inline void avro_fail(avro_cursor *c) { c->at = c->end, c->failed = true;
 
 /* An int or a long. */
 static inline int64_t avro_long(avro_cursor *c) {
-    uint64_t bits = 0;
-    for (unsigned shift = 0; shift < 64 && c->at < c->end; shift += 7) {
-        uint8_t byte = (uint8_t)*c->at++;
-        bits |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80) return (int64_t)((bits >> 1) ^ -(bits & 1));
-    }
+    const uint8_t *at = (const uint8_t *)c->at;
+    uint64_t bits;
+    if (varint_take(&at, (const uint8_t *)c->end, &bits)) return c->at = (const char *)at, (int64_t)zigzag_decode(bits);
     avro_fail(c);
     return 0;
 }

@@ -2,39 +2,22 @@
 
 #include <libdeflate.h>
 
-enum { CRC_BYTES = 4 };
+enum { CRC_BYTES = 4, LZ4_SIZE_BYTES = 4, MOST_EMPTY_RECORDS = 1 << 24 };
 
 static calve_status find_codec(span name, codec *out, calve_error *err) {
     static const struct {
         const char *name;
         codec kind;
-    } known[] = {{"", CODEC_NONE},
-                 {"null", CODEC_NONE},
-                 {"deflate", CODEC_DEFLATE},
-                 {"snappy", CODEC_SNAPPY},
-                 {"zstandard", CODEC_ZSTD}};
+    } known[] = {{"", CODEC_NONE},         {"null", CODEC_NONE},      {"deflate", CODEC_DEFLATE},
+                 {"snappy", CODEC_SNAPPY}, {"zstandard", CODEC_ZSTD}, {"bzip2", CODEC_BZIP2},
+                 {"xz", CODEC_XZ},         {"lz4", CODEC_LZ4}};
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (span_equal(name, span_of(known[i].name))) return *out = known[i].kind, CALVE_OK;
     return error_set(err, CALVE_EDATA, "the Avro codec %s is not supported", error_quote(name).text);
 }
 
-/* After Snappy's bytes comes a big-endian CRC-32 of the plain ones. */
-static calve_status unpack_block(avro_reader *r, span *block, calve_error *err) {
-    codec kind;
-    TRY(find_codec(r->codec, &kind, err));
-    if (kind == CODEC_NONE) return CALVE_OK;
-    span packed = {block->data, block->size - (kind == CODEC_SNAPPY ? MIN(block->size, CRC_BYTES) : 0)};
-    if (codec_decompress_unsized(&r->decompressor, kind, packed, AVRO_MAX_BLOCK_BYTES, &r->block, err) != CALVE_OK)
-        return error_wrap(err, "reading an Avro block");
-    *block = buffer_span(&r->block);
-    if (kind != CODEC_SNAPPY ||
-        libdeflate_crc32(0, block->data, block->size) == __builtin_bswap32(load_u32(packed.data + packed.size)))
-        return CALVE_OK;
-    return error_set(err, CALVE_EDATA, "an Avro block does not match its checksum");
-}
-
-span avro_reader_header(const avro_reader *r, const char *key) {
-    avro_cursor c = avro_cursor_of(r->header);
+span avro_header_value(const avro_header *h, const char *key) {
+    avro_cursor c = avro_cursor_of(h->entries);
     for (uint64_t left = 0; avro_next_item(&c, &left);) {
         span name = avro_bytes(&c), text = avro_bytes(&c);
         if (span_equal(name, span_of(key))) return text;
@@ -42,45 +25,103 @@ span avro_reader_header(const avro_reader *r, const char *key) {
     return (span){0};
 }
 
-calve_status avro_reader_open(avro_reader *r, span bytes, arena *a, calve_error *err) {
-    *r = (avro_reader){.file = avro_cursor_of(bytes)};
-    avro_cursor *c = &r->file;
-    if (!span_equal(avro_fixed(c, 4), span_of("Obj\1"))) return error_set(err, CALVE_EDATA, "not an Avro file");
+calve_status avro_header_take(avro_cursor *c, arena *a, avro_header *out, calve_error *err) {
+    if (!span_equal(avro_fixed(c, strlen(AVRO_MAGIC)), span_of(AVRO_MAGIC)))
+        return error_set(err, CALVE_EDATA, "not an Avro file");
     const char *start = c->at;
     for (uint64_t left = 0; avro_next_item(c, &left);) avro_bytes(c), avro_bytes(c);
-    r->header = (span){start, (size_t)(c->at - start)};
-    r->sync = avro_fixed(c, AVRO_SYNC_BYTES);
-    r->codec = avro_reader_header(r, "avro.codec");
-    span json = avro_reader_header(r, "avro.schema");
+    *out = (avro_header){.entries = {start, (size_t)(c->at - start)}};
+    out->sync = avro_fixed(c, AVRO_SYNC_BYTES);
+    span json = avro_header_value(out, "avro.schema");
     if (c->failed || !json.data) return error_set(err, CALVE_EDATA, "the Avro header is cut short or corrupt");
-    return avro_schema_parse(json, a, &r->schema, err);
+    TRY(find_codec(avro_header_value(out, "avro.codec"), &out->codec, err));
+    return avro_schema_parse(json, a, &out->schema, err);
 }
 
-calve_status avro_reader_check(const avro_reader *r, calve_error *err) {
-    return r->record.failed ? error_set(err, CALVE_EDATA, "an Avro record is corrupt or of the wrong type") : CALVE_OK;
+static calve_status cut_short(calve_error *err) {
+    return error_set(err, CALVE_EDATA, "the Avro file is cut short or corrupt");
 }
 
-calve_status avro_reader_next(avro_reader *r, bool *found, calve_error *err) {
-    TRY(avro_reader_check(r, err));
-    while (r->records_left == 0) {
-        if (r->record.at != r->record.end) return error_set(err, CALVE_EDATA, "an Avro block has bytes left over");
-        *found = avro_left(&r->file) > 0;
-        if (!*found) return CALVE_OK;
-        int64_t records = avro_long(&r->file);
-        span block = avro_bytes(&r->file);
-        if (!span_equal(avro_fixed(&r->file, AVRO_SYNC_BYTES), r->sync))
-            return error_set(err, CALVE_EDATA, "the Avro file is cut short or corrupt");
-        TRY(unpack_block(r, &block, err));
-        if ((uint64_t)records > block.size) return error_set(err, CALVE_EDATA, "an Avro block has a false count");
-        r->records_left = records;
-        r->record = avro_cursor_of(block);
+calve_status avro_block_start(avro_cursor *c, uint64_t file_bytes_left, avro_block *out, calve_error *err) {
+    const char *start = c->at;
+    out->records = (uint64_t)avro_long(c);
+    out->stored_bytes = (uint64_t)avro_long(c);
+    bool sound = !c->failed && out->records <= INT32_MAX && out->stored_bytes < file_bytes_left &&
+                 (uint64_t)(c->at - start) + out->stored_bytes + AVRO_SYNC_BYTES <= file_bytes_left;
+    if (!sound) return cut_short(err);
+    if (out->stored_bytes <= AVRO_MAX_BLOCK_BYTES) return CALVE_OK;
+    return error_set(err, CALVE_EDATA, "an Avro block is larger than %zu MiB", AVRO_MAX_BLOCK_BYTES / MIB);
+}
+
+/* No standard has this codec. fastavro puts the plain size before a bare block. */
+static calve_status unpack_lz4(avro_unpacker *u, span stored, calve_error *err) {
+    size_t size = load_u32(stored.data);
+    if (stored.size < LZ4_SIZE_BYTES || size > AVRO_MAX_BLOCK_BYTES) return cut_short(err);
+    buffer_clear(&u->plain);
+    TRY_ALLOC(buffer_room(&u->plain, size));
+    span block = {stored.data + LZ4_SIZE_BYTES, stored.size - LZ4_SIZE_BYTES};
+    return codec_decompress(&u->decompressor, CODEC_LZ4, block, u->plain.data, u->plain.size = size, err);
+}
+
+/* After Snappy's bytes comes a big-endian CRC-32 of the plain ones. */
+static calve_status unpack(avro_unpacker *u, codec kind, span stored, calve_error *err) {
+    if (kind == CODEC_LZ4) return unpack_lz4(u, stored, err);
+    if (kind == CODEC_SNAPPY) stored.size -= MIN(stored.size, CRC_BYTES);
+    TRY(codec_decompress_unsized(&u->decompressor, kind, stored, AVRO_MAX_BLOCK_BYTES, &u->plain, err));
+    if (kind != CODEC_SNAPPY ||
+        libdeflate_crc32(0, u->plain.data, u->plain.size) == __builtin_bswap32(load_u32(stored.data + stored.size)))
+        return CALVE_OK;
+    return error_set(err, CALVE_EDATA, "it does not match its checksum");
+}
+
+calve_status avro_block_take(avro_cursor *c, const avro_header *h, avro_unpacker *u, avro_records *out,
+                             calve_error *err) {
+    avro_block block;
+    TRY(avro_block_start(c, avro_left(c), &block, err));
+    span bytes = avro_fixed(c, block.stored_bytes);
+    if (!span_equal(avro_fixed(c, AVRO_SYNC_BYTES), h->sync)) return cut_short(err);
+    if (h->codec != CODEC_NONE) {
+        if (unpack(u, h->codec, bytes, err) != CALVE_OK) return error_wrap(err, "reading an Avro block");
+        bytes = buffer_span(&u->plain);
     }
-    r->records_left--;
-    *found = true;
+    if (block.records > (h->schema->empty ? MOST_EMPTY_RECORDS : bytes.size))
+        return error_set(err, CALVE_EDATA, "an Avro block has a false count");
+    *out = (avro_records){avro_cursor_of(bytes), block.records};
     return CALVE_OK;
 }
 
-void avro_reader_close(avro_reader *r) {
-    buffer_free(&r->block);
-    decompressor_free(&r->decompressor);
+calve_status avro_records_check(const avro_records *r, calve_error *err) {
+    if (r->cursor.failed) return error_set(err, CALVE_EDATA, "an Avro record is corrupt or of the wrong type");
+    return r->left || !avro_left(&r->cursor) ? CALVE_OK
+                                             : error_set(err, CALVE_EDATA, "an Avro block has bytes left over");
 }
+
+void avro_unpacker_free(avro_unpacker *u) {
+    buffer_free(&u->plain);
+    decompressor_free(&u->decompressor);
+}
+
+calve_status avro_reader_open(avro_reader *r, span bytes, arena *a, calve_error *err) {
+    *r = (avro_reader){.file = avro_cursor_of(bytes)};
+    TRY(avro_header_take(&r->file, a, &r->header, err));
+    r->schema = r->header.schema;
+    return CALVE_OK;
+}
+
+calve_status avro_reader_check(const avro_reader *r, calve_error *err) {
+    return avro_records_check(&(avro_records){r->record, 1}, err);
+}
+
+calve_status avro_reader_next(avro_reader *r, bool *found, calve_error *err) {
+    avro_records block = {r->record, r->records_left};
+    TRY(avro_records_check(&block, err));
+    while (!block.left && avro_left(&r->file)) {
+        TRY(avro_block_take(&r->file, &r->header, &r->unpacker, &block, err));
+        TRY(avro_records_check(&block, err));
+    }
+    *found = block.left > 0;
+    r->record = block.cursor, r->records_left = block.left - *found;
+    return CALVE_OK;
+}
+
+void avro_reader_close(avro_reader *r) { avro_unpacker_free(&r->unpacker); }

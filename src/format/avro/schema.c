@@ -33,7 +33,9 @@ static calve_status find_named(parser *p, const char *space, const char *name, c
     TRY_ALLOC(full);
     const json_t *index = json_object_get(p->names, full);
     if (!index) index = json_object_get(p->names, name);
-    if (!index) return error_set(err, CALVE_EDATA, "type %s is unknown or recursive", error_quote(span_of(name)).text);
+    if (!index)
+        return error_set(err, CALVE_EDATA, "type %s is unknown, or is recursive, which Iceberg cannot hold",
+                         error_quote(span_of(name)).text);
     *out = p->named[json_integer_value(index)];
     return CALVE_OK;
 }
@@ -73,6 +75,40 @@ static calve_status parse_fields(parser *p, avro_type *t, const json_t *fields, 
     return CALVE_OK;
 }
 
+static calve_status parse_symbols(parser *p, avro_type *t, const json_t *symbols, calve_error *err) {
+    if (!json_is_array(symbols)) return error_set(err, CALVE_EDATA, "an enum has no symbols");
+    size_t count = t->symbols.count = json_array_size(symbols), bytes = 0;
+    for (size_t i = 0; i < count; i++) bytes += json_string_length(json_array_get(symbols, i));
+    char *text = t->symbols.text = arena_padded(p->arena, bytes, 1);
+    uint32_t *offsets = t->symbols.offsets = arena_padded(p->arena, count + 2, sizeof *offsets);
+    TRY_ALLOC(text && offsets);
+    offsets[0] = offsets[1] = 0;
+    for (size_t i = 0; i < count; i++) {
+        const json_t *symbol = json_array_get(symbols, i);
+        if (!json_is_string(symbol)) return error_set(err, CALVE_EDATA, "an enum has a symbol that is not a string");
+        size_t size = json_string_length(symbol);
+        memcpy(text + offsets[i], json_string_value(symbol), size);
+        offsets[i + 1] = offsets[i] + (uint32_t)size;
+        t->symbols.longest = MAX(t->symbols.longest, size);
+    }
+    return CALVE_OK;
+}
+
+/* A number that is not one gives -1, which no type accepts. */
+static int64_t number_of(const json_t *object, const char *key) {
+    const json_t *number = json_object_get(object, key);
+    return !number || json_is_integer(number) ? json_integer_value(number) : -1;
+}
+
+static calve_status parse_logical(parser *p, avro_type *t, const json_t *json, calve_error *err) {
+    const char *name = text_of(json, "logicalType");
+    if (!name) return CALVE_OK;
+    TRY_ALLOC(t->logical = arena_strdup(p->arena, name));
+    t->precision = number_of(json, "precision"), t->scale = number_of(json, "scale");
+    t->zoneless = json_is_false(json_object_get(json, "adjust-to-utc"));
+    return CALVE_OK;
+}
+
 static calve_status parse_named(parser *p, avro_type *t, const json_t *json, const char *space, unsigned depth,
                                 calve_error *err) {
     const char *name = text_of(json, "name"), *own_space = text_of(json, "namespace");
@@ -88,6 +124,8 @@ static calve_status parse_named(parser *p, avro_type *t, const json_t *json, con
             return error_set(err, CALVE_EDATA, "a fixed type has no valid size");
         t->size = (uint32_t)json_integer_value(size);
         t->empty = t->size == 0;
+    } else {
+        TRY(parse_symbols(p, t, json_object_get(json, "symbols"), err));
     }
     return add_named(p, full, t, err);
 }
@@ -112,6 +150,7 @@ static calve_status parse_type(parser *p, const json_t *json, const char *space,
     if (kind == kinds) return find_named(p, space, name, out, err);
     t->kind = (avro_kind)kind;
     t->empty = kind == AVRO_NULL;
+    TRY(parse_logical(p, t, json, err));
     if (kind == AVRO_ARRAY || kind == AVRO_MAP)
         return add_member(p, t, json_object_get(json, kind == AVRO_ARRAY ? "items" : "values"), space, depth, err);
     return kind >= AVRO_FIXED ? parse_named(p, t, json, space, depth, err) : CALVE_OK;

@@ -40,6 +40,15 @@ struct avro_type {
     uint32_t size; /* FIXED */
     uint32_t depth;
     bool empty; /* its values take no bytes */
+    /* ENUM: as the entries of a dictionary, with an empty one if there is no symbol. */
+    struct {
+        char *text;
+        uint32_t *offsets;
+        size_t count, longest;
+    } symbols;
+    const char *logical; /* or NULL */
+    int64_t precision, scale;
+    bool zoneless; /* Iceberg's mark on a timestamp that is not in UTC */
 };
 
 FALLIBLE avro_schema_parse(span json, arena *a, const avro_type **out, calve_error *err);

@@ -15,7 +15,7 @@ static void put_entry(buffer *out, const char *key, const char *text) {
 void avro_writer_start(avro_writer *w, const char *schema_json, const avro_header_entry *header, size_t count) {
     buffer_clear(&w->file);
     random_bytes(w->sync, sizeof w->sync);
-    buffer_text(&w->file, "Obj\1");
+    buffer_text(&w->file, AVRO_MAGIC);
     avro_put_start(&w->file, count + 2);
     put_entry(&w->file, "avro.schema", schema_json);
     put_entry(&w->file, "avro.codec", "deflate");

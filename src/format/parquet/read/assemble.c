@@ -2,7 +2,7 @@
 
 #include "column/utf8.h"
 #include "format/parquet/read/convert.h"
-#include "format/parquet/read/spread.h"
+#include "format/spread.h"
 
 /* The slots that a leaf's levels give one of the fields above it. */
 typedef struct {

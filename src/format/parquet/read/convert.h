@@ -5,8 +5,7 @@
 #include "column/fault.h"
 #include "format/parquet/read/values.h"
 
-/* Makes a column without NULLs, in place or in faults->arena. A value that its type does not allow becomes a harmless
- * one, with a fault whose row is its index. False when memory runs out. Not for FORM_NULL. */
+/* Makes a column without NULLs, as stored_convert does. Not for FORM_NULL. */
 MUST_USE bool convert_values(const schema_leaf *leaf, dense_values *stored, fault_list *faults, column *out);
 
 /* The values as they are stored, under the leaf's type. */

@@ -3,6 +3,7 @@
  * made large so that their pages are loaded again only a few times. */
 #include "format/parquet/read/assemble.h"
 #include "format/parquet/read/input.h"
+#include "format/typed.h"
 
 #include <stdlib.h>
 
@@ -65,9 +66,7 @@ static FALLIBLE provide_leaves(cursor *c, calve_error *err) {
     size_t count = 0;
     for (size_t i = 0; i < c->request->count; i++) {
         const schema_node *node = requested_node(c, i);
-        if (node->refusal)
-            return error_set(err, CALVE_EDATA, "%s: column %s %s; convert it or leave it out", c->in->base.name,
-                             node->field->name, node->refusal);
+        if (node->refusal) return typed_refuse(c->in->base.name, node->field, node->refusal, err);
         count += node->leaves;
     }
     if (count == c->leaf_count) return CALVE_OK;

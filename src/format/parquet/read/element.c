@@ -1,6 +1,7 @@
 #include "format/parquet/read/element.h"
 
 #include "format/parquet/read/geo.h"
+#include "format/typed.h"
 
 enum { UINT64_DIGITS = 20 };
 
@@ -132,7 +133,6 @@ static bool annotate(const schema_element *e, datatype *type, stored_form *form)
         type->geometry = true, type->srid = crs_srid(e->crs);
         return e->physical == PARQUET_BYTE_ARRAY;
     case LOGICAL_DECIMAL:
-        *type = (datatype){.kind = TYPE_DECIMAL, .precision = (uint8_t)e->precision, .scale = (int8_t)e->scale};
         *form = FORM_DECIMAL;
         return e->physical == PARQUET_INT32 || e->physical == PARQUET_INT64 || e->physical >= PARQUET_BYTE_ARRAY;
     case LOGICAL_DATE: type->kind = TYPE_DATE; return e->physical == PARQUET_INT32;
@@ -157,14 +157,11 @@ const char *element_type(const schema_element *e, datatype *type, schema_leaf *l
     leaf->stored_width = bare[e->physical].width;
     leaf->form = type->nanos ? FORM_INT96 : FORM_SAME;
     if (type->kind == TYPE_FIXED) {
-        if (e->length < 1) return "has a fixed length of no bytes, which Iceberg cannot hold";
+        if (e->length < 1) return REFUSE_EMPTY_FIXED;
         leaf->stored_width = type->length = (uint32_t)e->length;
     }
     if (e->logical == LOGICAL_INTERVAL) return "is an INTERVAL, which Iceberg cannot hold";
-    if (e->logical == LOGICAL_DECIMAL) {
-        if (e->precision > TYPE_MAX_PRECISION) return "is a decimal of more than 38 digits, which Iceberg cannot hold";
-        if (e->precision < 1 || e->scale < 0 || e->scale > e->precision)
-            return "is a decimal whose scale is not between 0 and its precision, which Iceberg cannot hold";
-    }
+    const char *refusal = e->logical == LOGICAL_DECIMAL ? typed_decimal(e->precision, e->scale, type) : NULL;
+    if (refusal) return refusal;
     return annotate(e, type, &leaf->form) ? NULL : "has a logical type that does not suit its physical type";
 }

@@ -2,8 +2,8 @@
  * LogicalTypes.md. */
 #include "format/parquet/read/schema.h"
 
-#include "column/utf8.h"
 #include "format/parquet/read/element.h"
+#include "format/typed.h"
 
 typedef struct {
     const schema_element *next; /* the tree is known to be whole */
@@ -37,14 +37,13 @@ static void begin_node(builder *b, position at, field *f, schema_node *node) {
 
 static FALLIBLE add_children(builder *b, type_kind kind, size_t count, field *f, schema_node *node) {
     calve_error *err = b->err;
-    f->type = (datatype){.kind = kind, .children.count = count};
-    TRY_ALLOC(f->type.children.fields = ARENA_NEW(b->arena, field, count));
+    TRY(typed_nest(kind, count, b->arena, &f->type, err));
     TRY_ALLOC(node->children = ARENA_NEW(b->arena, schema_node, count));
     return CALVE_OK;
 }
 
 static FALLIBLE build_members(builder *b, type_kind kind, size_t count, position at, field *f, schema_node *node) {
-    if (!count) b->refusal = "has a struct without fields, which Iceberg cannot hold";
+    if (!count) b->refusal = REFUSE_EMPTY_STRUCT;
     TRY(add_children(b, kind, count, f, node));
     for (size_t i = 0; i < count; i++) TRY(build_field(b, at, &f->type.children.fields[i], &node->children[i]));
     return CALVE_OK;
@@ -92,8 +91,7 @@ static FALLIBLE build_group(builder *b, const schema_element *e, position at, fi
 
 /* The next element, whose own repetition `at` already counts. */
 static calve_status build_type(builder *b, position at, field *f, schema_node *node) {
-    if (++at.depth >= TYPE_MAX_DEPTH)
-        return error_set(b->err, CALVE_EDATA, "the schema is nested %d levels deep or more", TYPE_MAX_DEPTH);
+    TRY(typed_check_depth(++at.depth, b->err));
     const schema_element *e = b->next++;
     begin_node(b, at, f, node);
     if (is_leaf(e)) {
@@ -111,9 +109,7 @@ static calve_status build_type(builder *b, position at, field *f, schema_node *n
 static calve_status build_field(builder *b, position at, field *f, schema_node *node) {
     calve_error *err = b->err;
     const schema_element *e = b->next;
-    if (memchr(e->name.data, 0, e->name.size) || !utf8_valid(e->name))
-        return error_set(err, CALVE_EDATA, "the column name %s is not text", error_quote(e->name).text);
-    TRY_ALLOC(f->name = arena_copy(b->arena, e->name));
+    TRY(typed_name(e->name, b->arena, f, err));
     f->id = MAX(e->field_id, 0);
     f->required = e->repetition != PARQUET_OPTIONAL;
     at.definition += !f->required;

@@ -4,21 +4,7 @@
 
 #include "column/type.h"
 #include "format/parquet/read/thrift.h"
-
-/* How a stored value becomes one of the leaf's type. */
-typedef enum {
-    FORM_SAME,
-    FORM_NULL,
-    FORM_TEXT,
-    FORM_UINT32,
-    FORM_UINT64,
-    FORM_FLOAT16,
-    FORM_MILLIS,
-    FORM_MICROS,
-    FORM_NANOS,
-    FORM_INT96,
-    FORM_DECIMAL,
-} stored_form;
+#include "format/stored.h"
 
 /* A field and its levels. An entry of any leaf below it starts a slot of this field's column when its repetition
  * level is at most `repetition` and its definition level at least `slot_level`. The slot is NULL when the definition

@@ -1,5 +1,5 @@
 /* No loop here branches on a row, so each reads one value past the last, in the padding. */
-#include "format/parquet/read/spread.h"
+#include "format/spread.h"
 
 #include "base/cpu.h"
 
@@ -60,9 +60,40 @@ static uint32_t *spread_offsets(const uint32_t *from, const uint8_t *valid, size
     return out;
 }
 
+ALWAYS_INLINE size_t count_ones_body(const uint8_t *valid, size_t rows) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < rows; i++) count += valid[i];
+    return count;
+}
+KERNEL(size_t, count_ones, (const uint8_t *valid, size_t rows), (valid, rows))
+
+size_t spread_count(const uint8_t *valid, size_t rows) { return count_ones(valid, rows); }
+
 bool spread_column(column *c, uint8_t *valid, size_t rows, arena *a) {
-    c->rows = rows, c->valid = valid;
+    c->rows = rows;
+    if (!(c->valid = c->valid ? spread_fixed(c->valid, 1, valid, rows, a) : valid)) return false;
     if (c->codes) return (c->codes = spread_fixed(c->codes, sizeof *c->codes, valid, rows, a));
     if (c->offsets) return (c->offsets = spread_offsets(c->offsets, valid, rows, a));
-    return (c->values = spread_fixed(c->values, c->width, valid, rows, a));
+    if (c->width) return (c->values = spread_fixed(c->values, c->width, valid, rows, a));
+    for (size_t i = 0; i < c->type->children.count; i++)
+        if (!spread_column(&c->children[i], valid, rows, a)) return false;
+    return true;
+}
+
+bool spread_with_faults(column *c, uint8_t *valid, size_t rows, fault_list *faults, size_t first) {
+    if (c->rows == rows) return true;
+    if (first < faults->count) {
+        uint32_t *places = arena_padded(faults->arena, c->rows, sizeof *places), *next = places;
+        if (!places) return false;
+        for (size_t i = 0; i < rows; next += valid[i++]) *next = (uint32_t)i;
+        for (size_t i = first; i < faults->count; i++) faults->items[i].row = places[faults->items[i].row];
+    }
+    return spread_column(c, valid, rows, faults->arena);
+}
+
+void spread_adopt_entries(const column *c, fault_list *faults, size_t first) {
+    const column *keys = c->children;
+    for (size_t i = 0; c->type->kind == TYPE_MAP && keys->valid && i < keys->rows; i++)
+        if (!keys->valid[i]) fault_add(faults, (fault){.row = (uint32_t)i, .reason = "a map has a NULL key"});
+    fault_lift(c->offsets, c->rows, faults, first);
 }
