@@ -294,6 +294,7 @@ calve_status calve_verify(calve_session *session, const char *table_name, const 
 
 typedef struct {
     uint64_t writes_committed, writes_rolled_back, files_removed, bytes_removed, live_writers;
+    uint64_t purges_put_off; /* of dropped tables that are still being read */
 } calve_recovery_report;
 
 calve_status calve_recover(calve_session *session, calve_recovery_report *out, calve_error *err);

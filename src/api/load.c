@@ -45,7 +45,9 @@ calve_status calve_recover(calve_session *s, calve_recovery_report *out, calve_e
     call_begin(s);
     recovery_report done = {0};
     calve_status status = warehouse_recover(s->warehouse, &s->results, &done, err);
-    *out = (calve_recovery_report){.files_removed = done.spill_files_removed, .live_writers = done.live_writers};
+    *out = (calve_recovery_report){.files_removed = done.spill_files_removed,
+                                   .live_writers = done.live_writers,
+                                   .purges_put_off = done.purges_put_off};
     for (size_t i = 0; i < done.nsettled; i++) {
         const settled_write *w = &done.settled[i];
         out->writes_committed += w->committed, out->writes_rolled_back += !w->committed;

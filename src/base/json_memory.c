@@ -31,3 +31,12 @@ uint64_t json_memory_failures(void) {
     pthread_once(&once, start_counting);
     return failures;
 }
+
+calve_status json_parse(const char *text, size_t flags, json_t **out, calve_error *err) {
+    uint64_t before = json_memory_failures();
+    *out = json_loads(text, flags, NULL);
+    if (json_memory_failures() == before) return CALVE_OK;
+    json_decref(*out);
+    *out = NULL;
+    return error_no_memory(err);
+}

@@ -12,6 +12,8 @@ static lock_key key_of(const char *text, uint64_t seed) {
 }
 
 lock_key lock_of_writer(const char *transaction_id) { return key_of(transaction_id, 0); }
+lock_key lock_of_recoverer(const char *transaction_id) { return key_of(transaction_id, 1); }
+lock_key lock_of_table(const char *table_uuid) { return key_of(table_uuid, UINT64_MAX); }
 lock_key lock_of_snapshot(const char *table_uuid, int64_t snapshot_id) {
     return key_of(table_uuid, (uint64_t)snapshot_id);
 }
@@ -55,6 +57,11 @@ calve_status locks_are_held(lock_set *locks, const char *folder, lock_key key, b
     if (locks->fd >= 0 && fcntl(locks->fd, F_OFD_GETLK, &range)) return error_from_errno(err, "locking in %s", folder);
     *held = locks->fd >= 0 && range.l_type != F_UNLCK;
     return CALVE_OK;
+}
+
+void locks_let_go(lock_set *locks, lock_key key) {
+    struct flock range = {.l_type = F_UNLCK, .l_whence = SEEK_SET, .l_start = key.offset, .l_len = 1};
+    if (locks->fd >= 0) fcntl(locks->fd, F_OFD_SETLK, &range);
 }
 
 void locks_release(lock_set *locks) {

@@ -16,6 +16,8 @@ typedef struct {
 } lock_key;
 
 lock_key lock_of_writer(const char *transaction_id);
+lock_key lock_of_recoverer(const char *transaction_id);
+lock_key lock_of_table(const char *table_uuid); /* shared by its readers */
 lock_key lock_of_snapshot(const char *table_uuid, int64_t snapshot_id);
 
 FALLIBLE locks_create(const char *folder, calve_error *err);
@@ -28,5 +30,6 @@ FALLIBLE locks_take(lock_set *locks, const char *folder, lock_key key, bool *tak
 /* Whether a holder other than this set has the lock, in either way. Takes nothing. */
 FALLIBLE locks_are_held(lock_set *locks, const char *folder, lock_key key, bool *held, calve_error *err);
 
+void locks_let_go(lock_set *locks, lock_key key);
 /* Lets go of them all. */
 void locks_release(lock_set *locks);

@@ -12,6 +12,7 @@ static calve_status run(calve_session *session, invocation *call, calve_error *e
         report_number("files_removed", (int64_t)r.files_removed);
         report_number("bytes_removed", (int64_t)r.bytes_removed);
         report_number("live_writers", (int64_t)r.live_writers);
+        report_number("purges_put_off", (int64_t)r.purges_put_off);
         report_close('}');
     }
     if (call->json || call->quiet) return CALVE_OK;
@@ -21,6 +22,8 @@ static calve_status run(calve_session *session, invocation *call, calve_error *e
         printf("Removed %s, %s.\n", show_things(r.files_removed, "file").text, show_bytes(r.bytes_removed).text);
     if (!r.writes_rolled_back && !r.writes_committed && !r.files_removed) puts("Nothing to recover.");
     if (r.live_writers) printf("Left %s alone.\n", show_things(r.live_writers, "running writer").text);
+    if (r.purges_put_off)
+        printf("Put off %s, for readers of the dropped tables.\n", show_things(r.purges_put_off, "purge").text);
     return CALVE_OK;
 }
 

@@ -1,6 +1,8 @@
 /* What the metadata says about columns: its schemas, their fields by id, and the name mapping. */
 #include "iceberg/json.h"
 
+#include "base/json_memory.h"
+
 #include <stdlib.h>
 
 static const json_t *find_schema(const table_metadata *m, int32_t id) {
@@ -117,7 +119,8 @@ static calve_status read_mapping(const json_t *json, unsigned depth, arena *a, n
 calve_status metadata_name_mapping(const table_metadata *m, arena *a, name_mapping *out, calve_error *err) {
     static const char key[] = "schema.name-mapping.default";
     const char *text = property_find(m->properties, key);
-    json_auto_t *json = json_loads(text ? text : "[]", 0, NULL);
+    json_auto_t *json = NULL;
+    TRY(json_parse(text ? text : "[]", 0, &json, err));
     if (!json_is_array(json)) return error_set(err, CALVE_EDATA, "the property %s is not a JSON array", key);
     return read_mapping(json, 0, a, out, err);
 }

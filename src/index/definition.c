@@ -1,5 +1,7 @@
 #include "index/definition.h"
 
+#include "base/json_memory.h"
+
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
@@ -56,7 +58,8 @@ static bool read_parts(const json_t *names, arena *a, index_definition *d) {
 static bool is_id(const char *text) { return strlen(text) == 36 && strspn(text, "0123456789abcdef-") == 36; }
 
 static calve_status read_one(const char *text, arena *a, index_definition *d, calve_error *err) {
-    json_auto_t *json = json_loads(text, 0, NULL);
+    json_auto_t *json = NULL;
+    TRY(json_parse(text, 0, &json, err));
     const char *id = "", *kind = "", *layer = NULL, *parameters = NULL;
     json_t *ids = NULL, *parts = NULL;
     json_int_t descending = 0;

@@ -19,15 +19,18 @@ calve_status runner_write(runner *r, calve_text_kind kind, span text, calve_erro
 }
 
 calve_status runner_say(runner *r, calve_text_kind kind, calve_error *err, const char *format, ...) {
-    char *line;
+    char brief[128], *line = brief; /* so that telling of a commit cannot fail for lack of memory */
     va_list args;
     va_start(args, format);
-    int size = vasprintf(&line, format, args);
+    int size = vsnprintf(brief, sizeof brief, format, args);
+    va_end(args);
+    va_start(args, format);
+    if (size >= (int)sizeof brief) size = vasprintf(&line, format, args);
     va_end(args);
     TRY_ALLOC(size >= 0);
     line[size] = '\n';
     calve_status status = runner_write(r, kind, (span){line, (size_t)size + 1}, err);
-    free(line);
+    if (line != brief) free(line);
     return status;
 }
 

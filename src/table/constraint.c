@@ -1,5 +1,6 @@
 #include "table/constraint.h"
 
+#include "base/json_memory.h"
 #include "table/text_list.h"
 
 #include <jansson.h>
@@ -54,7 +55,8 @@ calve_status constraints_read(const table_metadata *m, arena *a, constraint_list
         if (!starts_with(p->key, PREFIX)) continue;
         constraint *c = ARENA_PUSH(a, out->items, out->count);
         TRY_ALLOC(c && (c->name = arena_strdup(a, p->key + strlen(PREFIX))));
-        json_t *json = json_loads(p->value, 0, NULL);
+        json_t *json = NULL;
+        TRY(json_parse(p->value, 0, &json, err));
         calve_status status = read_one(json, m->catalog, a, c, err);
         json_decref(json);
         TRY(status);
@@ -166,7 +168,8 @@ calve_status constraint_remove(table *t, const constraint *c, calve_error *err) 
 
 /* Another engine may have dropped or replaced the child. */
 static calve_status add_referrer(table *parent, const property *p, arena *a, referrer_list *out, calve_error *err) {
-    json_auto_t *json = json_loads(p->value, 0, NULL);
+    json_auto_t *json = NULL;
+    TRY(json_parse(p->value, 0, &json, err));
     qualified_name name;
     if (!json || json_unpack(json, "{s:s, s:s}", "schema", &name.schema, "name", &name.name) != 0)
         return error_set(err, CALVE_EDATA, "the table property %s is damaged", p->key);

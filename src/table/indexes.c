@@ -3,6 +3,7 @@
 #include "scan/indexer.h"
 #include "table/layout.h"
 #include "table/state.h"
+#include "table/sweep.h"
 
 static calve_status set_property(table *t, const char *name, const index_definition *d, calve_error *err) {
     SCOPED(arena_free) arena a = {0};
@@ -89,6 +90,29 @@ static calve_status run_job(void *context, unsigned worker, size_t index, calve_
     return indexer_run(b->indexers[worker], &b->jobs[index], err);
 }
 
+static bool has_index(index_list all, const char *id) {
+    while (all.count && strcmp(all.items[all.count - 1].id, id) != 0) all.count--;
+    return all.count > 0;
+}
+
+/* The sidecars of a committed file and a committed index carry nothing of this transaction in their names. If the index
+ * has been dropped meanwhile, they may have come too late to go with it. */
+static calve_status remove_latecomers(building *b, calve_error *err) {
+    transaction *tx = b->table->tx;
+    table_metadata *latest = NULL;
+    index_list now = {0};
+    for (const index_job *job = b->jobs; job < b->jobs + b->njobs; job++) {
+        if (layout_name_carries(strrchr(job->location, '/'), tx->id.text)) continue;
+        if (!latest) {
+            TRY(transaction_load(tx, b->table->pinned_name, b->table->pinned, &latest, err));
+            if (!latest || latest == b->table->pinned) return CALVE_OK;
+            TRY(indexes_read(latest, &b->arena, &now, err));
+        }
+        if (!has_index(now, job->definition->id)) TRY(storage_remove(job->location, err));
+    }
+    return CALVE_OK;
+}
+
 static calve_status run_jobs(building *b, calve_error *err) {
     if (!b->njobs) return CALVE_OK;
     const table_metadata *m = table_view(b->table);
@@ -98,7 +122,8 @@ static calve_status run_jobs(building *b, calve_error *err) {
     TRY(scan_table_new(&source, &b->scan, err));
     TRY_ALLOC(b->indexers = ARENA_NEW(&b->arena, indexer *, b->space->budget.threads));
     TRY(threads_for(b->space->budget.threads, b->njobs, run_job, b, err));
-    return storage_sync(b->locations.items, b->locations.count, err);
+    TRY(storage_sync(b->locations.items, b->locations.count, err));
+    return remove_latecomers(b, err);
 }
 
 calve_status indexes_build(const workspace *space, table *t, index_list indexes, const data_file *files, size_t count,
@@ -131,19 +156,12 @@ calve_status indexes_build_in(const workspace *space, table *t, index_list index
     return indexes_build(space, t, indexes, files, found.count, which, err);
 }
 
-/* The folder is listed, since older snapshots' files have sidecars too. A writer that is adding more will conflict. */
+/* The folder is listed after the commit, since older snapshots' files have sidecars too, and a rebuild may add more. */
 calve_status index_release(table *t, const index_definition *d, calve_error *err) {
     arena *kept = &t->tx->memory;
-    SCOPED(arena_free) arena a = {0};
-    const char *folder = arena_printf(&a, "%s/" INDEX_FOLDER, t->pinned->location);
-    const char *ending = arena_printf(&a, ".%s.puffin", d->id);
-    TRY_ALLOC(folder && ending);
-    text_list names;
     TRY(table_rely_on_rows(t, err));
-    TRY(storage_list(folder, &a, &names.items, &names.count, err));
-    for (size_t i = 0; i < names.count; i++)
-        if (strstr(names.items[i], ending) && layout_name_carries(names.items[i], t->pinned->uuid))
-            TRY_ALLOC(text_list_add(&t->released, kept, arena_printf(kept, "%s/%s", folder, names.items[i])));
+    const char *pattern = arena_printf(kept, "%s/" SWEEP_SIDECARS "%s", t->pinned->location, d->id);
+    TRY_ALLOC(text_list_add(&t->released, kept, pattern));
     return CALVE_OK;
 }
 

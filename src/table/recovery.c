@@ -86,10 +86,23 @@ static calve_status settle_sent(warehouse *w, ledger_entries entries, arena *a, 
     return catalog_finish(w->catalog, record_outcomes(w, entries, was_sent, err), err);
 }
 
+/* A reader that comes later finds the table gone, since it looks once more after taking its lock. */
+static calve_status find_reader(const warehouse *w, ledger_entries entries, bool *found, calve_error *err) {
+    SCOPED(locks_release) lock_set probe = NO_LOCKS;
+    *found = false;
+    for (const ledger_entry *e = entries.items; !*found && e < entries.items + entries.count; e++)
+        if (e->state == LEDGER_PURGING) TRY(locks_are_held(&probe, w->root, lock_of_table(e->table_uuid), found, err));
+    return CALVE_OK;
+}
+
 calve_status recovery_carry_out(warehouse *w, ledger_entries entries, arena *a, recovery_report *report,
                                 calve_error *err) {
     if (!entries.count) return CALVE_OK;
     TRY(settle_sent(w, entries, a, err));
+    bool is_read;
+    TRY(find_reader(w, entries, &is_read, err));
+    report->purges_put_off += is_read;
+    if (is_read) return CALVE_OK;
     for (const ledger_entry *e = entries.items; e < entries.items + entries.count; e++) {
         const char *folder = recovery_folder(w, e, a);
         settled_write *done = folder ? ARENA_PUSH(a, report->settled, report->nsettled) : NULL;
@@ -135,14 +148,15 @@ calve_status recovery_find_rival(warehouse *w, const char *transaction_id, const
     return CALVE_OK;
 }
 
-/* Taking the writer's own lock proves it dead, and keeps other recoverers away. The fence matters because a writer
+/* A writer that has let go of its lock never takes it again. The fence matters because a writer
  * killed inside its commit may have left a record that SQLite does not show now, but would replay after a crash. */
 static calve_status recover_writer(warehouse *w, lock_set *locks, const char *transaction_id, arena *a,
                                    recovery_report *report, calve_error *err) {
-    bool dead;
-    TRY(locks_take(locks, w->root, lock_of_writer(transaction_id), &dead, err));
-    report->live_writers += !dead;
-    if (!dead) return CALVE_OK;
+    bool alive, mine = false;
+    TRY(recovery_is_alive(w, transaction_id, &alive, err));
+    if (!alive) TRY(locks_take(locks, w->root, lock_of_recoverer(transaction_id), &mine, err));
+    report->live_writers += !mine;
+    if (!mine) return CALVE_OK;
     ledger_entries entries;
     TRY(recovery_fence(w, transaction_id, a, &entries, err));
     return recovery_carry_out(w, entries, a, report, err);

@@ -17,7 +17,6 @@ FALLIBLE recovery_remove_spill_files(const warehouse *w, arena *a, recovery_repo
 FALLIBLE recovery_list(warehouse *w, arena *a, ledger_entries *out, calve_error *err);
 /* The entry's folder, made absolute. NULL when memory runs out. */
 char *recovery_folder(const warehouse *w, const ledger_entry *e, arena *a);
-/* Whether a process works on the transaction: its own, or one that is recovering it. */
 FALLIBLE recovery_is_alive(const warehouse *w, const char *transaction_id, bool *alive, calve_error *err);
 
 /* Whether a live transaction other than this one is writing to the table. */

@@ -10,6 +10,8 @@
 #include "column/print.h"
 #include "table/scheme.h"
 
+#include "base/json_memory.h"
+
 #include <jansson.h>
 #include <stdlib.h>
 
@@ -218,7 +220,8 @@ calve_status scheme_read(const table_metadata *m, arena *a, scheme *out, calve_e
     *out = (scheme){0};
     const char *text = property_find(m->properties, SCHEME_PROPERTY);
     if (!text) return CALVE_OK;
-    json_t *json = json_loads(text, JSON_ALLOW_NUL, NULL);
+    json_t *json = NULL;
+    TRY(json_parse(text, JSON_ALLOW_NUL, &json, err));
     calve_status status = json ? read_scheme(json, &m->schema, a, out, err) : damaged("it is not JSON", err);
     json_decref(json);
     return status;

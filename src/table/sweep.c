@@ -79,11 +79,28 @@ calve_status sweep_list(const char *location, arena *a, file_list *out, calve_er
     return CALVE_OK;
 }
 
+static calve_status remove_sidecars(sweep *s, const char *index_id, calve_error *err) {
+    const char *folder = arena_printf(&s->memory, "%s/" INDEX_FOLDER, s->folder);
+    const char *ending = arena_printf(&s->memory, ".%s.puffin", index_id);
+    TRY_ALLOC(folder && ending);
+    text_list names;
+    TRY(storage_list(folder, &s->memory, &names.items, &names.count, err));
+    for (size_t i = 0; i < names.count; i++) {
+        const char *found = strstr(names.items[i], ending);
+        if (found && !found[strlen(ending)] && layout_is_name_of_table(names.items[i], s->entry->table_uuid))
+            TRY(remove_path(s, folder, span_of(names.items[i]), false, err));
+    }
+    return CALVE_OK;
+}
+
 static calve_status remove_listed(sweep *s, calve_error *err) {
     char *lines = arena_strdup(&s->memory, s->entry->files), *rest;
     TRY_ALLOC(lines);
     for (const char *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-        if (layout_is_table_file(line)) TRY(remove_path(s, s->folder, span_of(line), false, err));
+        if (strncmp(line, SWEEP_SIDECARS, strlen(SWEEP_SIDECARS)) == 0)
+            TRY(remove_sidecars(s, line + strlen(SWEEP_SIDECARS), err));
+        else if (layout_is_table_file(line))
+            TRY(remove_path(s, s->folder, span_of(line), false, err));
     return CALVE_OK;
 }
 

@@ -3,8 +3,12 @@
 #pragma once
 
 #include "catalog/ledger.h"
+#include "index/definition.h"
 #include "storage/storage.h"
 #include "table/warehouse.h"
+
+/* Among an entry's files, this and an index's id stand for all the sidecars of that index. */
+#define SWEEP_SIDECARS INDEX_FOLDER "/*."
 
 typedef struct {
     file_info *items;

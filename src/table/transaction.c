@@ -38,6 +38,8 @@ static calve_status leave_ledger(transaction *tx, calve_error *err) {
 void transaction_end(transaction *tx) {
     if (!tx) return;
     calve_error ignored;
+    for (size_t i = 0; i < tx->ntables; i++)
+        if (tx->tables[i]->in_ledger) locks_let_go(&tx->locks, lock_of_table(tx->tables[i]->pinned->uuid));
     if (tx->phase != TRANSACTION_IN_DOUBT) (void)!leave_ledger(tx, &ignored);
     locks_release(&tx->locks);
     for (size_t i = 0; i < tx->nowned; i++) metadata_free(tx->owned[i]);
@@ -92,6 +94,7 @@ calve_status transaction_load(transaction *tx, qualified_name name, table_metada
  * after the hold was taken is safe. */
 calve_status transaction_hold(transaction *tx, qualified_name name, table_metadata *m, int64_t snapshot_id, bool *held,
                               calve_error *err) {
+    TRY(locks_share(&tx->locks, tx->warehouse->root, lock_of_table(m->uuid), held, err)); /* puts off a purge */
     TRY(locks_share(&tx->locks, tx->warehouse->root, lock_of_snapshot(m->uuid, snapshot_id), held, err));
     if (!*held) return CALVE_OK;
     table_metadata *now;

@@ -48,7 +48,8 @@ typedef struct {
 typedef struct {
     settled_write *settled;
     size_t nsettled;
-    size_t live_writers; /* left alone */
+    size_t live_writers;   /* left alone */
+    size_t purges_put_off; /* for readers of the dropped tables */
     size_t spill_files_removed;
 } recovery_report;
 

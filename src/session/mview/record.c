@@ -1,5 +1,6 @@
 #include "session/mview/record.h"
 
+#include "base/json_memory.h"
 #include "session/external/stored.h"
 #include "table/text_list.h"
 
@@ -22,7 +23,8 @@ static int64_t integer_in(const json_t *json, const char *key) {
 calve_status mview_record_read(const table *t, arena *a, mview_record *out, calve_error *err) {
     *out = (mview_record){0};
     if (!table_is_mview(t)) return CALVE_OK;
-    json_auto_t *json = json_loads(property_find(table_view(t)->properties, MVIEW_PROPERTY), 0, NULL);
+    json_auto_t *json = NULL;
+    TRY(json_parse(property_find(table_view(t)->properties, MVIEW_PROPERTY), 0, &json, err));
     const json_t *read = json_object_get(json, "read");
     *out = (mview_record){.method = method_in(json, "method"),
                           .deferred = json_is_true(json_object_get(json, "deferred")),
