@@ -3,7 +3,6 @@
 import re
 import struct
 from datetime import date, datetime, timedelta
-from decimal import Decimal
 
 import pyarrow as pa
 import pytest
@@ -48,26 +47,6 @@ def test_incremental_load(warehouse, write):
     assert stored(warehouse, "tgt.audit_folder_name") == sorted(
         ("T", pattern, datetime.strptime(day, "%d-%m-%Y")) for day, pattern in zip(days, patterns, strict=True)
     )
-
-
-def without_sharding(statement):
-    statement = re.sub(r"DUPLICATED |SHARDED |PARTITION BY CONSISTENT HASH.*ts1", "", statement, flags=re.DOTALL)
-    return re.sub(r"WHERE\s+SHARD_CHUNK_ID.*NULL", "", statement)
-
-
-@pytest.mark.parametrize("choice", range(3))
-def test_external_table_load(warehouse, write, choice):
-    write("StockItems.dat", "1|bolt|0.25\n2|hinge|13.5\n")
-    folder = write("Customers.dat", "7|Ada|1 Quay|Cork|CK|T12|555\n").parent
-    found = statements("sharded-load.txt", "CREATE |GRANT |ALTER SESSION ENABLE|INSERT |COMMIT|DROP ")
-    # It offers three ways to write the first INSERT, and a second one that reads the shards' own metadata.
-    first_inserts = [s for s in found if s.startswith("INSERT") and "StockItems" in s]
-    assert len(first_inserts) == 3
-    kept = [s for s in found if "gsmadmin" not in s and (s not in first_inserts or s == first_inserts[choice])]
-    run(warehouse, "\n".join(map(without_sharding, kept)).replace("/path/to/datafile", str(folder)))
-    assert stored(warehouse, "stockitems") == [(1, "bolt", Decimal("0.25")), (2, "hinge", Decimal("13.50"))]
-    assert stored(warehouse, "customers") == [(7, "Ada", "1 Quay", "Cork", "CK", "T12", "555")]
-    assert select(warehouse, "select count(*) from user_external_tables") == ["0"]
 
 
 def test_iceberg_tables(warehouse, tmp_path):

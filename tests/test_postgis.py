@@ -7,7 +7,7 @@ import random
 import pyarrow.parquet as pq
 import pytest
 
-from support import postgis
+from support import postgres
 from support.paths import PUBLIC_DATA, needs_public_data
 from support.sql import run
 
@@ -21,7 +21,8 @@ RELATIONS += ["OVERLAPBDYINTERSECT", "OVERLAPBDYDISJOINT"]
 
 @pytest.fixture(scope="module")
 def server():
-    with postgis.serve(fsync="off") as started:
+    with postgres.serve(fsync="off") as (started,):
+        started.run("CREATE EXTENSION postgis")
         yield started
 
 

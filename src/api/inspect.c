@@ -5,6 +5,7 @@
 #include "table/arrangement.h"
 #include "table/census.h"
 #include "table/scheme.h"
+#include "table/shards/sharding.h"
 
 /* Moves the buffer's text to the arena. */
 static const char *keep(buffer *text, arena *a) {
@@ -56,12 +57,14 @@ static calve_status describe_partitions(const workspace *space, table *t, arena 
                                         calve_error *err) {
     SCOPED(buffer_free) buffer text = {0};
     partition_census *all;
-    TRY(census_take(t, a, &all, &out->npartitions, err));
+    TRY(table_is_in_shards(t) ? census_as_declared(space, t, a, &all, &out->npartitions, err)
+                              : census_take(t, a, &all, &out->npartitions, err));
     for (size_t i = 0; i < out->npartitions; i++) {
         out->rows += all[i].rows, out->files += all[i].files, out->bytes += all[i].bytes;
         out->delete_files += all[i].delete_files;
     }
-    if (scheme_is_in(table_view(t))) TRY(census_as_declared(space, t, a, &all, &out->npartitions, err));
+    if (scheme_is_in(table_view(t)) && !table_is_in_shards(t))
+        TRY(census_as_declared(space, t, a, &all, &out->npartitions, err));
     TRY_ALLOC(out->partitions = ARENA_NEW(a, calve_partition_info, out->npartitions));
     for (size_t i = 0; i < out->npartitions; i++) {
         census_print_name(table_view(t), &all[i], &text);

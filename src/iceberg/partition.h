@@ -52,6 +52,14 @@ const datatype *transform_result_type(transform t, const datatype *source);
 /* Transforms a whole column, or one value. False when memory runs out. */
 MUST_USE bool transform_column(transform t, const column *source, arena *a, column *out);
 MUST_USE bool transform_value(transform t, const datatype *type, const value *source, arena *a, value *out);
+/* The whole hash of each row, of which a bucket is the remainder; that of a NULL row means nothing. */
+void transform_hashes(const column *c, uint32_t *out);
+/* With its bits in the opposite order, so that a power of two of buckets are ranges of it. */
+static inline uint32_t hash_reversed(uint32_t hash) {
+    hash = (hash & 0x55555555) << 1 | (hash >> 1 & 0x55555555);
+    hash = (hash & 0x33333333) << 2 | (hash >> 2 & 0x33333333);
+    return __builtin_bswap32((hash & 0x0f0f0f0f) << 4 | (hash >> 4 & 0x0f0f0f0f));
+}
 /* The bucket of one value that is not NULL. */
 int32_t transform_bucket(int32_t buckets, const datatype *type, const value *source);
 

@@ -88,14 +88,13 @@ int32_t transform_bucket(int32_t buckets, const datatype *type, const value *sou
     return (int32_t)(hash_value(type, source) & INT32_MAX) % buckets;
 }
 
-static void bucket(const column *c, int32_t buckets, uint32_t *out) {
+void transform_hashes(const column *c, uint32_t *out) {
     bool integers = value_member_of(c->type) == VALUE_INTEGER;
     if (integers) hash_integers(c, out);
     for (size_t i = 0; !integers && i < c->rows; i++) {
         value v = column_value(c, i);
         out[i] = v.null ? 0 : hash_value(c->type, &v);
     }
-    take_remainders(out, c->rows, (uint32_t)buckets);
 }
 
 ALWAYS_INLINE int32_t calendar_unit(int32_t days, bool months) {
@@ -174,7 +173,8 @@ bool transform_column(transform t, const column *source, arena *a, column *out) 
     } else if (t.kind == TRANSFORM_TRUNCATE) {
         truncate_numbers(source, t.parameter, out);
     } else if (t.kind == TRANSFORM_BUCKET) {
-        bucket(source, t.parameter, out->values);
+        transform_hashes(source, out->values);
+        take_remainders(out->values, source->rows, (uint32_t)t.parameter);
         for (size_t i = 0; source->valid && i < source->rows; i++) ((int32_t *)out->values)[i] *= source->valid[i];
     } else {
         time_units(source, t.kind, out->values);

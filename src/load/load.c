@@ -144,6 +144,7 @@ static calve_status take_batch(load *l, const arrival *from, calve_error *err) {
     l->values_rounded += b->faults.rounded;
     if (l->plan.sink.progress) l->plan.sink.progress->rows_read += b->rows.rows;
     if (l->stop_order != NO_ORDER || l->plan.dry_run) return progress_check(l->plan.sink.progress, err);
+    if (l->plan.divert) return l->plan.divert(l->plan.context, &converted, b->faults.arena, err);
     return sink_push(l->sink, &converted, err);
 }
 
@@ -217,7 +218,7 @@ calve_status load_finish(load *l, load_result *out, calve_error *err) {
         written += (uint64_t)out->files[i].rows;
         out->bytes_written += (uint64_t)out->files[i].size_bytes;
     }
-    if (written == out->rows_loaded || l->plan.dry_run) return CALVE_OK;
+    if (written == out->rows_loaded || l->plan.dry_run || l->plan.divert) return CALVE_OK;
     return error_set(err, CALVE_EIO, "internal error: %" PRIu64 " rows were to be loaded but %" PRIu64 " were written",
                      out->rows_loaded, written);
 }

@@ -29,6 +29,8 @@ typedef struct {
     /* Applies the table's own rules to converted rows, from any thread: it adds faults, and may set `cuts`. A row that
      * has a fault already holds harmless values. May be NULL. */
     calve_status (*check)(void *context, sink_batch *b, fault_list *faults, calve_error *err);
+    /* Takes the checked rows in place of the sink, from any thread. May be NULL. */
+    calve_status (*divert)(void *context, const sink_batch *b, arena *scratch, calve_error *err);
     const column_defaults *defaults; /* for NULLs; may be NULL */
     bool in_order;                   /* drain a stream on one thread, so that `check` sees the rows in input order */
     uint64_t reject_limit;

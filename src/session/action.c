@@ -4,6 +4,7 @@
 #include "bind/eval.h"
 #include "session/partitions/choice.h"
 #include "session/sequences.h"
+#include "session/shards/shards.h"
 #include "session/target.h"
 
 calve_status sink_begin(const row_sink *to, const schema *columns, calve_error *err) {
@@ -123,6 +124,7 @@ static calve_status resolve_function(void *self, const binder *b, const sql_expr
     transaction *tx;
     TRY(session_transaction(p->session, &tx, err));
     TRY(sequence_bind(tx, p->session->schema, e, b->arena, out, err));
+    if (!*out) TRY(shard_chunk_id_bind(p->session, b, e, view_schema, out, err));
     if (*out) return CALVE_OK;
     /* Compiling a function binds other statements, and those must not end the transaction under this one. */
     p->session->queries_running++;
@@ -189,6 +191,7 @@ calve_status session_find_snapshot(session *s, table *t, const sql_as_of *as_of,
 
 calve_status action_choose_partition(action *p, const table *t, const sql_partition_ref *ref, partition_choice *out,
                                      calve_error *err) {
+    if (table_is_in_shards(t)) return sharding_refuse(t, "naming a partition is", err);
     const placer *all;
     TRY(partitions_required(t, ref->at, &p->arena, &all, err));
     if (!p->describing || !ref->values.count)
@@ -257,6 +260,7 @@ static calve_status resolve_from(void *self, const sql_from *from, const char *v
     p->for_one_run = true;
     if (found.kind == NAME_EXTERNAL_TABLE) return external_relation(s, &found, a, &out->relation, err);
     if (found.kind == NAME_FREE) TRY(dictionary_view(s, &from->table, a, &out->relation, err));
+    if (found.kind == NAME_FREE) TRY(shards_internal_view(s, &from->table, a, &out->relation, err));
     return out->relation ? CALVE_OK : refuse_as_table(&found, from->table.at, err);
 }
 

@@ -113,6 +113,7 @@ static calve_status check_inert(const sql_setting *setting, calve_error *err) {
 static calve_status set_one(session *s, const sql_setting *setting, calve_error *err) {
     const char *name = setting->name.text;
     const sql_name *given = &setting->value;
+    if (strcmp(name, SHARD_DDL_SETTING) == 0) return s->local_ddl = strcmp(given->text, "disable") == 0, CALVE_OK;
     if (strcmp(name, "current_schema") == 0) return set_schema(s, given, err);
     if (strcmp(name, "default_catalog") == 0) return set_catalog(s, given, err);
     if (strcmp(name, "nls_date_format") == 0) return set_mask(s, given, &s->settings.date_mask, err);

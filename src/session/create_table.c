@@ -5,6 +5,7 @@
 #include "session/ddl.h"
 #include "session/defaults.h"
 #include "session/partitions/partitions.h"
+#include "session/shards/shards.h"
 #include "session/state.h"
 #include "session/target.h"
 #include "table/constraint.h"
@@ -160,8 +161,11 @@ static calve_status create_target(action *p, qualified_name name, const sql_crea
     }
     TRY(define_spec(&create->layout, &columns, &p->arena, &spec, err));
     table_definition definition = {.location = create->storage_location, .schema = &columns, .spec = &spec};
-    TRY(layout_define(p->session, create, model, &p->arena, &definition, err));
+    sharding map;
+    TRY(create->spread ? shards_define_layout(p->session, name, create, &p->arena, &definition, &map, err)
+                       : layout_define(p->session, create, model, &p->arena, &definition, err));
     TRY(transaction_create_table(p->session->open->tx, name, &definition, &p->target, err));
+    if (create->spread) TRY(sharding_store(p->target, &map, err));
     if (create->iceberg || (model && table_is_iceberg_dialect(model)))
         TRY(table_set_property(p->target, DIALECT_KEY, "iceberg", err));
     for (size_t i = 0; i < create->columns.count; i++)

@@ -4,6 +4,7 @@
 #include "session/indexes/layers.h"
 #include "session/partitions/partitions.h"
 #include "session/sequences.h"
+#include "session/shards/shards.h"
 #include "session/target.h"
 
 struct prepared {
@@ -120,8 +121,7 @@ static calve_status run_block(session *s, void *context, calve_error *err) {
     return gathering_settle(s, &earlier) == CALVE_OK ? status : (*err = earlier).code;
 }
 
-static calve_status run_definition(session *s, void *context, calve_error *err) {
-    call *c = context;
+static calve_status define(session *s, call *c, calve_error *err) {
     const sql_statement *statement = c->prepared->statement;
     switch (statement->kind) {
     case STMT_CREATE_TABLE: return run_create_table(s, statement->create_table, &c->count, err);
@@ -136,10 +136,16 @@ static calve_status run_definition(session *s, void *context, calve_error *err) 
     case STMT_MVIEW: return run_mview(s, statement->mview, err);
     case STMT_CREATE_INDEX: return run_create_index(s, statement->create_index, err);
     case STMT_ALTER_INDEX: return run_alter_index(s, statement->alter_index, err);
+    case STMT_SHARD: return run_shard(s, statement->shard, err);
     case STMT_DROP: return run_drop(s, statement->drop, err);
     case STMT_COMMENT: return run_comment(s, statement->comment, err);
     default: return CALVE_OK; /* GRANT */
     }
+}
+
+static calve_status run_definition(session *s, void *context, calve_error *err) {
+    TRY(define(s, context, err));
+    return shards_check_ddl(s, ((call *)context)->prepared->statement, err);
 }
 
 static calve_status run_control(session *s, const sql_statement *statement, calve_error *err) {

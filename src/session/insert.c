@@ -8,6 +8,7 @@
 #include "session/sequences.h"
 #include "session/target.h"
 #include "table/constraint.h"
+#include "table/shards/sharding.h"
 
 #define MOST_HELD_BYTES (32 * MIB)
 
@@ -143,6 +144,7 @@ static calve_status insert_values(run *r, calve_error *err) {
     TRY_ALLOC(rows);
     if (returns) TRY(sink_begin(r->rows, &insert->returning.columns, err));
     TRY(r->action->error_log ? hold_or_log(r, rows, width, err) : hold_all(r, rows, width, err));
+    if (table_is_in_shards(r->action->target)) TRY(session_flush(s, r->action->target, err)); /* for its keys */
     if (held_bytes(&s->held) > MIN(s->budget.total_bytes / 16, MOST_HELD_BYTES)) TRY(session_flush_all(s, err));
     return returns ? sink_end(r->rows, err) : CALVE_OK;
 }

@@ -5,6 +5,7 @@
 #include "session/defaults.h"
 #include "table/references.h"
 #include "table/row_marks.h"
+#include "table/shards/fetch.h"
 
 typedef struct {
     run *run;
@@ -382,8 +383,10 @@ calve_status check_stored_values(session *s, table *t, size_t index, column_chec
                                  calve_error *err) {
     TRY(table_rely_on_rows(t, err));
     inspection job = {session_workspace(s), .check = check, .context = context};
-    calve_status status = file_scan_plan(&job.space, (file_choice){.table = t}, NULL, &job.scan, err);
-    if (status == CALVE_OK) status = file_scan_start(&job.space, &job.scan, &index, 1, err);
+    calve_status status = table_is_in_shards(t)
+                              ? fetch_as_scan(&job.space, t, &index, 1, &job.scan, err)
+                              : file_scan_plan(&job.space, (file_choice){.table = t}, NULL, &job.scan, err);
+    if (status == CALVE_OK && job.scan.plan) status = file_scan_start(&job.space, &job.scan, &index, 1, err);
     if (status == CALVE_OK) status = threads_for(s->budget.threads, s->budget.threads, inspect_batches, &job, err);
     file_scan_close(&job.scan);
     return status;

@@ -24,6 +24,7 @@ struct session {
     budget budget;
     sql_settings settings;
     const char *schema;
+    bool local_ddl;      /* SHARD DDL is disabled */
     int8_t number_scale; /* of new columns that are a bare NUMBER */
     arena memory;
     text_list texts; /* all that the settings have pointed to, since cursors keep copies of them */

@@ -3,6 +3,7 @@
 #include "session/partitions/partitions.h"
 #include "session/state.h"
 #include "table/references.h"
+#include "table/shards/branch.h"
 #include "table/srid.h"
 
 enum { MOST_CONFLICTS = 32 };
@@ -160,6 +161,7 @@ calve_status session_atomically(session *s, session_task task, void *context, ca
     mark **link = &s->latest;
     while (*link != &start) link = &(*link)->earlier;
     remove_mark(link);
+    if (s->open && !s->queries_running) branches_keep(s->open->tx, s->latest ? &s->latest->point : NULL);
     session_release_if_idle(s);
     return status;
 }

@@ -90,7 +90,16 @@ typedef struct {
     sql_object for_exchange_with;
     sql_query *query;  /* AS */
     bool without_rows; /* the query gives only the columns, as for a materialized view */
+    enum { SPREAD_NONE, SPREAD_SHARDED, SPREAD_DUPLICATED } spread;
+    sql_object parent;
 } sql_create_table;
+
+/* CREATE SHARD or, without a URL, DROP SHARD. */
+typedef struct {
+    sql_name name;
+    bool or_replace, conditional; /* IF [NOT] EXISTS */
+    const char *url;
+} sql_shard;
 
 typedef enum { REFRESH_UNSAID, REFRESH_FORCE, REFRESH_FAST, REFRESH_COMPLETE } sql_refresh_method;
 typedef enum { MVIEW_CREATE, MVIEW_ALTER, MVIEW_DROP } sql_mview_action;

@@ -81,6 +81,11 @@ FALLIBLE parse_clustering(parser *p, sql_clustering *out);        /* from after 
 FALLIBLE parse_partition_ref(parser *p, sql_partition_ref **out); /* optional, after a table's name */
 FALLIBLE parse_layout_alteration(parser *p, sql_alteration *out); /* optional */
 
+/* parse_shard.c */
+FALLIBLE parse_shard(parser *p, bool drops, bool or_replace, sql_statement *s); /* after the word SHARD */
+FALLIBLE parse_sharding_level(parser *p, sql_partition_level *level);           /* from CONSISTENT or REFERENCE */
+FALLIBLE check_spread(parser *p, const sql_create_table *t);
+
 /* parse_mview.c */
 FALLIBLE parse_mview(parser *p, sql_mview_action action, sql_statement *s); /* from after MATERIALIZED VIEW */
 

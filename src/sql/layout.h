@@ -25,6 +25,7 @@ struct sql_partition {
     sql_exprs values;
     sql_partitions subpartitions;
     int64_t subpartition_count; /* SUBPARTITIONS n */
+    sql_name tablespace;        /* which in a sharded table may name a shard */
 };
 
 /* One level of Oracle's partitioning. */
@@ -36,6 +37,8 @@ typedef struct {
     bool automatic;            /* LIST ... AUTOMATIC */
     int64_t count;             /* [SUB]PARTITIONS n */
     sql_partitions partitions; /* at the second level, the template */
+    bool consistent;           /* CONSISTENT HASH */
+    sql_name reference;        /* the foreign key of REFERENCE, whose method is BY_HASH with no columns */
 } sql_partition_level;
 
 typedef struct {

@@ -66,7 +66,6 @@ static calve_status parse_setting_value(parser *p, sql_name *out) {
 static calve_status parse_alter_session(parser *p, sql_statement *s) {
     static const char *const switches[] = {"ENABLE|DISABLE|FORCE PARALLEL DML|DDL|QUERY PARALLEL n",
                                            "ENABLE|DISABLE|FORCE PARALLEL DML|DDL|QUERY",
-                                           "ENABLE|DISABLE SHARD DDL",
                                            "ENABLE RESUMABLE TIMEOUT n NAME s",
                                            "ENABLE RESUMABLE TIMEOUT n",
                                            "ENABLE RESUMABLE NAME s",
@@ -77,6 +76,11 @@ static calve_status parse_alter_session(parser *p, sql_statement *s) {
                                            NULL};
     s->kind = STMT_ALTER_SESSION;
     if (take_any(p, switches)) return CALVE_OK;
+    if (next_is(p, "ENABLE|DISABLE SHARD DDL")) {
+        APPEND(p, s->settings, ((sql_setting){.name.text = SHARD_DDL_SETTING}));
+        TRY(parser_word(p, "ENABLE or DISABLE", &s->settings.items->value));
+        return expect(p, "SHARD DDL");
+    }
     if (!take(p, "SET")) return expected(p, 2248, "SET, or ENABLE, DISABLE or FORCE PARALLEL");
     do {
         sql_setting *setting;

@@ -9,7 +9,7 @@ static const refusal OTHER_OBJECTS[] = {
     {"SYNONYM", "synonyms are not supported; create a view"},
     {"PUBLIC SYNONYM", "synonyms are not supported; create a view"},
     {"MATERIALIZED ZONEMAP", "zone maps are not supported; every file has bounds already"},
-    {"SHARDED|DUPLICATED", "sharded and duplicated tables are not supported"},
+    {"SHARDSPACE|SHARDGROUP", "shardspaces and shard groups are not supported; use CREATE SHARD"},
     {"GLOBAL|PRIVATE|TEMPORARY", "temporary tables are not supported; create an ordinary table"},
     {"BLOCKCHAIN|IMMUTABLE", "blockchain and immutable tables are not supported"},
     {"USER|ROLE|PROFILE|SCHEMA", "users and roles are not supported; a schema comes into being on first use"},
@@ -82,6 +82,7 @@ static calve_status parse_create(parser *p, sql_statement *s) {
         s->create_routine.if_not_exists = next_is(p, "x IF NOT EXISTS");
         return parse_routine(p, true, &s->create_routine.routine);
     }
+    if (take(p, "SHARD")) return parse_shard(p, false, or_replace, s);
     TRY(refuse_any(p, OTHER_OBJECTS));
     if (or_replace) return expected(p, 922, "VIEW, DIRECTORY, PROCEDURE or FUNCTION after OR REPLACE");
     if (take(p, "SEQUENCE")) return parse_sequence(p, false, s);
@@ -92,6 +93,9 @@ static calve_status parse_create(parser *p, sql_statement *s) {
     }
     s->kind = STMT_CREATE_TABLE;
     NEW(p, s->create_table);
+    s->create_table->spread = take(p, "SHARDED")      ? SPREAD_SHARDED
+                              : take(p, "DUPLICATED") ? SPREAD_DUPLICATED
+                                                      : SPREAD_NONE;
     s->create_table->iceberg = take(p, "ICEBERG");
     if (!take(p, "TABLE")) return expected(p, 901, "TABLE, VIEW, INDEX, DIRECTORY, PROCEDURE or FUNCTION");
     return parse_create_table(p, s->create_table);
@@ -203,6 +207,7 @@ calve_status parse_ddl(parser *p, sql_statement *s) {
         NEW(p, s->alter_table);
         return parse_alter_table(p, s->alter_table);
     }
+    if (take(p, "DROP SHARD")) return parse_shard(p, true, false, s);
     if (take(p, "DROP")) {
         s->kind = STMT_DROP;
         NEW(p, s->drop);

@@ -51,6 +51,8 @@ static calve_status parse_partition(parser *p, const char *keyword, sql_partitio
     if (next_is_partition_name(p)) TRY(parser_name(p, "a name", &part->name));
     part->bound = take(p, "VALUES LESS THAN") ? VALUES_LESS_THAN : take(p, "VALUES") ? VALUES_LIST : VALUES_NONE;
     if (part->bound != VALUES_NONE) TRY(parse_values(p, &part->values));
+    while (!next_is(p, "TABLESPACE") && take_physical(p)) continue;
+    if (!next_is(p, "TABLESPACE SET") && take(p, "TABLESPACE")) TRY(parser_name(p, "a tablespace", &part->tablespace));
     TRY(skip_physical(p));
     if (keyword[0] == 'P' && take(p, "SUBPARTITIONS")) {
         TRY(parser_integer(p, "a number of subpartitions", &part->subpartition_count));
@@ -72,8 +74,8 @@ static calve_status parse_partition_list(parser *p, const char *keyword, sql_par
 /* The method and its columns, up to the partitions. */
 static calve_status parse_level(parser *p, bool is_sub, sql_partition_level *level) {
     static const refusal refusals[] = {
-        {"CONSISTENT|DIRECTORY", "sharded and duplicated tables are not supported"},
-        {"REFERENCE|SYSTEM", "reference and system partitioning are not supported"},
+        {"DIRECTORY", "sharding by directory is not supported; use LIST"},
+        {"SYSTEM", "system partitioning is not supported"},
         {0},
     };
     size_t start = p->next;
@@ -110,6 +112,7 @@ calve_status parse_partition_by(parser *p, sql_layout *out) {
         return expect(p, ")");
     }
     sql_partition_level *top = &out->partitioning, *sub = &out->subpartitioning;
+    if (next_is(p, "CONSISTENT|REFERENCE")) return parse_sharding_level(p, top);
     TRY(parse_level(p, false, top));
     if (take(p, "SUBPARTITION BY")) {
         TRY(parse_level(p, true, sub));

@@ -6,6 +6,7 @@ static const char *const PHYSICAL[] = {
     "SEGMENT CREATION IMMEDIATE|DEFERRED",
     "PCTFREE|PCTUSED|INITRANS|MAXTRANS n",
     "STORAGE|RESULT_CACHE g",
+    "TABLESPACE SET x",
     "TABLESPACE x",
     "STORE IN g",
     "LOGGING|NOLOGGING|FILESYSTEM_LIKE_LOGGING|UNRECOVERABLE",
@@ -69,7 +70,6 @@ calve_status parse_collation(parser *p) {
 
 calve_status skip_physical(parser *p) {
     static const refusal refusals[] = {
-        {"TABLESPACE SET", "sharded and duplicated tables are not supported"},
         {"ON COMMIT", "temporary tables are not supported; create an ordinary table"},
         {"READ ONLY", "read-only tables are not supported"},
         {"NESTED TABLE", "nested tables are not supported"},

@@ -125,6 +125,7 @@ static calve_status parse_table_clause(parser *p, sql_create_table *t) {
     if (t->external && next_is(p, "REJECT LIMIT")) return parse_external_clauses(p, t->external);
     if (!partitioned && take(p, "PARTITION BY")) return parse_partition_by(p, &t->layout);
     if (!t->layout.clustering.columns.count && take(p, "CLUSTERING")) return parse_clustering(p, &t->layout.clustering);
+    if (!t->parent.name && take(p, "PARENT")) return parse_object(p, "a table name", &t->parent);
     if (take(p, "FOR STAGING")) t->for_staging = true;
     if (!t->for_exchange_with.name && take(p, "FOR EXCHANGE")) {
         TRY(expect(p, "WITH TABLE"));
@@ -146,6 +147,7 @@ calve_status parse_create_table(parser *p, sql_create_table *t) {
         before = p->next;
         TRY(parse_table_clause(p, t));
     }
+    TRY(check_spread(p, t));
     if (t->for_exchange_with.name && t->columns.count)
         return syntax_error(p, t->columns.items[0].at, 922, "FOR EXCHANGE takes its columns from the other table");
     if (t->for_exchange_with.name) return CALVE_OK;

@@ -9,6 +9,8 @@ typedef struct {
     sql_name name;
     sql_name value;
 } sql_setting;
+/* ENABLE or DISABLE SHARD DDL is a setting of this name, which no text can spell, with the value enable or disable. */
+#define SHARD_DDL_SETTING "shard ddl"
 
 /* Each comment names the member that the kind uses. */
 typedef enum {
@@ -39,6 +41,7 @@ typedef enum {
     STMT_MVIEW,            /* mview */
     STMT_CREATE_INDEX,     /* create_index */
     STMT_ALTER_INDEX,      /* alter_index */
+    STMT_SHARD,            /* shard */
     STMT_DROP,             /* drop */
     STMT_COMMENT,          /* comment */
     STMT_GRANT,            /* and REVOKE; no meaning here */
@@ -78,6 +81,7 @@ struct sql_statement {
         sql_mview *mview;
         sql_create_index *create_index;
         sql_alter_index *alter_index;
+        sql_shard *shard;
         sql_drop *drop;
         sql_comment *comment;
     };

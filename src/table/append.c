@@ -1,12 +1,14 @@
 #include "table/append.h"
 
 #include "base/threads.h"
+#include "shard/copy.h"
 #include "table/arrangement.h"
 #include "table/checks.h"
 #include "table/enforce.h"
 #include "table/indexes.h"
 #include "table/placement.h"
 #include "table/rejects.h"
+#include "table/shards/ship.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -23,6 +25,7 @@ struct append {
     check_list checks;
     index_list indexes;
     int32_t sort_order_id;
+    shipment *shipment; /* NULL unless the table is in shards */
     load *load;
     append *rejects;      /* opened at the first bad row */
     append *parent;       /* of the rejects */
@@ -70,9 +73,16 @@ static calve_status check(void *context, sink_batch *b, fault_list *faults, calv
         TRY_ALLOC(place_or_refuse(a->placer, &b->rows, a->options.keeps_strays ? &ignored : faults, &b->cuts));
     if (a->options.only) TRY_ALLOC(choice_refuse_others(a->options.only, &b->rows, faults));
     if (!a->options.unchecked) TRY_ALLOC(indexes_check_layers(a->indexes, &a->schema, &b->rows, faults));
+    if (sharding_is_real(table_view(a->table))) copy_check(&b->rows, faults);
+    if (a->shipment) shipment_check(a->shipment, b, faults);
     TRY(checks_apply(a->checks, &b->rows, faults, err));
     if (a->keys) TRY(enforcer_watch(a->keys, &b->rows, faults, err));
     return a->options.observe ? a->options.observe(a->options.context, b, faults, err) : CALVE_OK;
+}
+
+static calve_status ship(void *context, const sink_batch *b, arena *scratch, calve_error *err) {
+    TRY(progress_check(((const append *)context)->options.progress, err));
+    return shipment_send(((const append *)context)->shipment, b, scratch, err);
 }
 
 static calve_status start(append *a, calve_error *err) {
@@ -86,6 +96,9 @@ static calve_status start(append *a, calve_error *err) {
     TRY(indexes_read(m, &a->arena, &a->indexes, err));
     TRY(scheme_read(m, &a->arena, &a->scheme, err));
     if (a->scheme.level.method) TRY_ALLOC(a->placer = placer_new(&a->scheme, &a->arena));
+    if (table_is_in_shards(a->table) && o->clustering && o->clustering->count)
+        return sharding_refuse(a->table, "clustering is", err);
+    if (table_is_in_shards(a->table)) TRY(shipment_new(a->table, &a->arena, &a->shipment, err));
     size_t target = o->target_file_bytes ? o->target_file_bytes : own.target_file_bytes;
     load_plan plan = {
         .sink = {.schema = &a->schema,
@@ -101,6 +114,7 @@ static calve_status start(append *a, calve_error *err) {
         .defaults = o->defaults,
         .dry_run = o->dry_run,
         .check = check,
+        .divert = a->shipment ? ship : NULL,
         .in_order = a->keys && enforcer_is_watching(a->keys),
         .reject_limit = o->reject_limit,
         .reject = reject,
@@ -133,6 +147,7 @@ const schema *append_schema(const append *a) { return &a->schema; }
 
 calve_status append_finish(append *a, load_result *out, calve_error *err) {
     TRY(load_finish(a->load, out, err));
+    if (a->shipment) TRY(shipment_finish(a->shipment, err));
     for (size_t i = 0; i < out->nfiles; i++) out->files[i].sort_order_id = a->sort_order_id;
     if (out->nfiles) TRY(table_append(a->table, out->files, out->nfiles, err));
     const workspace space = {a->options.budget, a->options.spill_folder, a->options.progress};

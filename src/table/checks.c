@@ -1,6 +1,7 @@
 #include "table/checks.h"
 
 #include "table/key_set.h"
+#include "table/shards/fetch.h"
 #include "table/state.h"
 
 enum { ORA_CHECK = 2290 };
@@ -120,10 +121,14 @@ calve_status checks_verify(const workspace *space, check_list checks, table *t, 
         SCOPED(arena_free) arena a = {0};
         SCOPED(verification_end) verification v = {.space = space, .check = check, .table = t};
         text_list doubtful = {0};
-        TRY(find_doubtful(space, check->test, (file_choice){t, files, false}, &a, &doubtful, err));
-        if (!doubtful.count) continue;
-        TRY(file_scan_plan(space, (file_choice){t, &doubtful, false}, NULL, &v.scan, err));
-        TRY(file_scan_start(space, &v.scan, check->columns, check->constraint->count, err));
+        if (table_is_in_shards(t)) {
+            TRY(fetch_as_scan(space, t, check->columns, check->constraint->count, &v.scan, err));
+        } else {
+            TRY(find_doubtful(space, check->test, (file_choice){t, files, false}, &a, &doubtful, err));
+            if (!doubtful.count) continue;
+            TRY(file_scan_plan(space, (file_choice){t, &doubtful, false}, NULL, &v.scan, err));
+            TRY(file_scan_start(space, &v.scan, check->columns, check->constraint->count, err));
+        }
         TRY(threads_for(space->budget.threads, space->budget.threads, verify_batches, &v, err));
     }
     return CALVE_OK;

@@ -15,6 +15,8 @@ struct row_test {
     /* If there are any, a row that meets all of these passes. */
     const scan_condition *proof;
     size_t nproof;
+    /* Appends the condition as PostgreSQL's SQL. False if it has no translation that is exact. */
+    bool (*print_for_shards)(const row_test *test, buffer *out);
 };
 
 typedef calve_status (*check_binder)(const table *t, const constraint *c, arena *a, const row_test **out,

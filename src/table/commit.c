@@ -13,6 +13,7 @@
 #include "table/layout.h"
 #include "table/recovery.h"
 #include "table/retention.h"
+#include "table/shards/settle.h"
 #include "table/state.h"
 
 /* Past these, files are synced before the lock is taken. Below them, one round of syncs for all is quicker. */
@@ -62,7 +63,7 @@ static calve_status net_files(table_commit *tc, calve_error *err) {
             TRY_ALLOC(text_list_add(&removed, c->memory, location));
     }
     bool removes = removed.count || p->truncated;
-    tc->has_snapshot = nadded || removes || tc->table->merges_manifests;
+    tc->has_snapshot = nadded || removes || p->shipped || tc->table->merges_manifests;
     tc->change = (snapshot_change){.snapshot_id = snapshot_new_id(),
                                    .operation = !removes ? "append"
                                                 : nadded ? "overwrite"
@@ -230,6 +231,7 @@ static calve_status publish(commit *c, calve_error *err) {
         TRY(publish_table(tc, latest, err));
     }
     TRY(objects_commit(c->tx, err));
+    TRY(shards_decide(c->tx, err));
     TRY(catalog_swap_tables(c->tx->catalog, c->swaps, c->nswaps, err)); /* seen by nobody until it is finished */
     TRY(objects_check_names(c->tx, err));
     TRY_ALLOC(json_memory_failures() == c->tx->json_failures);
@@ -248,9 +250,7 @@ static calve_status settle_doubt(transaction *tx, calve_error *err) {
                      err->text);
 }
 
-calve_status transaction_commit(transaction *tx, calve_error *err) {
-    TRY(transaction_check_open(tx, err));
-    tx->phase = TRANSACTION_CLOSED;
+static calve_status commit_to_catalog(transaction *tx, calve_error *err) {
     transaction_recover_others(tx);
     commit c = {.tx = tx, .memory = &tx->memory};
     bool any;
@@ -267,4 +267,11 @@ calve_status transaction_commit(transaction *tx, calve_error *err) {
         if (tc->table->in_ledger) tc->table->entry = tc->entry;
     }
     return CALVE_OK;
+}
+
+calve_status transaction_commit(transaction *tx, calve_error *err) {
+    TRY(transaction_check_open(tx, err));
+    calve_status prepared = shards_prepare(tx, err);
+    tx->phase = TRANSACTION_CLOSED;
+    return shards_finish(tx, prepared == CALVE_OK ? commit_to_catalog(tx, err) : prepared, err);
 }

@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "table/checks.h"
+#include "table/shards/sharding.h"
 
 #include <stdlib.h>
 
@@ -62,6 +63,7 @@ static calve_status add_rules(enforcer *e, constraint_list all, calve_error *err
 
 calve_status enforcer_new(table *t, constraint_list constraints, const workspace *space, enforcer **out,
                           calve_error *err) {
+    if (table_is_in_shards(t)) return *out = NULL, CALVE_OK; /* the shards enforce them */
     enforcer *e = malloc(sizeof *e);
     TRY_ALLOC(e);
     *e = (enforcer){.table = t, .space = *space, .lock = PTHREAD_MUTEX_INITIALIZER};

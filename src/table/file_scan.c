@@ -1,5 +1,7 @@
 #include "table/file_scan.h"
 
+#include "table/shards/sharding.h"
+
 enum { BATCH_ROWS = 32768 };
 
 static calve_status walk_table(void *t, const file_visitor *visitor, calve_error *err) {
@@ -8,6 +10,7 @@ static calve_status walk_table(void *t, const file_visitor *visitor, calve_error
 
 calve_status file_scan_table(table *t, const schema *columns, const snapshot *past, progress *p, scan_table **out,
                              calve_error *err) {
+    if (table_is_in_shards(t)) return sharding_refuse(t, "what needs its files is", err);
     scan_source source = {table_name(t).name, table_view(t), columns, past ? NULL : walk_table, t, past, p};
     return scan_table_new(&source, out, err);
 }
@@ -52,7 +55,7 @@ calve_status file_scan_next(const workspace *space, const file_scan *s, unsigned
 }
 
 void file_scan_close(file_scan *s) {
-    scan_close(s->rows);
+    (s->close_rows ? s->close_rows : scan_close)(s->rows);
     scan_plan_free(s->chosen);
     scan_plan_free(s->all);
     scan_table_free(s->table);

@@ -27,6 +27,7 @@ typedef struct {
     scan_plan *all, *chosen;
     const scan_plan *plan; /* one of those two */
     stream *rows;
+    void (*close_rows)(stream *rows); /* NULL unless they come from elsewhere than a plan */
 } file_scan;
 
 /* Plans without reading. `condition` may be NULL. Close the scan even after a failure; a zeroed one may be closed. */

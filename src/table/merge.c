@@ -5,6 +5,7 @@
 #include "format/feed.h"
 #include "table/key_match.h"
 #include "table/merge_old.h"
+#include "table/shards/sharding.h"
 
 #include <stdlib.h>
 
@@ -204,6 +205,7 @@ static void merge_end(merge *m) {
 
 calve_status merge_run(table *t, const char *key, uint64_t input_bytes, const append_options *options,
                        merge_filler fill, void *context, load_result *out, merge_counts *counts, calve_error *err) {
+    if (table_is_in_shards(t)) return sharding_refuse(t, "merging by key is", err);
     SCOPED(merge_end)
     merge m = {.stream = {next_watched, locate_watched},
                .key.table = t,

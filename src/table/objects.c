@@ -4,6 +4,15 @@
 const char *const NAMESPACE_KINDS[NAMESPACE_KIND_COUNT] = {"VIEW", "EXTERNAL TABLE", "PROCEDURE", "FUNCTION",
                                                            "SEQUENCE"};
 
+/* Each shard has directories and external tables of its own, so that all can run one script at the same time. */
+static const char *own_kind(const transaction *tx, const char *kind) {
+    const warehouse *w = tx->warehouse;
+    return !w->shard                             ? kind
+           : strcmp(kind, "DIRECTORY") == 0      ? w->shard_directories
+           : strcmp(kind, "EXTERNAL TABLE") == 0 ? w->shard_external_tables
+                                                 : kind;
+}
+
 static const object_change *latest_change(const transaction *tx, const char *kind, qualified_name name) {
     for (size_t i = tx->nobjects; i--;)
         if (strcmp(tx->objects[i].kind, kind) == 0 && name_equal(tx->objects[i].name, name)) return &tx->objects[i];
@@ -25,22 +34,33 @@ static calve_status read_object(transaction *tx, const char *kind, qualified_nam
     return CALVE_OK;
 }
 
-calve_status transaction_get_object(transaction *tx, const char *kind, qualified_name name, const char **definition,
-                                    calve_error *err) {
+static calve_status get_object(transaction *tx, const char *kind, qualified_name name, const char **definition,
+                               calve_error *err) {
     const object_change *pending = latest_change(tx, kind, name);
     if (!pending) return read_object(tx, kind, name, definition, err);
     *definition = pending->definition;
     return CALVE_OK;
 }
 
+/* A shard sees the coordinator's directories too. */
+calve_status transaction_get_object(transaction *tx, const char *kind, qualified_name name, const char **definition,
+                                    calve_error *err) {
+    const char *own = own_kind(tx, kind);
+    TRY(get_object(tx, own, name, definition, err));
+    return !*definition && own == tx->warehouse->shard_directories ? get_object(tx, kind, name, definition, err)
+                                                                   : CALVE_OK;
+}
+
 calve_status transaction_put_object(transaction *tx, const char *kind, qualified_name name, const char *definition,
                                     calve_error *err) {
     TRY(transaction_check_open(tx, err));
     TRY(transaction_check_name(name, err));
-    object_change change = {.kind = arena_strdup(&tx->memory, kind)};
+    object_change change = {.kind = arena_strdup(&tx->memory, own_kind(tx, kind))};
     TRY_ALLOC(change.kind && transaction_keep_name(tx, name, &change.name));
     if (definition) TRY_ALLOC(change.definition = arena_strdup(&tx->memory, definition));
-    TRY(transaction_get_object(tx, kind, name, &change.replaces, err));
+    TRY(get_object(tx, change.kind, name, &change.replaces, err));
+    if (!definition && !change.replaces && own_kind(tx, kind) != kind)
+        return error_set(err, CALVE_EUSAGE, "%s is the coordinator's, so drop it without --shard", name.name);
     object_change *slot = ARENA_PUSH(&tx->memory, tx->objects, tx->nobjects);
     TRY_ALLOC(slot);
     *slot = change;
@@ -50,6 +70,7 @@ calve_status transaction_put_object(transaction *tx, const char *kind, qualified
 calve_status transaction_list_objects(transaction *tx, const char *kind, const char *schema_name, arena *a,
                                       name_list *out, calve_error *err) {
     name_list committed;
+    kind = own_kind(tx, kind);
     TRY(catalog_list_objects(tx->catalog, kind, schema_name, a, &committed, err));
     *out = (name_list){ARENA_NEW(a, qualified_name, committed.count + tx->nobjects), 0};
     TRY_ALLOC(out->items);

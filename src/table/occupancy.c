@@ -1,6 +1,8 @@
 #include "table/occupancy.h"
 
 #include "table/holdings.h"
+#include "table/shards/count.h"
+#include "table/shards/sharding.h"
 
 #include <stdlib.h>
 
@@ -75,6 +77,7 @@ static calve_status read_file(const workspace *space, const schema *columns, sca
 
 calve_status occupancy_of(const workspace *space, table *t, const placer *p, arena *a, occupancy *out,
                           calve_error *err) {
+    if (table_is_in_shards(t)) return shards_count_rows(space, t, a, out, err);
     SCOPED(arena_free) arena scratch = {0};
     holdings all;
     text_list unproved = {0};

@@ -3,6 +3,7 @@
 #include "storage/storage.h"
 #include "table/background.h"
 #include "table/layout.h"
+#include "table/shards/settle.h"
 #include "table/state.h"
 #include "table/sweep.h"
 
@@ -104,6 +105,10 @@ calve_status recovery_carry_out(warehouse *w, ledger_entries entries, arena *a, 
     report->purges_put_off += is_read;
     if (is_read) return CALVE_OK;
     for (const ledger_entry *e = entries.items; e < entries.items + entries.count; e++) {
+        if (e->kind == LEDGER_SHARDS) {
+            TRY(shards_settle(w, e, err));
+            if (entries.count > 1) continue; /* its tables report the write */
+        }
         const char *folder = recovery_folder(w, e, a);
         settled_write *done = folder ? ARENA_PUSH(a, report->settled, report->nsettled) : NULL;
         TRY_ALLOC(done);

@@ -2,6 +2,7 @@
 
 #include "table/enforce.h"
 #include "table/orphans.h"
+#include "table/shards/sharding.h"
 #include "table/state.h"
 
 enum { ORA_CHILD_FOUND = 2292 };
@@ -80,7 +81,8 @@ static calve_status settle_table(const workspace *space, table *t, savepoint sin
     if (!l.before) return CALVE_OK;
     TRY(constraint_referrers(t, &l.arena, &all, err));
     for (const referrer *r = all.items; r < all.items + all.count; r++)
-        if (constraint_is_in_force(&r->key) && had_columns(t, &r->key) && (!act || r->key.on_delete != ORPHANS_REFUSED))
+        if (constraint_is_in_force(&r->key) && !table_is_in_shards(r->table) && had_columns(t, &r->key) &&
+            (!act || r->key.on_delete != ORPHANS_REFUSED))
             TRY(settle_key(&l, r, act, acted, err));
     return CALVE_OK;
 }

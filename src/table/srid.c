@@ -1,5 +1,7 @@
 #include "table/srid.h"
 
+#include "table/shards/sharding.h"
+
 typedef struct {
     int32_t field_id;
     bool found;
@@ -21,7 +23,8 @@ calve_status table_adopt_srid(table *t, size_t index, int32_t srid, calve_error 
     const field *f = &table_view(t)->schema.fields[index];
     if (srid <= 0 || !srid_is_open(&f->type)) return CALVE_OK;
     search s = {f->id, false};
-    TRY(table_walk(t, &(file_visitor){NULL, look_for_values, &s}, err));
+    if (table_view(t)->current || table_version(t) || !table_is_in_shards(t))
+        TRY(table_walk(t, &(file_visitor){NULL, look_for_values, &s}, err));
     if (s.found) {
         error_fill(err, CALVE_EDATA,
                    "the column %s holds geometries with no SRID, so it cannot take the SRID %d; if that is theirs, "

@@ -16,6 +16,8 @@ struct warehouse {
     struct storage_access *access;
     catalog *catalog;
     check_binder bind_check;
+    const char *shard;                                     /* the one that it acts as, or NULL */
+    const char *shard_directories, *shard_external_tables; /* the kinds of that shard's own objects */
     const atomic_bool *canceled;
     struct sequence *sequences;
     struct background *background; /* NULL unless recovery was started */
@@ -26,6 +28,7 @@ typedef enum {
     CHANGE_APPEND,
     CHANGE_REMOVE,
     CHANGE_RECORD,
+    CHANGE_SHIP, /* rows went to shards */
     CHANGE_RELY,
     CHANGE_RELY_STAYING,
     CHANGE_RELY_UNIQUE,
@@ -62,6 +65,10 @@ typedef struct {
     };
 } table_change;
 
+static inline bool table_change_only_relies(const table_change *c) {
+    return c->kind >= CHANGE_RELY && c->kind <= CHANGE_RELY_UNIQUE;
+}
+
 typedef struct {
     const loaded_file *record;
     bool forced;
@@ -78,6 +85,7 @@ typedef struct {
     size_t nrecords;
     uint64_t files_version;
     bool exists, purge, altered, truncated, went_back, relies_on_rows, relies_on_staying, relies_on_unique;
+    bool shipped;
 } pending_state;
 
 struct table {
@@ -87,7 +95,7 @@ struct table {
     table_metadata *pinned;
     pending_state pending;
     ledger_entry entry; /* `folder` is set once the table is known to be writable */
-    bool in_ledger, refreshes;
+    bool in_ledger, refreshes, created_on_shards;
     struct history_run **runs; /* the history files that have been opened */
     size_t nruns;
     int64_t new_snapshot_id;
@@ -132,6 +140,9 @@ struct transaction {
     table_metadata **owned;
     size_t nowned;
 
+    struct branch *branches;   /* see shards/branch.h */
+    ledger_entry *shard_entry; /* once they are in the ledger */
+
     pthread_mutex_t naming; /* guards all that table_new_file touches */
     text_list files;        /* the data files that have been named */
     size_t next_serial;
@@ -163,6 +174,8 @@ FALLIBLE transaction_hold(transaction *tx, qualified_name name, table_metadata *
 void transaction_recover_others(transaction *tx);
 /* Removes a data file that the transaction has named, and its sidecars. */
 FALLIBLE transaction_remove_file(transaction *tx, const char *location, calve_error *err);
+/* Takes the lock that shows the transaction to be alive, which it needs before it enters the ledger. */
+FALLIBLE transaction_become_writer(transaction *tx, calve_error *err);
 /* Enters those of the tables that are not yet in the ledger. */
 FALLIBLE transaction_enter(transaction *tx, table *const *tables, size_t count, calve_error *err);
 

@@ -1,6 +1,7 @@
 /* table.c: logging changes to a table, and what they add up to. */
 #include "table/history_head.h"
 #include "table/layout.h"
+#include "table/shards/sharding.h"
 #include "table/state.h"
 
 qualified_name table_name(const table *t) { return t->pending.name; }
@@ -49,11 +50,9 @@ static bool gather(pending_state *p, arena *a, const table_change *c) {
     return true;
 }
 
-static bool only_relies(const table_change *c) { return c->kind >= CHANGE_RELY && c->kind <= CHANGE_RELY_UNIQUE; }
-
 static calve_status apply(table *t, const table_change *c, calve_error *err) {
     pending_state *p = &t->pending;
-    if (!only_relies(c)) p->files_version = c->serial;
+    if (!table_change_only_relies(c)) p->files_version = c->serial;
     if (c->kind == CHANGE_TRUNCATE || c->kind == CHANGE_GO_BACK) {
         p->nadded = p->removed.count = p->nrecords = 0;
         p->truncated = c->kind == CHANGE_TRUNCATE;
@@ -63,6 +62,7 @@ static calve_status apply(table *t, const table_change *c, calve_error *err) {
     case CHANGE_APPEND:
     case CHANGE_REMOVE:
     case CHANGE_RECORD: TRY_ALLOC(gather(p, &t->tx->memory, c)); break;
+    case CHANGE_SHIP: p->shipped = true; break;
     case CHANGE_RELY: p->relies_on_rows = true; break;
     case CHANGE_RELY_STAYING: p->relies_on_staying = true; break;
     case CHANGE_RELY_UNIQUE: p->relies_on_unique = true; break;
@@ -122,13 +122,26 @@ calve_status table_check_writable(table *t, calve_error *err) {
     return CALVE_EUSAGE;
 }
 
+static calve_status check_sharding(const table *t, const table_change *c, calve_error *err) {
+    bool repartitions =
+        c->kind == CHANGE_SPEC || (c->kind == CHANGE_PROPERTY && text_equal(c->property.key, SCHEME_PROPERTY));
+    if (repartitions && sharding_kind_of(t->pending.view) == SHARDING_SHARDED) {
+        error_fill(err, CALVE_EUSAGE, "the partitions of %s.%s are its chunks, so changing them is not supported",
+                   NAME_ARGS(t->pending.name));
+        return err->number = 3001, CALVE_EUSAGE;
+    }
+    bool on_files = c->kind == CHANGE_APPEND || c->kind == CHANGE_REMOVE || c->kind == CHANGE_GO_BACK;
+    return on_files && table_is_in_shards(t) ? sharding_refuse(t, "this is", err) : CALVE_OK;
+}
+
 calve_status table_log(table *t, table_change change, calve_error *err) {
     transaction *tx = t->tx;
     TRY(transaction_check_open(tx, err));
     if (change.kind == CHANGE_PROPERTY || change.kind == CHANGE_ATTACH || change.kind == CHANGE_RELEASE)
         TRY(check_ours(t, err));
-    else if (!only_relies(&change) && change.kind != CHANGE_RENAME && change.kind != CHANGE_DROP)
+    else if (!table_change_only_relies(&change) && change.kind != CHANGE_RENAME && change.kind != CHANGE_DROP)
         TRY(table_check_writable(t, err));
+    TRY(check_sharding(t, &change, err));
     change.table = t, change.serial = ++tx->changes_logged;
     table_change *slot = ARENA_PUSH(&tx->memory, tx->changes, tx->nchanges);
     TRY_ALLOC(slot);
@@ -214,6 +227,7 @@ calve_status table_truncate(table *t, calve_error *err) {
 }
 
 calve_status table_hold_snapshot(table *t, int64_t snapshot_id, calve_error *err) {
+    if (table_is_in_shards(t)) return sharding_refuse(t, "going back in time is", err);
     bool held = false;
     if (metadata_snapshot(t->pinned, snapshot_id))
         TRY(transaction_hold(t->tx, t->pinned_name, t->pinned, snapshot_id, &held, err));
@@ -288,6 +302,7 @@ static calve_status visit_unless_removed(void *context, manifest_entry *entry, c
 
 calve_status table_walk(const table *t, const file_visitor *visitor, calve_error *err) {
     const pending_state *p = &t->pending;
+    if (table_is_in_shards(t)) return sharding_refuse(t, "what needs its files is", err);
     walk_filter filter = {visitor, p->removed};
     const file_visitor filtered = {wants_manifest, visit_unless_removed, &filter};
     if (!p->truncated) TRY(snapshot_walk(p->view, p->view->current, &filtered, err));

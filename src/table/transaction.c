@@ -7,6 +7,7 @@
 #include "table/layout.h"
 #include "table/recovery.h"
 #include "table/retention.h"
+#include "table/shards/branch.h"
 #include "table/state.h"
 
 enum { PIN_ATTEMPTS = 100 };
@@ -28,8 +29,9 @@ const char *transaction_id(const transaction *tx) { return tx->id.text; }
 
 /* The transaction's own copies of its entries say WRITING unless it has committed. */
 static calve_status leave_ledger(transaction *tx, calve_error *err) {
-    ledger_entries entries = {ARENA_NEW(&tx->memory, ledger_entry, tx->ntables), 0};
+    ledger_entries entries = {ARENA_NEW(&tx->memory, ledger_entry, tx->ntables + 1), 0};
     TRY_ALLOC(entries.items);
+    if (tx->shard_entry) entries.items[entries.count++] = *tx->shard_entry;
     for (size_t i = 0; i < tx->ntables; i++)
         if (tx->tables[i]->in_ledger) entries.items[entries.count++] = tx->tables[i]->entry;
     return recovery_carry_out(tx->warehouse, entries, &tx->memory, &(recovery_report){0}, err);
@@ -40,6 +42,7 @@ void transaction_end(transaction *tx) {
     calve_error ignored;
     for (size_t i = 0; i < tx->ntables; i++)
         if (tx->tables[i]->in_ledger) locks_let_go(&tx->locks, lock_of_table(tx->tables[i]->pinned->uuid));
+    branches_end(tx);
     if (tx->phase != TRANSACTION_IN_DOUBT) (void)!leave_ledger(tx, &ignored);
     locks_release(&tx->locks);
     for (size_t i = 0; i < tx->nowned; i++) metadata_free(tx->owned[i]);
@@ -216,7 +219,7 @@ void transaction_recover_others(transaction *tx) {
     if (!tx->recovered) tx->recovered = background_recover(tx->warehouse);
 }
 
-static calve_status become_writer(transaction *tx, calve_error *err) {
+calve_status transaction_become_writer(transaction *tx, calve_error *err) {
     if (tx->is_writer) return CALVE_OK;
     TRY(catalog_create(tx->catalog, err));
     transaction_recover_others(tx);
@@ -236,7 +239,7 @@ calve_status transaction_enter(transaction *tx, table *const *tables, size_t cou
     bool all_in = true;
     for (size_t i = 0; i < count; i++) all_in &= tables[i]->in_ledger;
     if (all_in) return CALVE_OK;
-    TRY(become_writer(tx, err));
+    TRY(transaction_become_writer(tx, err));
     TRY(catalog_begin(tx->catalog, COMMIT_DURABLE, err));
     TRY(catalog_finish(tx->catalog, add_entries(tx, tables, count, err), err));
     for (size_t i = 0; i < count; i++) tables[i]->in_ledger = true;
@@ -261,6 +264,7 @@ calve_status transaction_remove_file(transaction *tx, const char *location, calv
 }
 
 static calve_status undo(transaction *tx, savepoint point, calve_error *err) {
+    TRY(branches_go_back(tx, point, err));
     tx->nobjects = MIN(tx->nobjects, point.objects);
     if (tx->nchanges > point.changes) {
         tx->nchanges = point.changes;

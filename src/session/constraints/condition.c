@@ -2,6 +2,7 @@
 
 #include "bind/binder.h"
 #include "bind/eval.h"
+#include "session/shards/shards.h"
 #include "sql/parse.h"
 
 typedef struct {
@@ -42,6 +43,10 @@ static calve_status find_failing(const row_test *test, const batch *rows, fault_
     return eval_filter(&cx, ((const bound_condition *)test)->broken, rows, out, count, err);
 }
 
+static bool print_for_shards(const row_test *test, buffer *out) {
+    return shards_print_condition(((const bound_condition *)test)->broken->args[0], out);
+}
+
 /* For a column compared with a constant. */
 static bool as_range(const bound *e, scan_condition *out) {
     if (e->kind != BOUND_COMPARE || e->comparison == COMPARE_NE) return false;
@@ -71,7 +76,7 @@ calve_status condition_bind(const table *t, const constraint *c, arena *a, const
     scan_condition *proof = ARENA_NEW(a, scan_condition, count);
     TRY_ALLOC(proof);
     while (ranges < count && as_range(parts[ranges], &proof[ranges])) ranges++;
-    self->test = (row_test){find_failing, proof, ranges == count ? count : 0};
+    self->test = (row_test){find_failing, proof, ranges == count ? count : 0, print_for_shards};
     TRY_ALLOC(self->broken = bound_new(&(bound){BOUND_NOT, .type = e->type, .at = e->at, .args = &e, .count = 1}, a));
     *out = &self->test;
     return CALVE_OK;

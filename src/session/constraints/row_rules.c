@@ -5,6 +5,7 @@
 #include "table/enforce.h"
 #include "table/indexes.h"
 #include "table/key_probe.h"
+#include "table/shards/sharding.h"
 
 #include <stdio.h>
 
@@ -49,7 +50,7 @@ calve_status row_rules_bind(table *t, arena *a, const row_rules **out, calve_err
         size_t places[CONSTRAINT_MOST_COLUMNS];
         TRY(constraint_columns(c, c->ids, columns, places, err));
         for (size_t i = 0; i < c->count; i++) r->used[places[i]] = true;
-        if (c->kind != RULE_CHECK) TRY(key_rule_init(&r->keys[r->nkeys++], t, c, a, err));
+        if (c->kind != RULE_CHECK && !table_is_in_shards(t)) TRY(key_rule_init(&r->keys[r->nkeys++], t, c, a, err));
     }
     *out = r;
     return CALVE_OK;

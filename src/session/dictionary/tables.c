@@ -3,6 +3,7 @@
 #include "column/number.h"
 #include "session/dictionary/statistics.h"
 #include "table/scheme.h"
+#include "table/shards/sharding.h"
 
 #include <stdio.h>
 
@@ -11,6 +12,7 @@
 static void describe_contents(view_rows *rows, const table_metadata *m) {
     property_list totals = m->current ? m->current->summary : (property_list){0};
     int64_t count = m->current ? property_integer(totals, "total-records", -1) : 0;
+    if (sharding_is_real(m) && sharding_kind_of(m) == SHARDING_SHARDED) count = -1;
     if (count >= 0 && property_integer(totals, "total-delete-files", 0) == 0) view_integer(rows, "num_rows", count);
     view_text(rows, "partitioned", m->spec->count || scheme_is_in(m) ? "YES" : "NO");
     view_text(rows, "segment_created", m->current ? "YES" : "NO");

@@ -6,6 +6,7 @@
 #include "session/dictionary/rows.h"
 #include "session/dictionary/statistics.h"
 #include "session/parts.h"
+#include "session/shards/views.h"
 
 static const view_definition *const definitions[] = {
     &tables_view,
@@ -34,6 +35,8 @@ static const view_definition *const definitions[] = {
     &load_operations_view,
     &tab_partitions_view,
     &tab_subpartitions_view,
+    &shards_view,
+    &shard_chunks_view,
     &part_tables_view,
     &part_key_columns_view,
     &subpart_key_columns_view,

@@ -4,6 +4,7 @@
 #include "session/indexes/subject.h"
 #include "session/state.h"
 #include "table/enforce.h"
+#include "table/shards/sharding.h"
 
 static calve_status read_key(const table *t, const sql_create_index *c, index_definition *d, calve_error *err) {
     const schema *columns = &table_view(t)->schema;
@@ -58,6 +59,7 @@ static calve_status check_unique(const subject *x, sql_place at, calve_error *er
 }
 
 static calve_status build(subject *x, const partition_choice *choice, calve_error *err) {
+    if (table_is_in_shards(x->table)) return CALVE_OK; /* they build it at the commit */
     workspace space = session_workspace(x->session);
     TRY(table_rely_on_rows(x->table, err));
     TRY(layer_extent(x->table, x->index, &x->arena, &x->index->extent, err));

@@ -4,6 +4,7 @@
 #include "bind/function.h"
 #include "session/partitions/choice.h"
 #include "table/references.h"
+#include "table/shards/sharding.h"
 
 enum { ORA_NOT_FAST = 32314 };
 
@@ -17,6 +18,7 @@ static calve_status explain_volatile(const mview_binding *b, const char **obstac
 }
 
 static calve_status find_keys(const mview_binding *b, const mview_source *source, view_keys *out, calve_error *err) {
+    if (table_is_in_shards(source->table)) return *out = (view_keys){.obstacle = "its rows are in shards"}, CALVE_OK;
     for (size_t i = 0; i < b->nsources; i++)
         if (b->sources[i] != source && b->sources[i]->table == source->table)
             return *out = (view_keys){.obstacle = "that table is read more than once"}, CALVE_OK;

@@ -101,6 +101,11 @@ static calve_status number_parts(draft *d, scheme_parts *parts, const char *pref
     return CALVE_OK;
 }
 
+calve_status draft_number_partitions(draft *d, int64_t count, sql_place at, calve_error *err) {
+    d->scheme.parts = (scheme_parts){0};
+    return number_parts(d, &d->scheme.parts, "sys_p", 101, count, at, err);
+}
+
 calve_status draft_set_template(draft *d, sql_partitions declared, int64_t count, sql_place at, calve_error *err) {
     scheme *s = &d->scheme;
     s->template = (scheme_parts){0};
@@ -205,7 +210,7 @@ calve_status draft_declare(draft *d, const sql_layout *layout, calve_error *err)
         TRY(declare_level(d, sub, &s->sublevel, err));
         TRY(draft_set_template(d, sub->partitions, subpartition_count(layout), sub->at, err));
     }
-    if (!top->partitions.count) return number_parts(d, &s->parts, "sys_p", 101, top->count, top->at, err);
+    if (!top->partitions.count) return draft_number_partitions(d, top->count, top->at, err);
     TRY(draft_append(d, draft_partitions(d), top->partitions, err));
     return top->interval ? draft_set_interval(d, top->interval, err) : CALVE_OK;
 }

@@ -18,19 +18,24 @@ static calve_status read_clustering(const sql_clustering *declared, const schema
     return sql_error(declared->at, 65400, err, "%s", err->text);
 }
 
+calve_status layout_define_scheme(const scheme *parts, sql_place at, arena *a, table_definition *definition,
+                                  calve_error *err) {
+    partition_spec *spec = ARENA_NEW(a, partition_spec, 1);
+    property *p = ARENA_PUSH(a, definition->properties.items, definition->properties.count);
+    TRY_ALLOC(spec && p);
+    definition->spec = spec, p->key = SCHEME_PROPERTY;
+    calve_status status = scheme_spec(parts, definition->schema, a, spec, err);
+    if (status == CALVE_EUSAGE) return sql_error(at, 14135, err, "%s", err->text);
+    TRY(status);
+    return scheme_write(parts, definition->schema, a, &p->value, err);
+}
+
 static calve_status define_partitions(session *s, const sql_layout *layout, arena *a, table_definition *definition,
                                       calve_error *err) {
     SCOPED(draft_end) draft d = {0};
     TRY(draft_begin(&d, s, definition->schema, err));
     TRY(draft_declare(&d, layout, err));
-    partition_spec *spec = ARENA_NEW(a, partition_spec, 1);
-    property *p = ARENA_PUSH(a, definition->properties.items, definition->properties.count);
-    TRY_ALLOC(spec && p);
-    definition->spec = spec, p->key = SCHEME_PROPERTY;
-    calve_status status = scheme_spec(&d.scheme, definition->schema, a, spec, err);
-    if (status == CALVE_EUSAGE) return sql_error(layout->partitioning.at, 14135, err, "%s", err->text);
-    TRY(status);
-    return scheme_write(&d.scheme, definition->schema, a, &p->value, err);
+    return layout_define_scheme(&d.scheme, layout->partitioning.at, a, definition, err);
 }
 
 calve_status layout_define(session *s, const sql_create_table *create, const table *model, arena *a,

@@ -22,6 +22,9 @@ void draft_end(draft *d);
 /* The whole scheme of a new table. */
 FALLIBLE draft_declare(draft *d, const sql_layout *layout, calve_error *err);
 
+/* Makes its partitions this many, with generated names, as HASH has them. */
+FALLIBLE draft_number_partitions(draft *d, int64_t count, sql_place at, calve_error *err);
+
 /* Some partitions, or one partition's subpartitions. */
 typedef struct {
     const scheme_level *level;

@@ -9,6 +9,9 @@
  * of FOR EXCHANGE WITH, or NULL. */
 FALLIBLE layout_define(session *s, const sql_create_table *create, const table *model, arena *a,
                        table_definition *definition, calve_error *err);
+/* Adds just the partitions, from a scheme that is made already. */
+FALLIBLE layout_define_scheme(const scheme *parts, sql_place at, arena *a, table_definition *definition,
+                              calve_error *err);
 FALLIBLE layout_set_clustering(table *t, const sql_clustering *declared, calve_error *err);
 /* Fails with this number if the column is part of a partition key. */
 FALLIBLE layout_check_not_key(const table *t, const field *f, sql_place at, int number, calve_error *err);
