@@ -3,6 +3,7 @@
 import os
 import shutil
 
+from support.sql import run, select
 from support.warehouse import Exit, finish, report_of
 
 
@@ -142,3 +143,31 @@ def test_a_run_that_is_overtaken_loads_only_what_is_left(warehouse, write, fault
     assert counts(report_of(finish(slow))) == (1, 1, 1)
     assert warehouse.rows() == [(0,), (1,), (2,)]
     assert warehouse.stray_files() == set()
+
+
+def test_the_loads_view_follows_the_table(warehouse, write):
+    def held():
+        return select(warehouse, "select file_path, record_count, file_size_in_bytes, load_id from t$loads")
+
+    files = [write(f"{n}.csv", "id\n" + "7\n" * n) for n in (1, 2)]
+    reports = [warehouse.load(path) for path in files]
+    lines = [f"{files[n - 1]},{n},{3 + 2 * n},{reports[n - 1]['load_id']}" for n in (1, 2)]
+    assert held() == lines
+    run(warehouse, f"flashback table t to scn {reports[0]['snapshot_id']}")
+    assert held() == lines[:1]
+    assert warehouse.load(*files)["rows_loaded"] == 2
+    run(warehouse, "delete from t")
+    assert len(held()) == 2
+    run(warehouse, "truncate table t")
+    assert held() == []
+    assert warehouse.load(*files)["rows_loaded"] == 3
+
+
+def test_history_outlives_maintenance(warehouse, write):
+    files = [write(f"{n}.csv", f"id\n{n}\n") for n in range(6)]
+    for path in files[:5]:
+        warehouse.load(path)
+    warehouse.run("maintain", "t", keep_snapshots=1, expire_older_than="0s")
+    assert (len(warehouse.data_files()), len(warehouse.metadata()["snapshots"])) == (1, 1)
+    assert warehouse.load(*files)["files_skipped"] == 5
+    assert warehouse.rows() == [(n,) for n in range(6)]

@@ -63,12 +63,15 @@ static calve_status add_named_parts(folder_set *s, folder_values *f, calve_error
 }
 
 static calve_status add_declared_parts(folder_set *s, folder_values *f, calve_error *err) {
-    bool bare = f->count == 0;
+    if (f->number == 0) s->bare = f->count == 0;
+    if (s->bare && f->count)
+        return error_set(err, CALVE_EDATA, "%s has files, but no folder in its path gives the partition column %s",
+                         s->folders[0]->path, s->declared->fields->name);
     const char *end = f->path + strlen(f->path);
     for (size_t i = s->declared->count; i--;) {
         const char *name = s->declared->fields[i].name, *slash = memrchr(f->path, '/', (size_t)(end - f->path));
         span last = slash ? (span){slash + 1, (size_t)(end - slash - 1)} : (span){0};
-        if (bare && last.size && !memchr(last.data, '=', last.size)) {
+        if (s->bare && !s->declared->fields[i].type.untyped && last.size && !memchr(last.data, '=', last.size)) {
             TRY(add_part(s, f, name, last, err));
             end = slash;
         }

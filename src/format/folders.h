@@ -23,8 +23,10 @@ typedef struct {
 /* Zeroed but for the arena, and `declared` if there is one. It must not move once a file is added. */
 struct folder_set {
     arena *arena;
-    /* The only keys, and every file must have them all: by name or, in a path that names none, as its last folders. */
+    /* The only keys, and every file must have them all: by name or, if they have types and no path names any, as its
+     * last folders. */
     const schema *declared;
+    bool bare;
     schema keys; /* in the order of their first appearance; their types are guesses, made by folders_settle */
     folder_values **folders;
     size_t count;
