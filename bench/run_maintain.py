@@ -14,7 +14,8 @@ import duckdb
 import pyarrow.parquet as pq
 
 import check
-from run import BUILD, CORES, MB, parse_options, print_setting, print_table
+from lake_peers import start_spark
+from run import BUILD, MB, parse_options, print_setting, print_table
 from workloads import WORKLOADS
 
 LOADS, BUCKETS = 100, 20
@@ -55,23 +56,7 @@ def calve(warehouse: Path, options: argparse.Namespace) -> Callable[[], object]:
 
 def spark(warehouse: Path, _: argparse.Namespace) -> Callable[[], object]:
     """Only the call is timed: the JVM is running by then, and stays warm from run to run."""
-    from pyspark.sql import SparkSession
-
-    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    settings = {
-        "spark.driver.extraClassPath": f"{BUILD}/jars/*",
-        "spark.driver.memory": "3g",
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.sql.warehouse.dir": str(warehouse),
-        "spark.sql.catalog.calve": "org.apache.iceberg.spark.SparkCatalog",
-        "spark.sql.catalog.calve.type": "jdbc",
-        "spark.sql.catalog.calve.uri": f"jdbc:sqlite:{warehouse}/catalog.db",
-        "spark.sql.catalog.calve.warehouse": str(warehouse),
-    }
-    root = SparkSession.builder.master(f"local[{CORES}]").config(map=settings).getOrCreate()
+    root = start_spark(warehouse)
     return lambda: root.newSession().sql("CALL calve.system.rewrite_data_files(table => 'main.orders')").collect()
 
 

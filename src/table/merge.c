@@ -48,7 +48,8 @@ struct merge {
     uint64_t repeats;   /* that the first reading found */
     bool again;
     _Atomic uint64_t dropped;
-    merge_counts counts;
+    uint64_t updated;
+    load_result copied; /* of the rows that stay */
 
     pthread_mutex_t lock; /* over the rest */
     arena arena;
@@ -164,7 +165,7 @@ static calve_status complete(void *context, calve_error *err) {
     TRY(key_match_repeats(m->match, &repeats, err));
     if (m->repeats && (repeats || m->dropped != m->repeats))
         return error_set(err, CALVE_ECHANGED, "the input gave other keys when it was read again");
-    if (!repeats) return merge_replace_old(&m->key, m->match, &m->space, m->dry_run, &m->counts.updated, err);
+    if (!repeats) return merge_replace_old(&m->key, m->match, &m->space, m->dry_run, &m->updated, &m->copied, err);
     m->repeats = repeats, m->again = true;
     m->earlier = m->pieces, m->pieces = (piece_list){0};
     qsort((void *)m->earlier.items, m->earlier.count, sizeof(piece *), by_rank);
@@ -229,7 +230,8 @@ calve_status merge_run(table *t, const char *key, uint64_t input_bytes, const ap
         status = append_run(tx, t, &how, fill_watched, &m, out, err);
     }
     TRY(status);
-    *counts = (merge_counts){out->rows_loaded - m.counts.updated, m.counts.updated, m.repeats};
+    *counts = (merge_counts){out->rows_loaded - m.updated, m.updated, m.repeats};
     out->rows_read += m.repeats, out->rows_loaded += m.repeats;
+    out->nfiles += m.copied.nfiles, out->bytes_written += m.copied.bytes_written;
     return CALVE_OK;
 }

@@ -107,7 +107,7 @@ static calve_status copy_staying(void *context, load *into, const schema *column
 }
 
 calve_status merge_replace_old(merge_key *key, key_match *match, const workspace *space, bool dry_run,
-                               uint64_t *keys_found, calve_error *err) {
+                               uint64_t *keys_found, load_result *copied, calve_error *err) {
     SCOPED(replacing_end) replacing r = {.key = key, .match = match, .space = space};
     TRY(plan_old_files(&r, err));
     for (size_t i = 0; i < SCAN_HIDDEN_COLUMNS; i++)
@@ -120,7 +120,7 @@ calve_status merge_replace_old(merge_key *key, key_match *match, const workspace
 
     append_options how = {space->budget,      space->spill_folder,  space->progress,
                           .moves_rows = true, .keeps_strays = true, .unchecked = true};
-    TRY(append_run(table_transaction(key->table), key->table, &how, copy_staying, &r, &(load_result){0}, err));
+    TRY(append_run(table_transaction(key->table), key->table, &how, copy_staying, &r, copied, err));
     text_list gone = {0};
     for (size_t i = 0; i < r.nfiles; i++)
         if (r.files[i].gone.marked) TRY_ALLOC(text_list_add(&gone, &r.arena, r.files[i].file->location));

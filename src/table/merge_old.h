@@ -13,6 +13,6 @@ typedef struct {
 } merge_key;
 
 /* The new rows are in `match` and in the table's pending files. Writes anew each committed file that has one of their
- * keys, without those rows, and counts the keys. A dry run only counts. */
+ * keys, without those rows, and counts the keys. A dry run only counts, and leaves *copied as it is. */
 FALLIBLE merge_replace_old(merge_key *key, key_match *match, const workspace *space, bool dry_run, uint64_t *keys_found,
-                           calve_error *err);
+                           load_result *copied, calve_error *err);
