@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "catalog/name.h"
+#include "iceberg/metadata.h"
 
 #include <stdatomic.h>
 
@@ -48,6 +49,8 @@ FALLIBLE catalog_list_tables(catalog *c, const char *schema_name, arena *a, name
 typedef struct {
     qualified_name old_name, new_name;
     const char *old_metadata, *new_metadata;
+    const table_metadata *base, *next; /* what those hold; catalog.db has no need of them */
+    bool purge;                        /* was asked for with a drop */
 } table_swap;
 
 /* CALVE_ECONFLICT if an old location is not the current one, or if a new name is taken once the old ones are free. */

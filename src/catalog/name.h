@@ -31,6 +31,9 @@ name_text name_at_catalog(qualified_name name);
 /* Print with "%s.%s". */
 #define NAME_ARGS(n) schema_alone((n).schema).text, name_at_catalog(n).text
 
+/* Either may be NULL. */
+static inline bool text_equal(const char *a, const char *b) { return a && b ? strcmp(a, b) == 0 : a == b; }
+
 static inline bool name_equal(qualified_name a, qualified_name b) {
     return strcmp(a.schema, b.schema) == 0 && strcmp(a.name, b.name) == 0;
 }

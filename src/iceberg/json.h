@@ -1,9 +1,8 @@
 /* json.h: what the files of this folder share about the metadata document. Not for other folders. */
 #pragma once
 
+#include "base/json_text.h"
 #include "iceberg/metadata.h"
-
-#include <jansson.h>
 
 /* A primitive field in the latest schema that has it. */
 typedef struct {
@@ -23,19 +22,6 @@ struct metadata_state {
 };
 
 const known_field *metadata_known_field(const table_metadata *m, int32_t field_id);
-
-static inline const char *json_text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
-static inline int64_t json_integer_at(const json_t *object, const char *key, int64_t fallback) {
-    const json_t *number = json_object_get(object, key);
-    return json_is_integer(number) ? json_integer_value(number) : fallback;
-}
-
-/* Compact text in the arena, or NULL when `json` is NULL or memory runs out. */
-MUST_USE const char *json_text_in(const json_t *json, arena *a);
-MUST_USE bool json_append_text(const json_t *json, buffer *out);
 
 /* Takes the document, on failure too. */
 FALLIBLE metadata_take_document(json_t *document, const char *file, table_metadata **out, calve_error *err);

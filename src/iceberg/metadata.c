@@ -26,20 +26,6 @@ int64_t property_integer(property_list list, const char *key, int64_t fallback) 
     return errno || end == text || *end ? fallback : number;
 }
 
-static int append_chunk(const char *chunk, size_t size, void *out) {
-    buffer_append(out, chunk, size);
-    return 0;
-}
-
-bool json_append_text(const json_t *json, buffer *out) {
-    return json_dump_callback(json, append_chunk, out, JSON_COMPACT | JSON_ENCODE_ANY) == 0 && !out->failed;
-}
-
-const char *json_text_in(const json_t *json, arena *a) {
-    SCOPED(buffer_free) buffer text = {0};
-    return json_append_text(json, &text) ? arena_copy(a, buffer_span(&text)) : NULL;
-}
-
 static json_t *member(const table_metadata *m, const char *key) { return json_object_get(m->state->document, key); }
 
 static calve_status view_strings(json_t *object, arena *a, property_list *out, calve_error *err) {

@@ -91,7 +91,7 @@ calve_status run_drop(session *s, const sql_drop *drop, calve_error *err) {
         TRY(constraints_drop_table(found.table, drop->cascade_constraints, drop->name.at, err));
         TRY(table_drop_identity(found.table, err));
         TRY(indexes_drop_with(found.table, NULL, err));
-        return table_drop(found.table, drop->purge || !drop->iceberg, err);
+        return table_drop(found.table, drop->purge || (!drop->iceberg && !schema_catalog(found.name.schema)), err);
     }
     if (found.kind == wanted || (wanted == NAME_TABLE && found.kind == NAME_EXTERNAL_TABLE && !drop->iceberg))
         return move_object(s, &found, NULL, err);

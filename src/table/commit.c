@@ -1,46 +1,21 @@
 /* commit.c: makes a transaction's changes visible.
  *
  *     prepare    enter the ledger, remove unused files, write the new files' manifests
- *     publish    with the catalog locked: recheck, build on the latest metadata, sync, swap
+ *     steps      for each catalog: recheck, build on the latest metadata, sync, swap (see commit.h)
  *
- * What the commit made garbage is in its ledger entries, which transaction_end carries out.
- * Building under the lock means that a commit never loses a race, so no writer starves and there is nothing to redo. */
-#include "base/json_memory.h"
-#include "iceberg/snapshot.h"
+ * What the commit made garbage is in its ledger entries, which transaction_end carries out. */
+#include "table/commit.h"
+
 #include "storage/storage.h"
 #include "table/history_head.h"
 #include "table/indexes.h"
 #include "table/layout.h"
-#include "table/recovery.h"
 #include "table/retention.h"
 #include "table/shards/settle.h"
-#include "table/state.h"
 
 /* Past these, files are synced before the lock is taken. Below them, one round of syncs for all is quicker. */
 #define SYNC_AHEAD_BYTES (4 * MIB)
 enum { SYNC_AHEAD_FILES = 16 };
-
-typedef struct commit commit;
-
-typedef struct {
-    commit *commit;
-    table *table;
-    bool writes, has_snapshot, swaps;
-    snapshot_change change;
-    snapshot_draft draft;
-    text_list garbage;
-    ledger_entry entry; /* as it is once the commit has landed */
-} table_commit;
-
-struct commit {
-    transaction *tx;
-    arena *memory;
-    table_commit *tables; /* one for each of the transaction's */
-    text_list unsynced;
-    uint64_t unsynced_bytes;
-    table_swap *swaps;
-    size_t nswaps;
-};
 
 /* Files that were added and removed again cancel out. */
 static calve_status net_files(table_commit *tc, calve_error *err) {
@@ -103,20 +78,27 @@ static calve_status plan(commit *c, bool *any, calve_error *err) {
         if (p->exists) TRY(net_files(tc, err));
         if (p->exists && p->altered) TRY(side_files(tc, err));
         tc->writes = p->exists && (tc->has_snapshot || p->altered || p->nrecords || t->expiry);
-        tc->swaps = tc->writes || (!t->is_new && (!p->exists || !name_equal(p->name, t->pinned_name)));
+        tc->writes |= tx->is_repayment;
+        /* REST has no condition on properties, and a lost request shows only by its snapshot (see settle.h). */
+        if (tc->writes && !tc->has_snapshot && !t->is_new && table_is_mounted(t))
+            tc->has_snapshot = true, tc->change.operation = EMPTY_OPERATION;
+        tc->swaps = tc->writes || (!t->is_new && !p->exists) || table_is_renamed(t);
         *any |= tc->swaps;
     }
     return CALVE_OK;
 }
 
-static bool purges(const table *t) { return t->pending.purge && !t->is_new; }
+static bool purges(const table *t) { return t->pending.purge && !t->is_new && !t->catalog->purges; }
 
 static calve_status enter_ledger(commit *c, calve_error *err) {
     table **tables = ARENA_NEW(c->memory, table *, c->tx->ntables);
     TRY_ALLOC(tables);
     size_t count = 0;
-    for (size_t i = 0; i < c->tx->ntables; i++)
-        if (c->tables[i].writes || purges(c->tables[i].table)) tables[count++] = c->tables[i].table;
+    EACH_TABLE (tc, c) {
+        bool placed = tc->writes || purges(tc->table);
+        if (!placed && tc->swaps && table_is_mounted(tc->table)) TRY(table_try_place(tc->table, &placed, err));
+        if (placed) tables[count++] = tc->table;
+    }
     return transaction_enter(c->tx, tables, count, err);
 }
 
@@ -151,7 +133,7 @@ static calve_status next_avro_file(void *context, const char **location, calve_e
     return CALVE_OK;
 }
 
-static calve_status sync_files(commit *c, calve_error *err) {
+calve_status commit_sync(commit *c, calve_error *err) {
     TRY(storage_sync(c->unsynced.items, c->unsynced.count, err));
     c->unsynced.count = 0;
     return CALVE_OK;
@@ -165,7 +147,7 @@ static calve_status prepare(commit *c, calve_error *err) {
             TRY(snapshot_stage(tc->table->pending.view, &tc->change, (location_source){next_avro_file, tc}, c->memory,
                                &tc->draft, err));
     bool large = c->unsynced_bytes > SYNC_AHEAD_BYTES || c->unsynced.count > SYNC_AHEAD_FILES;
-    return large ? sync_files(c, err) : CALVE_OK;
+    return large ? commit_sync(c, err) : CALVE_OK;
 }
 
 static calve_status add_snapshot(table_commit *tc, table_metadata *m, const char *head, calve_error *err) {
@@ -173,6 +155,13 @@ static calve_status add_snapshot(table_commit *tc, table_metadata *m, const char
     snapshot_draft draft = tc->draft;
     draft.change.summary = (property_list){summary, COUNT_OF(summary)};
     return snapshot_apply(m, &draft, (location_source){next_avro_file, tc}, err);
+}
+
+static void leave_metadata_files(text_list *garbage) {
+    size_t kept = 0;
+    for (size_t i = 0; i < garbage->count; i++)
+        if (!strstr(garbage->items[i], ".metadata.json")) garbage->items[kept++] = garbage->items[i];
+    garbage->count = kept;
 }
 
 /* Turns the latest metadata into the next, and writes it. */
@@ -191,13 +180,17 @@ static calve_status build(table_commit *tc, table_metadata *m, text_list *garbag
     TRY(retention_apply(t, m, previous_id, garbage, err));
     TRY(indexes_add_sidecars(m, garbage, c->memory, err));
     for (size_t i = 0; i < t->released.count; i++) TRY_ALLOC(text_list_add(garbage, c->memory, t->released.items[i]));
+    if (t->catalog->writes_metadata) leave_metadata_files(garbage);
+    if (t->catalog->writes_metadata && !t->is_new) return CALVE_OK;
     const char *location = layout_metadata_file(m, tx->id.text, c->memory);
+    /* Such a catalog has no use for it, but recovery has if it must send the creation again. */
+    if (t->catalog->writes_metadata) TRY_ALLOC(text_list_add(garbage, c->memory, location));
     TRY_ALLOC(text_list_add(&c->unsynced, c->memory, location));
     return metadata_write(m, location, err);
 }
 
 /* Of the files, those that lie elsewhere than in the table's folders are not provably its own, and stay. */
-static calve_status advance_entry(table_commit *tc, text_list files, calve_error *err) {
+static calve_status describe_entry(table_commit *tc, text_list files, calve_error *err) {
     const table *t = tc->table;
     SCOPED(buffer_free) buffer lines = {0};
     for (size_t i = 0; i < files.count; i++) {
@@ -207,47 +200,27 @@ static calve_status advance_entry(table_commit *tc, text_list files, calve_error
     tc->entry = t->entry;
     tc->entry.state = purges(t) ? LEDGER_PURGING : LEDGER_COMMITTED;
     TRY_ALLOC(!lines.failed && (tc->entry.files = arena_copy(tc->commit->memory, buffer_span(&lines))));
-    return ledger_advance(t->tx->catalog, &tc->entry, err);
+    return CALVE_OK;
 }
 
-static calve_status publish_table(table_commit *tc, table_metadata *m, calve_error *err) {
+calve_status commit_build(table_commit *tc, table_metadata *latest, calve_error *err) {
     commit *c = tc->commit;
     table *t = tc->table;
-    table_swap swap = {.old_name = t->pinned_name, .new_name = t->pending.name, .old_metadata = m->file};
-    text_list files = tc->garbage;
+    table_swap swap = {t->pinned_name, t->pending.name, latest->file, .base = t->is_new ? NULL : latest,
+                       .purge = t->pending.purge};
+    table_metadata *m = latest;
+    if (tc->writes && table_is_mounted(t)) { /* a further attempt needs the original */
+        TRY(metadata_copy(latest, &m, err));
+        TRY(transaction_take(c->tx, m, err));
+    }
+    text_list files = {0};
+    for (size_t i = 0; i < tc->garbage.count; i++) TRY_ALLOC(text_list_add(&files, c->memory, tc->garbage.items[i]));
     if (tc->writes && build(tc, m, &files, err) != CALVE_OK)
         return error_wrap(err, "committing to %s.%s", NAME_ARGS(t->pending.name));
     if (purges(t)) TRY_ALLOC(text_list_add(&files, c->memory, m->file));
-    if (t->pending.exists) swap.new_metadata = m->file;
-    if (tc->swaps) c->swaps[c->nswaps++] = swap;
-    return t->in_ledger ? advance_entry(tc, files, err) : CALVE_OK;
-}
-
-static calve_status publish(commit *c, calve_error *err) {
-    for (table_commit *tc = c->tables; tc < c->tables + c->tx->ntables; tc++) {
-        table_metadata *latest = tc->table->pinned;
-        if (tc->swaps || tc->table->pending.relies_on_rows || tc->table->pending.relies_on_staying)
-            TRY(table_recheck(tc->table, tc->writes, &latest, err));
-        TRY(publish_table(tc, latest, err));
-    }
-    TRY(objects_commit(c->tx, err));
-    TRY(shards_decide(c->tx, err));
-    TRY(catalog_swap_tables(c->tx->catalog, c->swaps, c->nswaps, err)); /* seen by nobody until it is finished */
-    TRY(objects_check_names(c->tx, err));
-    TRY_ALLOC(json_memory_failures() == c->tx->json_failures);
-    return sync_files(c, err);
-}
-
-static calve_status settle_doubt(transaction *tx, calve_error *err) {
-    ledger_entries entries;
-    calve_error second;
-    if (recovery_fence(tx->warehouse, tx->id.text, &tx->memory, &entries, &second) == CALVE_OK && entries.count)
-        return ledger_has_landed(entries.items) ? CALVE_OK : (err->code = CALVE_EIO);
-    tx->phase = TRANSACTION_IN_DOUBT;
-    return error_set(err, CALVE_EUNSURE,
-                     "the commit may or may not have happened (%s); once the cause is mended, `calve recover` or the "
-                     "next write settles it",
-                     err->text);
+    if (t->pending.exists) swap.new_metadata = m->file, swap.next = m;
+    c->swaps[c->nswaps++] = swap;
+    return describe_entry(tc, files, err);
 }
 
 static calve_status commit_to_catalog(transaction *tx, calve_error *err) {
@@ -256,17 +229,11 @@ static calve_status commit_to_catalog(transaction *tx, calve_error *err) {
     bool any;
     TRY(plan(&c, &any, err));
     if (!any) return CALVE_OK;
+    TRY(steps_assign(&c, err));
     TRY(prepare(&c, err));
-    TRY(catalog_begin(tx->catalog, COMMIT_PUBLISH, err));
-    calve_status status = catalog_finish(tx->catalog, publish(&c, err), err);
-    if (status == CALVE_EUNSURE) status = settle_doubt(tx, err);
+    calve_status status = steps_take(&c, err);
     /* A file that is not found here is no missing table or input, which is what that code tells the caller. */
-    if (status != CALVE_OK) return status == CALVE_ENOTFOUND ? (err->code = CALVE_EIO) : status;
-    for (table_commit *tc = c.tables; tc < c.tables + tx->ntables; tc++) {
-        if (tc->has_snapshot) tc->table->new_snapshot_id = tc->change.snapshot_id;
-        if (tc->table->in_ledger) tc->table->entry = tc->entry;
-    }
-    return CALVE_OK;
+    return status == CALVE_ENOTFOUND ? (err->code = CALVE_EIO) : status;
 }
 
 calve_status transaction_commit(transaction *tx, calve_error *err) {

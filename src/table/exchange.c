@@ -215,6 +215,8 @@ calve_status exchange_run(const workspace *space, transaction *tx, table *target
     TRY(share_srids(target, staging, err));
     TRY(match_columns(target, staging, &out->retyped, err));
     TRY(exchange_index_states(target, choice, staging, including_indexes, a, err));
+    table_takes_part(target, EXCHANGE_TARGET);
+    table_takes_part(staging, EXCHANGE_STAGING);
     TRY(table_rely_on_rows(target, err));
     TRY(table_rely_on_rows(staging, err));
     transfer in = {

@@ -289,6 +289,7 @@ static calve_status try_once(const loader *l, calve_error *err) {
 
     table *existing;
     TRY(transaction_begin(l->warehouse, &t.tx, err));
+    if (o->dry_run) transaction_rehearse(t.tx);
     calve_status found = transaction_open_table(t.tx, l->job->name, &existing, err);
     if (found != CALVE_ENOTFOUND) TRY(found);
     if (o->leave_unfinished)

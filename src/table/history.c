@@ -229,7 +229,7 @@ calve_status history_write(table *t, const table_metadata *latest, const char **
     if (strcmp(*head, HEAD_NONE) == 0) drop_forgotten(&records);
     SCOPED(buffer_free) buffer bytes = {0};
     run_encode(records.items, records.count, *head, &bytes);
-    *head = t->tx->id.text;
+    TRY_ALLOC(*head = arena_strdup(&t->tx->memory, t->tx->attempt_id.text));
     *written = layout_history_file(t->pinned, *head, &t->tx->memory);
     TRY_ALLOC(*written && !bytes.failed);
     return storage_write(*written, 0, buffer_span(&bytes), err);
@@ -244,8 +244,9 @@ static calve_status add_needed(table *t, property_list with_head, text_list *nee
     return CALVE_OK;
 }
 
-/* History files are written only inside the catalog transaction, so none of those listed here is still to be committed
- * by somebody else. Listing also finds those of snapshots that another engine has expired. */
+/* A history file serves one attempt to commit, and another's attempt on the same base fails if this one lands. So none
+ * of those listed here is still to be committed by somebody else. Listing also finds those of snapshots that another
+ * engine has expired. */
 calve_status history_unused(table *t, const table_metadata *m, text_list *garbage, calve_error *err) {
     arena *a = &t->tx->memory;
     text_list needed = {0}, names;

@@ -32,11 +32,6 @@ static name_part plain(const char *name) {
     return part;
 }
 
-const char *layout_default_location(const char *root, qualified_name name, const char *uuid, arena *a) {
-    return arena_printf(a, "file://%s/%s/%s-%s", root, plain(schema_alone(name.schema).text).text,
-                        plain(name.name).text, uuid);
-}
-
 bool layout_is_own_folder(const char *folder, const char *table_uuid) {
     size_t length = strlen(folder);
     return length > UUID_LENGTH && strcmp(folder + length - UUID_LENGTH, table_uuid) == 0;
@@ -46,6 +41,12 @@ static span without_end_slashes(const char *path) {
     span s = span_of(path);
     while (s.size && s.data[s.size - 1] == '/') s.size--;
     return s;
+}
+
+const char *layout_default_location(const char *root, qualified_name name, const char *uuid, arena *a) {
+    return arena_printf(a, "%.*s/%s%s%s-%s", SPAN_ARGS(without_end_slashes(root)),
+                        name.schema ? plain(schema_alone(name.schema).text).text : "", name.schema ? "/" : "",
+                        plain(name.name).text, uuid);
 }
 
 #define LOCATION_ARGS(m) SPAN_ARGS(without_end_slashes((m)->location))
@@ -76,6 +77,30 @@ const char *layout_metadata_file(const table_metadata *m, const char *transactio
                         TRANSACTION_PART, transaction_id, m->uuid + TRANSACTION_PART);
 }
 
+const char *layout_metadata_folder(const table_metadata *m, arena *a) {
+    return arena_printf(a, "%.*s/" METADATA_FOLDER, LOCATION_ARGS(m));
+}
+
+uuid_text layout_attempt_id(const char *transaction_id) {
+    uuid_text id = random_uuid();
+    memcpy(id.text, transaction_id, TRANSACTION_PART);
+    return id;
+}
+
+uuid_text layout_fence_id(const char *transaction_id, const char *table_uuid) {
+    enum { VERSION_DIGIT = 14 };
+    uuid_text id = layout_attempt_id(transaction_id);
+    memcpy(id.text, table_uuid, VERSION_DIGIT);
+    id.text[VERSION_DIGIT] = 'f'; /* which no other UUID has there */
+    return id;
+}
+
+const char *layout_fence_file(const table_metadata *m, const char *fence_id, arena *a) {
+    const uuid_text ending = random_uuid();
+    return layout_metadata_file(&(table_metadata){.file = m->file, .location = m->location, .uuid = ending.text},
+                                fence_id, a);
+}
+
 bool layout_is_history_file(const table_metadata *m, const char *name, uuid_text *transaction_id) {
     enum { STEM_LENGTH = 2 * UUID_LENGTH + 1 };
     if (strlen(name) < STEM_LENGTH || strncmp(name, m->uuid, UUID_LENGTH) != 0) return false;
@@ -85,6 +110,10 @@ bool layout_is_history_file(const table_metadata *m, const char *name, uuid_text
 
 bool layout_name_carries(const char *name, const char *uuid) {
     return layout_is_uuid(uuid) && memmem(name, strlen(name), uuid, TRANSACTION_PART);
+}
+
+bool layout_name_is_for(const char *name, const char *table_uuid) {
+    return layout_is_uuid(table_uuid) && strstr(name, table_uuid + TRANSACTION_PART);
 }
 
 bool layout_is_name_of_table(const char *name, const char *table_uuid) {

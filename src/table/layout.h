@@ -14,7 +14,7 @@
 
 bool layout_is_uuid(const char *text);
 
-/* <root>/<schema>/<name>-<uuid>, with whatever is not plain in the names replaced. */
+/* <root>/<schema>/<name>-<uuid>, with whatever is not plain in the names replaced. The schema may be NULL. */
 const char *layout_default_location(const char *root, qualified_name name, const char *uuid, arena *a);
 /* Whether the folder is named after this table, so that nothing else lives there. */
 bool layout_is_own_folder(const char *folder, const char *table_uuid);
@@ -27,10 +27,22 @@ const char *layout_statistics_file(const table_metadata *m, const char *transact
 /* The one that follows m->file. */
 const char *layout_metadata_file(const table_metadata *m, const char *transaction_id, arena *a);
 
+const char *layout_metadata_folder(const table_metadata *m, arena *a);
+
+/* A new UUID, which in a file's name shows the file to be that transaction's. */
+uuid_text layout_attempt_id(const char *transaction_id);
+/* A new UUID that shows a file to belong to a fence against that transaction in that table, and not to the transaction.
+ */
+uuid_text layout_fence_id(const char *transaction_id, const char *table_uuid);
+/* As layout_metadata_file, but never the same twice. */
+const char *layout_fence_file(const table_metadata *m, const char *fence_id, arena *a);
+
 /* Whether a file of this name is one of the table's history files, and if so which transaction's. */
 bool layout_is_history_file(const table_metadata *m, const char *name, uuid_text *transaction_id);
 /* Whether a file's name shows it to belong to the transaction, or the table, of this UUID. */
 bool layout_name_carries(const char *name, const char *uuid);
+/* Which table a transaction's file is for. Tables may share a folder, and one may commit where another does not. */
+bool layout_name_is_for(const char *name, const char *table_uuid);
 
 /* Whether Calve gives such names to the files of this table. */
 bool layout_is_name_of_table(const char *name, const char *table_uuid);

@@ -85,15 +85,27 @@ calve_status transaction_list_objects(transaction *tx, const char *kind, const c
     return CALVE_OK;
 }
 
-calve_status objects_commit(transaction *tx, calve_error *err) {
-    for (size_t i = 0; i < tx->nobjects; i++) {
-        const object_change *c = &tx->objects[i];
+static bool is_first_change(const transaction *tx, const object_change *c) {
+    for (const object_change *earlier = tx->objects; earlier < c; earlier++)
+        if (strcmp(earlier->kind, c->kind) == 0 && name_equal(earlier->name, c->name)) return false;
+    return true;
+}
+
+calve_status objects_recheck(transaction *tx, calve_error *err) {
+    for (const object_change *c = tx->objects; c < tx->objects + tx->nobjects; c++) {
+        if (!is_first_change(tx, c)) continue;
         const char *now;
         TRY(catalog_get_object(tx->catalog, c->kind, c->name, &tx->memory, &now, err));
         if (!text_equal(now, c->replaces))
             return error_set(err, CALVE_ECONFLICT, "another writer has changed %s %s.%s", c->kind, NAME_ARGS(c->name));
-        TRY(catalog_put_object(tx->catalog, c->kind, c->name, c->definition, err));
     }
+    return CALVE_OK;
+}
+
+calve_status objects_commit(transaction *tx, calve_error *err) {
+    TRY(objects_recheck(tx, err));
+    for (const object_change *c = tx->objects; c < tx->objects + tx->nobjects; c++)
+        TRY(catalog_put_object(tx->catalog, c->kind, c->name, c->definition, err));
     return CALVE_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "storage/storage.h"
 #include "table/background.h"
 #include "table/layout.h"
+#include "table/settle.h"
 #include "table/shards/settle.h"
 #include "table/state.h"
 #include "table/sweep.h"
@@ -68,25 +69,6 @@ static calve_status leave_ledger(warehouse *w, ledger_entries own, arena *a, cal
     return CALVE_OK;
 }
 
-static calve_status record_outcomes(warehouse *w, ledger_entries entries, const bool *was_sent, calve_error *err) {
-    for (size_t i = 0; i < entries.count; i++)
-        if (was_sent[i]) TRY(ledger_advance(w->catalog, &entries.items[i], err));
-    return CALVE_OK;
-}
-
-/* The outcomes are durable before any file goes, since what shows them may be among those files. */
-static calve_status settle_sent(warehouse *w, ledger_entries entries, arena *a, calve_error *err) {
-    bool *was_sent = ARENA_NEW(a, bool, entries.count), any = false;
-    TRY_ALLOC(was_sent);
-    for (size_t i = 0; i < entries.count; i++) any |= was_sent[i] = entries.items[i].state == LEDGER_SENT;
-    if (!any) return CALVE_OK;
-    for (const ledger_entry *e = entries.items; e < entries.items + entries.count; e++)
-        if (e->state == LEDGER_SENT)
-            return error_set(err, CALVE_EUNSURE, "the catalog %s has not shown whether the commit landed", e->catalog);
-    TRY(catalog_begin(w->catalog, COMMIT_DURABLE, err));
-    return catalog_finish(w->catalog, record_outcomes(w, entries, was_sent, err), err);
-}
-
 /* A reader that comes later finds the table gone, since it looks once more after taking its lock. */
 static calve_status find_reader(const warehouse *w, ledger_entries entries, bool *found, calve_error *err) {
     SCOPED(locks_release) lock_set probe = NO_LOCKS;
@@ -99,7 +81,7 @@ static calve_status find_reader(const warehouse *w, ledger_entries entries, bool
 calve_status recovery_carry_out(warehouse *w, ledger_entries entries, arena *a, recovery_report *report,
                                 calve_error *err) {
     if (!entries.count) return CALVE_OK;
-    TRY(settle_sent(w, entries, a, err));
+    TRY(settle_transaction(w, entries, a, err));
     bool is_read;
     TRY(find_reader(w, entries, &is_read, err));
     report->purges_put_off += is_read;
@@ -114,7 +96,9 @@ calve_status recovery_carry_out(warehouse *w, ledger_entries entries, arena *a, 
         TRY_ALLOC(done);
         *done =
             (settled_write){.transaction_id = e->transaction_id, .table = e->table, .committed = ledger_has_landed(e)};
-        if (e->kind == LEDGER_TABLE && may_touch(w, e)) TRY(sweep_files(e, folder, done, err));
+        if (e->kind != LEDGER_TABLE || !may_touch(w, e)) continue;
+        if (!storage_path(folder)) TRY(warehouse_reach_table(w, e->table, folder, err));
+        TRY(sweep_files(e, folder, done, err));
     }
     TRY(catalog_begin(w->catalog, COMMIT_LAZY, err));
     return catalog_finish(w->catalog, leave_ledger(w, entries, a, err), err);

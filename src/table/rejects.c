@@ -17,8 +17,9 @@ calve_status rejects_open_table(transaction *tx, qualified_name name, table **ou
     TRY_ALLOC(name.name = arena_printf(&a, "%s" REJECTS_SUFFIX, name.name));
     calve_status status = transaction_open_table(tx, name, out, err);
     if (status == CALVE_ENOTFOUND)
-        return transaction_create_table(tx, name, &(table_definition){.schema = &SCHEMA}, out, err);
+        status = transaction_create_table(tx, name, &(table_definition){.schema = &SCHEMA}, out, err);
     TRY(status);
+    table_commits_first(*out);
     constraint_list rules;
     TRY(constraints_read(table_view(*out), &a, &rules, err));
     if (rules.count)

@@ -5,6 +5,7 @@
 #include "base/threads.h"
 #include "catalog/ledger.h"
 #include "catalog/locks.h"
+#include "catalog/tables.h"
 #include "table/checks.h"
 #include "table/history.h"
 #include "table/table.h"
@@ -15,6 +16,7 @@ struct warehouse {
     const char *root, *spill;
     struct storage_access *access;
     catalog *catalog;
+    struct opened_catalog *opened;
     check_binder bind_check;
     const char *shard;                                     /* the one that it acts as, or NULL */
     const char *shard_directories, *shard_external_tables; /* the kinds of that shard's own objects */
@@ -90,7 +92,10 @@ typedef struct {
 
 struct table {
     transaction *tx;
+    table_catalog *catalog;
     bool is_new;
+    bool commits_first; /* see table.h */
+    exchange_part exchange;
     qualified_name pinned_name;
     table_metadata *pinned;
     pending_state pending;
@@ -123,11 +128,14 @@ struct transaction {
     warehouse *warehouse;
     catalog *catalog;
     uuid_text id;
+    uuid_text attempt_id;   /* the id, and another that carries it for each further attempt to commit */
     uint64_t json_failures; /* when it began */
     transaction_phase phase;
     lock_set locks;
     bool is_writer; /* it holds the lock that shows that it is alive, and may be in the ledger */
     bool recovered;
+    bool is_rehearsal;
+    bool is_repayment; /* see repay.h */
 
     table **tables;
     size_t ntables;
@@ -154,6 +162,12 @@ struct transaction {
 const char *warehouse_former_home(const warehouse *w);
 /* Fills in a table's `folder` and `own_levels`. CALVE_EUSAGE for a place that this warehouse must not touch. */
 FALLIBLE warehouse_place(const warehouse *w, const char *location, arena *a, ledger_entry *entry, calve_error *err);
+
+/* mounts.c */
+
+/* NULL names the embedded one. It lasts as long as the warehouse. */
+FALLIBLE warehouse_catalog(warehouse *w, const char *name, table_catalog **out, calve_error *err);
+void warehouse_close_catalogs(warehouse *w);
 
 /* transaction.c */
 
@@ -183,6 +197,8 @@ FALLIBLE transaction_enter(transaction *tx, table *const *tables, size_t count, 
 
 /* Logs a change whose memory is the transaction's, and applies it to the pending state. */
 FALLIBLE table_log(table *t, table_change change, calve_error *err);
+/* Fills in t->entry, unless the table's files are not this warehouse's to touch. */
+FALLIBLE table_try_place(table *t, bool *placed, calve_error *err);
 /* Works out the pending state afresh from the log. */
 FALLIBLE table_replay(table *t, calve_error *err);
 /* A handle, only for reading, that has the files of that point and the present columns. */
@@ -194,10 +210,12 @@ FALLIBLE table_edit(table_metadata *m, const table_change *change, calve_error *
 
 /* Inside the catalog transaction. */
 FALLIBLE objects_commit(transaction *tx, calve_error *err);
+/* CALVE_ECONFLICT where that would, changing nothing. */
+FALLIBLE objects_recheck(transaction *tx, calve_error *err);
 /* After all the changes: CALVE_ECONFLICT if a name that the transaction has given now stands for two things. */
 FALLIBLE objects_check_names(transaction *tx, calve_error *err);
 
-/* history.c, inside the catalog transaction */
+/* history.c, in each attempt to commit */
 
 /* CALVE_ECONFLICT if the latest metadata has another record than the pinned for a location that is being added. */
 FALLIBLE history_recheck(table *t, const table_metadata *latest, calve_error *err);
@@ -207,13 +225,13 @@ FALLIBLE history_write(table *t, const table_metadata *latest, const char **head
 /* Adds the locations of the history files that neither the table nor any of its snapshots needs. */
 FALLIBLE history_unused(table *t, const table_metadata *m, text_list *garbage, calve_error *err);
 
-/* recheck.c, inside the catalog transaction */
+/* recheck.c, in each attempt to commit */
 
 /* Gives the metadata to build on, which is the pinned itself where nothing has happened since. `writes` says that the
  * commit gives the table a new metadata file. */
 FALLIBLE table_recheck(table *t, bool writes, table_metadata **latest, calve_error *err);
 
-/* rival_keys.c, inside the catalog transaction */
+/* rival_keys.c, in each attempt to commit */
 
 /* CALVE_ECONFLICT if a file that has landed since the table was pinned shares a unique key with a pending one. */
 FALLIBLE rival_keys_check(table *t, table_metadata *latest, calve_error *err);

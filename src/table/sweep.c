@@ -54,7 +54,7 @@ static calve_status remove_named(sweep *s, const char *uuid, calve_error *err) {
         text_list names = {0};
         if (!cannot_exist(folder)) TRY(storage_list(folder, &s->memory, &names.items, &names.count, err));
         for (size_t i = 0; i < names.count; i++)
-            if (layout_name_carries(names.items[i], uuid))
+            if (layout_name_carries(names.items[i], uuid) && layout_name_is_for(names.items[i], s->entry->table_uuid))
                 TRY(remove_path(s, folder, span_of(names.items[i]), false, err));
     }
     return CALVE_OK;

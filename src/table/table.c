@@ -103,7 +103,6 @@ calve_status table_as_it_was(const table *t, savepoint point, arena *a, table **
 static calve_status check_place(table *t, calve_error *err) {
     if (t->entry.folder) return CALVE_OK;
     if (!layout_is_uuid(t->pinned->uuid)) return error_set(err, CALVE_EUSAGE, "its metadata has no valid UUID");
-    t->entry = (ledger_entry){.transaction_id = t->tx->id.text, .table_uuid = t->pinned->uuid, .table = t->pinned_name};
     return warehouse_place(t->tx->warehouse, t->pinned->location, &t->tx->memory, &t->entry, err);
 }
 
@@ -112,6 +111,14 @@ static calve_status check_ours(table *t, calve_error *err) {
     return error_wrap(err, "cannot write to %s.%s", NAME_ARGS(t->pending.name));
 }
 
+calve_status table_try_place(table *t, bool *placed, calve_error *err) {
+    calve_status status = check_place(t, err);
+    *placed = status == CALVE_OK;
+    return status == CALVE_EUSAGE ? CALVE_OK : status;
+}
+
+void table_commits_first(table *t) { t->commits_first = true; }
+void table_takes_part(table *t, exchange_part part) { t->exchange = part; }
 void table_refreshes(table *t) { t->refreshes = true; }
 
 calve_status table_check_writable(table *t, calve_error *err) {
@@ -279,9 +286,8 @@ calve_status table_rename(table *t, qualified_name name, calve_error *err) {
 
 calve_status table_drop(table *t, bool purge, calve_error *err) {
     /* A table whose files are not this warehouse's to touch is only forgotten. */
-    calve_status placed = purge ? check_place(t, err) : CALVE_EUSAGE;
-    if (placed != CALVE_OK && placed != CALVE_EUSAGE) return placed;
-    return table_log(t, (table_change){.kind = CHANGE_DROP, .purge = placed == CALVE_OK}, err);
+    if (purge && !t->catalog->purges) TRY(table_try_place(t, &purge, err));
+    return table_log(t, (table_change){.kind = CHANGE_DROP, .purge = purge}, err);
 }
 
 typedef struct {

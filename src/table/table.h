@@ -79,5 +79,12 @@ FALLIBLE table_rename(table *t, qualified_name name, calve_error *err);
  * conflicts while another transaction is writing to the table. */
 FALLIBLE table_drop(table *t, bool purge, calve_error *err);
 
+/* Two things that matter only where the transaction's tables cannot be committed at once. One that commits first, as
+ * rejects do, keeps its new rows even if the rest then fails. Of an exchange, the target decides, and the staging table
+ * follows whatever happens. */
+void table_commits_first(table *t);
+typedef enum { EXCHANGE_NONE, EXCHANGE_TARGET, EXCHANGE_STAGING } exchange_part;
+void table_takes_part(table *t, exchange_part part);
+
 /* After the commit: the snapshot that it added to this table, or NO_SNAPSHOT. */
 int64_t table_new_snapshot_id(const table *t);

@@ -1,7 +1,7 @@
 /* text_list.h: a growing list of borrowed texts, which serves as a set once it is sorted. */
 #pragma once
 
-#include "base/arena.h"
+#include "catalog/name.h"
 
 #include <stdlib.h>
 
@@ -28,6 +28,3 @@ static inline void text_list_sort(text_list list) {
 static inline bool text_list_has(text_list sorted, const char *text) {
     return sorted.count && bsearch(&text, sorted.items, sorted.count, sizeof *sorted.items, text_list_order);
 }
-
-/* Either may be NULL. */
-static inline bool text_equal(const char *a, const char *b) { return a && b ? strcmp(a, b) == 0 : a == b; }

@@ -21,10 +21,12 @@ calve_status transaction_begin(warehouse *w, transaction **out, calve_error *err
                         .json_failures = json_memory_failures(),
                         .locks = NO_LOCKS,
                         .naming = PTHREAD_MUTEX_INITIALIZER};
+    tx->attempt_id = tx->id;
     *out = tx;
     return CALVE_OK;
 }
 
+void transaction_rehearse(transaction *tx) { tx->is_rehearsal = true; }
 const char *transaction_id(const transaction *tx) { return tx->id.text; }
 
 /* The transaction's own copies of its entries say WRITING unless it has committed. */
@@ -67,8 +69,7 @@ calve_status transaction_take(transaction *tx, table_metadata *m, calve_error *e
 }
 
 static calve_status unreadable(const transaction *tx, qualified_name name, calve_error *err) {
-    if (err->code != CALVE_ENOTFOUND) return error_wrap(err, "table %s.%s", NAME_ARGS(name));
-    const char *home = warehouse_former_home(tx->warehouse);
+    const char *home = schema_catalog(name.schema) ? NULL : warehouse_former_home(tx->warehouse);
     if (home)
         return error_set(err, CALVE_EIO,
                          "table %s.%s: %s; Iceberg stores absolute paths, so move the warehouse back to %s, or make "
@@ -79,18 +80,13 @@ static calve_status unreadable(const transaction *tx, qualified_name name, calve
 
 calve_status transaction_load(transaction *tx, qualified_name name, table_metadata *known, table_metadata **out,
                               calve_error *err) {
-    SCOPED(arena_free) arena a = {0};
-    /* Later commits may remove the file between the look-up and the read. */
-    for (const char *location, *missing = "";; missing = location) {
-        TRY(catalog_find_table(tx->catalog, name, &a, &location, err));
-        if (!location || (known && strcmp(location, known->file) == 0)) {
-            *out = location ? known : NULL;
-            return CALVE_OK;
-        }
-        calve_status status = metadata_read(location, out, err);
-        if (status == CALVE_OK) return transaction_take(tx, *out, err);
-        if (status != CALVE_ENOTFOUND || strcmp(location, missing) == 0) return unreadable(tx, name, err);
-    }
+    table_catalog *c;
+    TRY(warehouse_catalog(tx->warehouse, schema_catalog(name.schema), &c, err));
+    calve_status status = c->ops->load(c, name, known, out, err);
+    if (status != CALVE_OK) return status == CALVE_ENOTFOUND ? unreadable(tx, name, err) : status;
+    if (!*out || *out == known) return CALVE_OK;
+    (*out)->catalog = schema_catalog(name.schema) ? c->mount.name : NULL;
+    return transaction_take(tx, *out, err);
 }
 
 /* Expiry locks a snapshot from before its commit until its files are gone. So a snapshot that the table still has
@@ -132,6 +128,9 @@ static calve_status add_table(transaction *tx, qualified_name name, table_metada
     TRY_ALLOC(t);
     *t = (table){.tx = tx, .is_new = !m->file, .pinned = m, .new_snapshot_id = NO_SNAPSHOT};
     TRY_ALLOC(transaction_keep_name(tx, name, &t->pinned_name));
+    TRY(warehouse_catalog(tx->warehouse, schema_catalog(name.schema), &t->catalog, err));
+    m->catalog = schema_catalog(t->pinned_name.schema);
+    t->entry = (ledger_entry){tx->id.text, m->uuid, t->pinned_name, .catalog = m->catalog};
     TRY(table_replay(t, err));
     table **slot = ARENA_PUSH(&tx->memory, tx->tables, tx->ntables);
     TRY_ALLOC(slot);
@@ -182,21 +181,44 @@ calve_status transaction_check_free(transaction *tx, qualified_name name, calve_
     bool vacated;
     const char *committed = NULL;
     const table *open = find_open(tx, name, &vacated);
-    if (!open && !vacated) TRY(catalog_find_table(tx->catalog, name, &tx->memory, &committed, err));
+    table_catalog *c;
+    TRY(warehouse_catalog(tx->warehouse, schema_catalog(name.schema), &c, err));
+    if (!open && !vacated) TRY(c->ops->find(c, name, &tx->memory, &committed, err));
     if (!open && !committed) return CALVE_OK;
     return error_set(err, CALVE_ECONFLICT, "the table %s.%s already exists", NAME_ARGS(name));
 }
 
-static calve_status choose_location(transaction *tx, qualified_name name, table_definition *d, calve_error *err) {
-    if (!d->location) {
-        TRY_ALLOC(d->location = layout_default_location(tx->warehouse->root, name, d->uuid, &tx->memory));
+static calve_status spell_location(table_definition *d, arena *a, calve_error *err) {
+    const char *path = storage_path(d->location);
+    if (!path) {
+        span uri = span_of(d->location);
+        while (uri.data[uri.size - 1] == '/') uri.size--;
+        TRY_ALLOC(d->location = arena_copy(a, uri));
         return CALVE_OK;
     }
-    const char *path = storage_path(d->location);
-    if (!path || !*path) return error_set(err, CALVE_EUSAGE, "a table's location must be a local folder");
+    if (!*path) return error_set(err, CALVE_EUSAGE, "a table's location cannot be empty");
     int missing;
-    TRY(layout_resolve(path, &tx->memory, &path, &missing, err));
-    TRY_ALLOC(d->location = arena_printf(&tx->memory, "file://%s", path));
+    TRY(layout_resolve(path, a, &path, &missing, err));
+    TRY_ALLOC(d->location = arena_printf(a, "file://%s", path));
+    return CALVE_OK;
+}
+
+/* The statement's location comes first, then the mount's, then the catalog's own choice. */
+static calve_status choose_location(transaction *tx, qualified_name name, table_definition *d, calve_error *err) {
+    arena *a = &tx->memory;
+    table_catalog *c;
+    TRY(warehouse_catalog(tx->warehouse, schema_catalog(name.schema), &c, err));
+    const char *root = mount_property(&c->mount, "location"), *parent = NULL;
+    if (!d->location && root) TRY_ALLOC(d->location = layout_default_location(root, name, d->uuid, a));
+    if (d->location) TRY(spell_location(d, a, err));
+    if (!tx->is_rehearsal) TRY(c->ops->stage(c, name, d, a, &parent, err));
+    if (!d->location && parent) {
+        TRY_ALLOC(d->location = layout_default_location(parent, (qualified_name){NULL, name.name}, d->uuid, a));
+        TRY(spell_location(d, a, err));
+    }
+    if (d->location) return catalog_grant_storage(c, name, d->location, err);
+    TRY_ALLOC(root = layout_default_location(tx->warehouse->root, name, d->uuid, a));
+    TRY_ALLOC(d->location = arena_printf(a, "file://%s", root));
     return CALVE_OK;
 }
 

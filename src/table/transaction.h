@@ -20,6 +20,9 @@ FALLIBLE transaction_begin(warehouse *w, transaction **out, calve_error *err);
 /* A UUID. It is in the name of each file that the transaction writes, and serves as a load's id. */
 const char *transaction_id(const transaction *tx);
 
+/* Says that it will never commit, so that a table which it creates leaves no trace in a mounted catalog. */
+void transaction_rehearse(transaction *tx);
+
 /* Pins the table as it is now and keeps its snapshot from expiring. Opening it again gives the same handle.
  * CALVE_ENOTFOUND means only that there is no such table. */
 FALLIBLE transaction_open_table(transaction *tx, qualified_name name, table **out, calve_error *err);
@@ -54,7 +57,8 @@ FALLIBLE transaction_rollback_to(transaction *tx, savepoint point, calve_error *
 
 /* Applies the changes on top of whatever others have committed meanwhile, giving each table at most one new snapshot
  * (see table_new_snapshot_id). Call it once. CALVE_ECONFLICT if something that a change relied on no longer holds:
- * start again with a new transaction. CALVE_EUNSURE if only recovery can tell. Otherwise failure changes nothing. */
+ * start again with a new transaction. CALVE_EUNSURE if only recovery can tell. CALVE_EUSAGE if its tables
+ * cannot be committed together (see commit.h). Otherwise failure changes nothing, but see table_commits_first. */
 FALLIBLE transaction_commit(transaction *tx, calve_error *err);
 
 /* Removes the files that the commit released or, without a commit, the transaction's own, and frees it. Whatever cannot

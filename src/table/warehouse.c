@@ -37,6 +37,7 @@ void warehouse_close(warehouse *w) {
     sequences_close(w);
     catalog_close(w->catalog);
     access_free(w->access);
+    warehouse_close_catalogs(w);
     arena_free(&w->memory);
     free(w);
 }
@@ -44,27 +45,6 @@ void warehouse_close(warehouse *w) {
 const char *warehouse_folder(const warehouse *w) { return w->root; }
 storage_access *warehouse_access(const warehouse *w) { return w->access; }
 const char *warehouse_spill_folder(const warehouse *w) { return w->spill; }
-
-calve_status warehouse_list_tables(warehouse *w, const char *schema_name, arena *a, name_list *out, calve_error *err) {
-    return catalog_list_tables(w->catalog, schema_name, a, out, err);
-}
-
-calve_status warehouse_list_catalog(warehouse *w, const char *catalog_name, arena *a, name_list *out,
-                                    calve_error *err) {
-    if (catalog_name) TRY(warehouse_check_catalog(w, catalog_name, err));
-    return catalog_list_tables(w->catalog, NULL, a, out, err);
-}
-
-calve_status warehouse_check_catalog(warehouse *w, const char *catalog_name, calve_error *err) {
-    (void)w;
-    if (strcmp(catalog_name, OWN_CATALOG) == 0) return CALVE_OK;
-    return error_set(err, CALVE_ENOTFOUND, "there is no catalog %s; the warehouse's own is called " OWN_CATALOG,
-                     catalog_name);
-}
-
-calve_status warehouse_reach_table(warehouse *w, qualified_name name, calve_error *err) {
-    return schema_catalog(name.schema) ? warehouse_check_catalog(w, schema_catalog(name.schema), err) : CALVE_OK;
-}
 
 const char *warehouse_former_home(const warehouse *w) {
     const char *home = catalog_home(w->catalog);

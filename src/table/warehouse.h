@@ -21,7 +21,7 @@ const char *warehouse_folder(const warehouse *w);
 /* Its way into object storage. A thread that works for the warehouse must be in it: see storage/access.h. */
 struct storage_access *warehouse_access(const warehouse *w);
 
-/* The committed tables of one schema, or of all where it is NULL, in order of schema and name. */
+/* The committed tables of one schema, or of all the warehouse's own where it is NULL, in order of schema and name. */
 FALLIBLE warehouse_list_tables(warehouse *w, const char *schema_name, arena *a, name_list *out, calve_error *err);
 
 /* The same for all the schemas of a catalog; NULL is the warehouse's own. */
@@ -29,8 +29,8 @@ FALLIBLE warehouse_list_catalog(warehouse *w, const char *catalog_name, arena *a
 
 /* CALVE_ENOTFOUND unless it is OWN_CATALOG or mounted. */
 FALLIBLE warehouse_check_catalog(warehouse *w, const char *catalog_name, calve_error *err);
-/* Makes the files of a table reachable with the credentials that its catalog has or vends for them. */
-FALLIBLE warehouse_reach_table(warehouse *w, qualified_name name, calve_error *err);
+/* Makes the files in a table's folder reachable with the credentials that its catalog has or vends for them. */
+FALLIBLE warehouse_reach_table(warehouse *w, qualified_name name, const char *folder, calve_error *err);
 
 /* Where spill files go. The caller creates the folder when it first spills, and unlinks each file as soon as it is
  * open: recovery removes any name that it finds here. */

@@ -33,6 +33,7 @@ calve_status error_log_bind(action *p, const table *target, const sql_log_errors
     log->limit = syntax->reject_limit == SQL_UNLIMITED ? REJECT_UNLIMITED : (uint64_t)syntax->reject_limit;
     TRY(session_find_table(p->session, &name, &log->table, err));
     TRY(table_check_writable(log->table, err));
+    table_commits_first(log->table);
     constraint_list rules;
     TRY(constraints_read_with_indexes(table_view(log->table), &p->arena, &rules, err));
     if (rules.count || log->table == target)
