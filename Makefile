@@ -68,6 +68,11 @@ bench-sql: all .venv-bench/bench.done
 bench-formats: all .venv-bench/bench.done .venv/test.done
 	.venv-bench/bin/python bench/run_formats.py $(BENCH_FLAGS)
 
+.PHONY: bench-shards
+bench-shards: all .venv-bench/bench.done
+	@scripts/install-packages postgis
+	.venv-bench/bin/python bench/run_shards.py $(BENCH_FLAGS)
+
 .PHONY: bench-maintain
 bench-maintain: all .venv-bench/bench.done .venv/test.done .venv/spark.done build/jars/done
 	.venv/bin/python bench/run_maintain.py $(BENCH_FLAGS)

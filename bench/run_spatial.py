@@ -13,7 +13,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -26,6 +26,7 @@ import pyarrow.parquet as pq
 import check
 from run import CORES, HERE, MB, generate, parse_options, print_setting, print_table
 from run_sql import require
+from servers import postgres
 from workloads import RADIUS_METRES, WINDOW_DEGREES, WORKLOADS, window_box
 
 GEO = WORKLOADS["geo"]
@@ -45,6 +46,16 @@ PEER_CASES = {
 INDEX = (
     "CREATE INDEX geo_place ON geo (geom) INDEXTYPE IS mdsys.spatial_index_v2 PARAMETERS ('layer_gtype=point') LOCAL"
 )
+
+POSTGRES = {
+    "shared_buffers": "4GB",
+    "maintenance_work_mem": "2GB",
+    "work_mem": "256MB",
+    "fsync": "off",
+    "autovacuum": "off",
+    "random_page_cost": 1.1,
+    "max_parallel_workers_per_gather": CORES,
+}
 
 
 @dataclass
@@ -132,31 +143,6 @@ def calve_join(options: argparse.Namespace) -> Result:
     return Result(run.seconds, [{name: int(count) for name, count in csv.reader(run.output.splitlines()[1:])}])
 
 
-@contextmanager
-def postgres() -> Iterator[str]:
-    """A server of our own, which listens only on a socket in the folder that this gives."""
-    programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
-    user = "postgres" if os.getuid() == 0 else None
-    settings = (
-        "listen_addresses='' shared_buffers=4GB maintenance_work_mem=2GB work_mem=256MB fsync=off autovacuum=off "
-        f"jit=off random_page_cost=1.1 max_parallel_workers_per_gather={CORES}"
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program: str, *arguments: str) -> None:
-            command = [str(programs / program), "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "--username=postgres", "--auth=trust", "--no-sync", "--no-locale", "--encoding=UTF8")
-        run("pg_ctl", "start", "-l", "log", "-o", f"-k {folder} " + " ".join(f"-c {s}" for s in settings.split()))
-        try:
-            yield folder
-        finally:
-            run("pg_ctl", "stop", "--mode=immediate")
-
-
 def run_peer(options: argparse.Namespace, peer: str, case: str, server: str) -> Result:
     """The limit counts from the first timed statement."""
     limit = {"load": options.load_limit, "join": options.join_limit}.get(case, options.search_limit)
@@ -186,7 +172,7 @@ def run_peer(options: argparse.Namespace, peer: str, case: str, server: str) -> 
 def race_peer(options: argparse.Namespace, peer: str, cases: list[str]) -> Iterator[tuple[str, Result]]:
     loaded = True
     with ExitStack() as stack:
-        server = stack.enter_context(postgres()) if peer == "postgis" else ""
+        server = stack.enter_context(postgres.serve(1, False, **POSTGRES))[0].folder if peer == "postgis" else ""
         for case in (c for c in PEER_CASES[peer] if c in cases or c == "load"):
             result = run_peer(options, peer, case, server) if loaded else Result(None, note="its load did not end")
             print(f"{case}: {peer}: {result.seconds or result.note}", file=sys.stderr)

@@ -1,8 +1,7 @@
 #include "storage/libcurl.h"
 
-#include "base/threads.h"
+#include "base/dynamic.h"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 libcurl_functions libcurl;
@@ -16,21 +15,14 @@ static struct {
 } shared = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static calve_status load(calve_error *err) {
-    static const struct {
-        const char *name;
-        void *slot;
-    } symbols[] = {
+    static const dynamic_symbol symbols[] = {
 #define X(name) {"curl_" #name, (void *)&libcurl.name},
         LIBCURL_FUNCTIONS(X)
 #undef X
     };
-    void *library = dlopen("libcurl.so.4", RTLD_LAZY | RTLD_LOCAL);
-    for (size_t i = 0; i < COUNT_OF(symbols); i++) {
-        void *address = library ? dlsym(library, symbols[i].name) : NULL;
-        if (!address)
-            return error_set(err, CALVE_EIO, "object storage and remote catalogs need libcurl: %s", dlerror());
-        memcpy(symbols[i].slot, (const void *)&address, sizeof address);
-    }
+    static dynamic_library library =
+        DYNAMIC_LIBRARY("libcurl.so.4", "object storage and remote catalogs need libcurl", symbols);
+    TRY(dynamic_load(&library, err));
     return libcurl.global_init(CURL_GLOBAL_DEFAULT) ? error_set(err, CALVE_EIO, "libcurl failed to start") : CALVE_OK;
 }
 
