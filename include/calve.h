@@ -88,6 +88,9 @@ typedef struct {
     bool leave_unfinished;
     uint64_t settle_ms;
     const char *column_path, *record_path;
+    const char *currency;
+    uint64_t header_rows;
+    bool skip_totals, keep_totals;
 } calve_load_options;
 
 typedef struct {
@@ -111,6 +114,7 @@ typedef struct {
     uint64_t files_filtered, files_waiting;                /* left out by `where`, and by leave_unfinished */
     const char *evolved;                                   /* how the table's columns changed, or NULL */
     const char *unused_folder_keys;                        /* those for which the table has no column, or NULL */
+    const char *made_text; /* new columns that a few stray values made STRING, with one each; or NULL */
 } calve_load_report;
 
 calve_status calve_load(calve_session *session, const calve_load_options *options, calve_load_report *out,

@@ -22,13 +22,17 @@ TYPES = {"id": "long", "sold_at": "timestamp", "day": "date", "store": "string",
 guessed_and_declared = pytest.mark.parametrize("declared", [False, True], ids=["guessed", "declared"])
 
 
-def sales(day="%Y-%m-%d", time="%H:%M:%S", marks=("", "."), minus="-", delimiter=";", cell="{}", names=TYPES):
+def sales(
+    day="%Y-%m-%d", time="%H:%M:%S", marks=("", "."), minus="-", delimiter=";", cell="{}", names=TYPES, money=str
+):
     def number(value):
         return f"{value:,}".translate({ord(","): marks[0], ord("."): marks[1], ord("-"): minus})
 
     lines = [delimiter.join(names)]
     for key, at, when, store, amount in ROWS:
-        values = [cell.format(v) for v in (key, at.strftime(f"{day} {time}"), when.strftime(day), number(amount))]
+        values = [
+            cell.format(v) for v in (key, at.strftime(f"{day} {time}"), when.strftime(day), money(number(amount)))
+        ]
         values.insert(3, store)
         lines.append(delimiter.join(f'"{v}"' if delimiter[0] in v else v for v in values))
     return "\n".join(lines) + "\n"
@@ -70,6 +74,13 @@ VARIANTS = {
     "title": ("Sales, by store\n\n" + sales(), "--skip-rows 2 --header"),
     "notes": ("Sales;;;;\nAs of;1.5.2025;;;\n;;;;\n" + sales(), "--skip-rows 3 --header"),
     "sep line": ("sep=;\r\n" + sales(), "--delimiter ';' --skip-rows 1 --header"),
+    "dollars": (sales(marks=(",", "."), money="${}".format), "--decimal-point --currency '$'"),
+    "accounts": (sales(money=lambda v: f"(£ {v[1:]})" if "-" in v else f"£ {v}"), "--header --currency '£'"),
+    "euros": (sales(marks=(".", ","), money="{}\u00a0€".format), "--decimal-comma --currency '€'"),
+    "full width": (sales(money=lambda v: "".join(chr(ord(c) + 0xFEE0) for c in v)), "--header"),
+    "total row": (sales() + "Total;;;;1501234.40\n;;;;\n", "--header --skip-totals"),
+    "subtotals": (sales().replace("\n2", '\n"Subtotal:";1234.50\n2'), "--header --skip-totals"),
+    "units row": (sales().replace("\n1", "\n;-;;;[EUR]\n1"), "--header-rows 2"),
     "empty rows": (" \n" + sales().replace("\n2", "\n  \t\n;;;;\n2") + ";;;;\n;;\n", "--header"),
 }
 
@@ -262,3 +273,50 @@ def test_earthquakes_with_iso_timestamps_among_american_dates(warehouse):
         datetime.fromisoformat(text) if "T" in text else datetime.strptime(text, "%m/%d/%Y").replace(tzinfo=UTC)
         for text in theirs
     ]
+
+
+def test_a_late_currency_sign_is_read_and_a_second_one_is_not(warehouse, write):
+    warehouse.load(write("a.csv", column(*["1"] * LATE, "$2.5")))
+    assert values(warehouse)[-2:] == [1, Decimal("2.5")]
+    mixed = write("b.csv", column("$1", "€2"))
+    warehouse.load(mixed, into="text")
+    assert warehouse.rows("text") == [(0, "$1"), (1, "€2")]
+    assert 'line 3, column v: "€2" has a currency sign that is not' in warehouse.refuse(mixed)
+    assert 'line 2, column v: "$1" has a currency sign' in warehouse.refuse(mixed, currency="")
+    assert "one sign" in warehouse.refuse(mixed, currency="USD", expect=Exit.USAGE)
+
+
+def test_what_only_looks_like_money_stays_text(warehouse, write):
+    texts = ["1$2", "$", "$$1", "$1$", "$007", "5%", "US$5"]
+    header = ",".join(f"c{i}" for i in range(len(texts)))
+    warehouse.load(write("a.csv", f"{header}\n{','.join(texts)}\n"), header=True)
+    assert warehouse.rows() == [tuple(texts)]
+
+
+@pytest.mark.parametrize("rows", [3, LATE])
+def test_a_last_row_that_may_be_a_total_asks_for_a_flag(warehouse, write, rows):
+    source = write("a.csv", "firm,sales\n" + "Shell,1\n" * rows + "Total,3\n,\n")
+    assert f"line {rows + 2}: the last row looks like a total; give --skip-totals" in warehouse.refuse(source)
+    assert warehouse.load(source, skip_totals=True)["rows_loaded"] == rows
+    assert warehouse.load(source, into="kept", keep_totals=True)["rows_loaded"] == rows + 1
+
+
+@pytest.mark.parametrize("row", ["Total,Paris,3", "Total,,", ",,n/a", "x,,kg"])
+def test_rows_that_only_resemble_totals_or_units_are_loaded(warehouse, write, row):
+    source = write("a.csv", f"id,city,kg\n{row}\n1,a,2\n2,b,3\n3,c,4\n{row}\n")
+    assert warehouse.load(source)["rows_loaded"] == 5
+
+
+@pytest.mark.parametrize("rows", [9, LATE])
+def test_the_report_names_the_value_that_made_a_column_text(warehouse, write, rows):
+    report = warehouse.load(write("a.csv", "id,v,w\n" + "1,2.5,x\n" * rows + "2,#DIV/0!,3\n"))
+    assert report["made_text"] == 'v because of "#DIV/0!"'
+
+
+def test_values_padded_with_zero_bytes_are_text(warehouse, write):
+    warehouse.load(write("a.csv", column("a\0\0", "b")))
+    assert values(warehouse) == ["a\0\0", "b"]
+
+
+def test_a_code_fence_is_named(warehouse, write):
+    assert "line 4: is a Markdown code fence" in warehouse.refuse(write("a.csv", column("1", "2") + "```\n"))

@@ -13,6 +13,11 @@ static calve_status load_files(calve_session *s, const calve_load_options *o, ca
     double started = clock_steady_seconds();
     if (o->nsources == 0) return error_set(err, CALVE_EUSAGE, "name at least one file, folder or wildcard to load");
     if (!o->into) return error_set(err, CALVE_EUSAGE, "name the table with --into");
+    if (o->skip_totals && o->keep_totals)
+        return error_set(err, CALVE_EUSAGE, "give --skip-totals or --keep-totals, not both");
+    if (o->header_rows > MOST_HEADER_ROWS || (o->header_rows && o->header == CALVE_HEADER_ABSENT))
+        return error_set(err, CALVE_EUSAGE, "--header-rows takes 1 to %d, and does not go with --no-header",
+                         MOST_HEADER_ROWS);
     if (o->merge_key && o->replace_partition)
         return error_set(err, CALVE_EUSAGE, "give --merge-key or --replace-partition, not both");
     if (o->leave_unfinished && o->replace_partition)

@@ -22,6 +22,10 @@ static const option OPTIONS[] = {
     {"delimiter", "TEXT", "what separates fields (default: detected; \\t is a tab)", OPTION_TEXT, &load.delimiter},
     {"header", NULL, "the first row has the columns' names (default: detected)", OPTION_FLAG, &header},
     {"no-header", NULL, "the first row is data", OPTION_FLAG, &no_header},
+    {"header-rows", "N", "the header has N rows, and the first has the names", OPTION_WHOLE, &load.header_rows},
+    {"skip-totals", NULL, "leave out rows that have a word such as Total and then only numbers", OPTION_FLAG,
+     &load.skip_totals},
+    {"keep-totals", NULL, "load such rows as data (default: detected)", OPTION_FLAG, &load.keep_totals},
     {"skip-rows", "N", "pass over the first N lines of each text file (default: detected)", OPTION_WHOLE,
      &load.skip_rows},
     {"trim-spaces", NULL, "drop spaces around fields without quotes (default: detected)", OPTION_FLAG,
@@ -30,6 +34,8 @@ static const option OPTIONS[] = {
     {"date-format", "MASK", "of dates in text, such as DD/MM/YYYY (default: detected)", OPTION_TEXT, &load.date_format},
     {"decimal-point", NULL, "numbers in text are like 1,234.5 (default: detected)", OPTION_FLAG, &decimal_point},
     {"decimal-comma", NULL, "numbers in text are like 1.234,5", OPTION_FLAG, &decimal_comma},
+    {"currency", "SIGN", "numbers may have this sign, such as '$'; '' for none (default: detected)", OPTION_TEXT,
+     &load.currency},
     {"column-path", "LIST", "JSON: a path for each column, such as '$.id, $.user.name'", OPTION_TEXT,
      &load.column_path},
     {"record-path", "PATH", "JSON: the array that holds the records, such as '$.items'", OPTION_TEXT,
@@ -89,6 +95,7 @@ static void print_json(const calve_load_report *r) {
     report_text("load_id", r->load_id);
     report_text("rejects_table", r->rejects_table);
     report_text("columns", r->columns);
+    if (r->made_text) report_text("made_text", r->made_text);
     report_text("detected", r->detected);
     snprintf(number, sizeof number, "%.3f", r->seconds);
     report_literal("seconds", number);
@@ -134,7 +141,7 @@ static void print_report(const calve_load_report *r) {
                show_count(r->rows_inserted).text, show_count(r->rows_updated).text,
                show_count(r->rows_superseded).text);
     if (r->rows_skipped)
-        printf("  skipped   %s, empty or above the header\n", show_things(r->rows_skipped, "line").text);
+        printf("  skipped   %s: empty, titles, units or totals\n", show_things(r->rows_skipped, "line").text);
     if (r->partition) {
         printf("  swapped   %s into ", show_things(r->rows_swapped_in, "row").text);
         show_text(r->partition, stdout);
@@ -152,6 +159,7 @@ static void print_report(const calve_load_report *r) {
     if (r->files_written)
         printf("  wrote     %s, %s\n", show_things(r->files_written, "file").text, show_bytes(r->bytes_written).text);
     if (r->snapshot_id >= 0) printf("  snapshot  %" PRId64 "\n", r->snapshot_id);
+    if (r->made_text) print_line("text", r->made_text);
     if (r->detected) print_line("detected", r->detected);
     if (r->keys_unchecked) print_line("keys", "not checked; only a real load finds duplicates and orphans");
     if (load.dry_run || (r->created && !load.columns)) print_line("columns", r->columns);

@@ -2,6 +2,8 @@
 
 #include "column/ascii.h"
 #include "column/number.h"
+#include "column/unicode.h"
+#include "column/utf8.h"
 
 /* The size of the no-break, narrow no-break or thin space that the text starts with, or 0. */
 static size_t wide_space(const char *at, size_t size) {
@@ -73,9 +75,48 @@ static bool copy_exponent(span *text, char **to) {
     return copy_digits(text, to) && !text->size;
 }
 
-bool spelling_number(decimal_mark mark, span text, respelled *out) {
+size_t spelling_currency_size(span text) {
+    if (text.size && *text.data == '$') return 1;
+    const uint8_t *b = (const uint8_t *)text.data;
+    if (text.size >= 2 && b[0] == 0xc2 && (b[1] == 0xa3 || b[1] == 0xa5)) return 2;
+    bool in_block = text.size >= 3 && b[0] == 0xe2 && b[1] == 0x82 && b[2] >= 0xa0 && b[2] <= 0xbf; /* U+20A0 on */
+    return in_block || (text.size >= 3 && !memcmp(b, "\uffe5", 3)) ? 3 : 0;
+}
+
+/* The ASCII twin of a full-width digit, sign or mark that the text starts with, or 0. */
+static char narrow_twin(span text) {
+    const uint8_t *b = (const uint8_t *)text.data;
+    bool wide = text.size >= 3 && b[0] == 0xef && b[1] == 0xbc && b[2] >= 0x8b && b[2] <= 0x99;
+    return wide ? (char)(b[2] - 0x60) : '\0';
+}
+
+static bool has_digit(span text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (ascii_is_digit(text.data[i]) || narrow_twin((span){text.data + i, text.size - i})) return true;
+    return false;
+}
+
+/* Copies the text with narrow digits, and without one currency sign before or after them or the spaces beside it. */
+static span undress(span text, char *to, uint32_t *currency) {
+    static const text_spelling loose = {.loose = true};
+    span made = {to, 0};
+    while (text.size) {
+        char twin = narrow_twin(text);
+        size_t sign = *currency ? 0 : spelling_currency_size(text);
+        if (sign && !(has_digit(made) && has_digit(text))) {
+            *currency = unicode_take(&text);
+            made.size = made.size ? spelling_trim(&loose, made).size : 0, text = spelling_trim(&loose, text);
+        } else {
+            to[made.size++] = twin ? twin : *text.data;
+            span_skip(&text, twin ? 3 : 1);
+        }
+    }
+    return made;
+}
+
+static bool respell(decimal_mark mark, span text, respelled *out) {
     out->grouped = out->has_fraction = out->code = out->doubtful = false;
-    if (!text.size || text.size > RESPELLED_CHARS) return false;
+    if (!text.size) return false;
     char *to = out->chars, sign = take_sign(&text, out);
     if (sign) *to++ = sign;
     size_t digits = copy_digits(&text, &to), mark_size = text.size ? thousands_mark(mark, text) : 0;
@@ -91,8 +132,27 @@ bool spelling_number(decimal_mark mark, span text, respelled *out) {
     return true;
 }
 
+bool spelling_number(decimal_mark mark, span text, respelled *out) {
+    out->currency = 0;
+    if (text.size > RESPELLED_CHARS) return false;
+    if (respell(mark, text, out)) return true;
+    if (!text.size || ascii_is_letter(*text.data)) return false;
+    char plain[RESPELLED_CHARS];
+    span undressed = undress(text, plain, &out->currency);
+    if (undressed.size == text.size || !respell(mark, undressed, out)) return false;
+    if (out->currency) out->code = out->doubtful = false;
+    return true;
+}
+
+uint32_t spelling_currency_of(span text) {
+    respelled n;
+    if (!memchr(text.data, '$', text.size) && utf8_is_ascii(text)) return 0;
+    text = spelling_trim(&(text_spelling){.loose = true}, text);
+    return spelling_number(MARK_POINT, text, &n) || spelling_number(MARK_COMMA, text, &n) ? n.currency : 0;
+}
+
 bool spelling_plain_number(const text_spelling *s, span text, respelled *out) {
-    if (s->loose && spelling_number(s->mark, text, out)) return true;
+    if (spelling_loose_number(s, text, out)) return true;
     out->text = text;
     out->code = out->doubtful = false;
     return !spelling_doubts_points(s) || !memchr(text.data, '.', text.size);

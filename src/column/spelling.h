@@ -16,15 +16,25 @@ span spelling_trim(const text_spelling *s, span text);
 enum { RESPELLED_CHARS = 96 };
 
 typedef struct {
-    span text; /* as in -1234.5; PADDING bytes may be read after it */
+    span text;         /* as in -1234.5; PADDING bytes may be read after it */
+    uint32_t currency; /* the code point of the sign that was left out, or 0 */
     bool grouped, has_fraction;
     bool code;     /* it may well be no number: (1) or 12- */
     bool doubtful; /* it is a number only beside others that clearly are: 555 123 456 or 10.100.200.250 */
     char chars[RESPELLED_CHARS + PADDING];
 } respelled;
 
+/* The size of the currency sign that the text starts with, or 0. */
+size_t spelling_currency_size(span text);
+/* The sign of a number under either mark, or 0. */
+uint32_t spelling_currency_of(span text);
+
 /* Writes a number in the plain way. False if the text, which is trimmed, is no numeral under this mark. */
 bool spelling_number(decimal_mark mark, span text, respelled *out);
+/* The same under all of a spelling. */
+static inline bool spelling_loose_number(const text_spelling *s, span text, respelled *out) {
+    return s->loose && spelling_number(s->mark, text, out) && (!out->currency || out->currency == s->currency);
+}
 /* The text to read a trimmed cell as: respelled, or else as it is. False if a plain reading would be wrong. */
 bool spelling_plain_number(const text_spelling *s, span text, respelled *out);
 

@@ -83,6 +83,7 @@ static verdict read_number(const cell_reader *r, span text, value *out) {
                 : type_is_exact(r->type)                ? read_exact(plain.text, r->type, out)
                                                         : number_nearest_real(plain.text, r->type, &out->real);
     if (!s->loose || plain.text.data != text.data || (v != MISFIT_NUMBER && v != MISFIT_INTEGER)) return v;
+    if (spelling_currency_of(text) && spelling_currency_of(text) != s->currency) return MISFIT_CURRENCY;
     bool other_mark = spelling_number(s->mark == MARK_COMMA ? MARK_POINT : MARK_COMMA, text, &plain);
     return !other_mark ? v : s->mark == MARK_COMMA ? MISFIT_NOT_COMMA : MISFIT_NOT_POINT;
 }

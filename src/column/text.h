@@ -28,6 +28,7 @@ typedef struct {
     bool numerals; /* the source says which values are numbers, as JSON does, so -0 and 1E3 are no codes */
     decimal_mark mark;
     date_order order;
+    uint32_t currency;              /* the code point of the sign that a number may have, or 0 */
     const char *format;             /* the user's date mask, or NULL */
     const struct mask_reader *mask; /* that mask, if it says more than `order` does */
 } text_spelling;

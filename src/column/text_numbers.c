@@ -48,7 +48,7 @@ ALWAYS_INLINE bool read_plain(span text, bool guessed, plain_number *n) {
 ALWAYS_INLINE bool read_spelled(span *text, const text_style *style, respelled *room, plain_number *n) {
     const text_spelling *s = &style->spelling;
     if (!spelling_doubts_points(s) && read_plain(*text, style->guessed, n)) return true;
-    if (!s->loose || !spelling_number(s->mark, ascii_trim(*text), room) || room->code || room->doubtful) return false;
+    if (!spelling_loose_number(s, ascii_trim(*text), room) || room->code || room->doubtful) return false;
     return read_plain(*text = room->text, style->guessed, n);
 }
 

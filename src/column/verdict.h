@@ -48,6 +48,7 @@ typedef enum {
     MISFIT_OPEN_MARK,
     MISFIT_NOT_COMMA,
     MISFIT_NOT_POINT,
+    MISFIT_CURRENCY,
 } verdict;
 
 static inline bool verdict_fits(verdict v) { return v <= FITS_ROUNDED; }

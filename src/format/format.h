@@ -11,10 +11,17 @@
 
 typedef enum { HEADER_DETECT, HEADER_PRESENT, HEADER_ABSENT } header_choice;
 
+enum { MOST_HEADER_ROWS = 16 };
+
+typedef enum { TOTALS_KEEP, TOTALS_DETECT, TOTALS_SKIP } totals_choice;
+
 /* Borrowed by every input opened with them. */
 typedef struct {
     const char *delimiter; /* NULL to detect it */
     header_choice header;
+    size_t header_rows; /* with HEADER_PRESENT: the names and the rows under them that are no data; 0 for 1 */
+    totals_choice totals;
+    _Atomic bool *totals_found;     /* is set when TOTALS_DETECT skips one; may be NULL */
     const char *encoding;           /* NULL for UTF-8 */
     uint64_t skip_lines;            /* at the start of each text file */
     bool trims;                     /* spaces around a field without quotes are no part of it */

@@ -1,6 +1,7 @@
 #include "format/text_sniff.h"
 
 #include "column/ascii.h"
+#include "column/utf8.h"
 
 enum { ZERO_SEARCH_BYTES = 4 * KIB };
 
@@ -34,12 +35,19 @@ static bool has_at(span text, size_t at, span part) {
 
 size_t text_mark_size(span head) { return has_at(head, 0, span_of("\xef\xbb\xbf")) ? 3 : 0; }
 
+/* Fixed-width exports pad values with them. UTF-16 has one in or just after its first line. */
+static bool has_zeros_as_data(span head) {
+    const char *first_end = memchr(head.data, '\n', head.size), *last_end = memrchr(head.data, '\n', head.size);
+    return first_end != last_end && !memchr(head.data, 0, (size_t)(first_end - head.data) + 2) &&
+           utf8_valid((span){head.data, (size_t)(last_end - head.data)});
+}
+
 calve_status text_refuse_binary(span head, calve_error *err) {
     bool zero = memchr(head.data, 0, MIN(head.size, ZERO_SEARCH_BYTES));
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (has_at(head, 0, signatures[i].magic) && (zero || !signatures[i].could_be_text))
             return error_set(err, CALVE_EDATA, "the file %s", signatures[i].what);
-    if (!zero) return CALVE_OK;
+    if (!zero || has_zeros_as_data((span){head.data, MIN(head.size, ZERO_SEARCH_BYTES)})) return CALVE_OK;
     return error_set(
         err, CALVE_EDATA,
         "the file has NUL bytes, so it is not text; if it is UTF-16, give --encoding UTF-16LE or UTF-16BE");

@@ -2,6 +2,7 @@
 
 void clues_add(column_clues *c, spelling_clue clue, span text) {
     c->counts[clue]++;
+    if (!c->currency && clue >= CLUE_NUMBER && clue < CLUE_DATE) c->currency = spelling_currency_of(text);
     if (!c->first_order && (clue == CLUE_DAY_FIRST || clue == CLUE_MONTH_FIRST))
         c->first_order = clue == CLUE_DAY_FIRST ? ORDER_DAY_FIRST : ORDER_MONTH_FIRST;
     if (clue == CLUE_POINT || clue == CLUE_OPEN_COMMA) c->groups_by_commas |= memchr(text.data, ',', text.size) != NULL;
@@ -25,7 +26,7 @@ static bool takes_dates(const column_clues *c) {
     return !is_text(c) && (c->content == HOLDS_DATES || c->content == HOLDS_UNKNOWN);
 }
 
-static bool takes_numbers(const column_clues *c) { return !is_text(c) && c->content != HOLDS_DATES; }
+bool clues_take_numbers(const column_clues *c) { return !is_text(c) && c->content != HOLDS_DATES; }
 
 static date_order own_order(const column_clues *c) {
     uint64_t day = c->counts[CLUE_DAY_FIRST], month = c->counts[CLUE_MONTH_FIRST];
@@ -36,7 +37,7 @@ static date_order own_order(const column_clues *c) {
 /* Spreadsheets part fields with semicolons where the decimal mark is a comma. Elsewhere 1,5 is no match for 1.234,
  * since one slip of the finger must not multiply a column by a thousand. */
 static decimal_mark own_mark(const column_clues *c, bool semicolons) {
-    if (!takes_numbers(c)) return MARK_UNKNOWN;
+    if (!clues_take_numbers(c)) return MARK_UNKNOWN;
     const uint64_t *n = c->counts;
     uint64_t points = n[CLUE_POINT], commas = n[CLUE_COMMA] + n[CLUE_MAYBE_COMMA];
     bool declared = c->content == HOLDS_NUMBERS || (c->content == HOLDS_INTEGERS && semicolons);
@@ -60,7 +61,7 @@ static unsigned mark_bit(decimal_mark mark) {
 }
 
 unsigned clues_show(const column_clues *c, bool semicolons) {
-    bool hints = semicolons && takes_numbers(c) && c->counts[CLUE_MAYBE_COMMA];
+    bool hints = semicolons && clues_take_numbers(c) && c->counts[CLUE_MAYBE_COMMA];
     return order_bit(own_order(c)) | mark_bit(own_mark(c, semicolons)) | (hints ? HINTS_COMMA : 0);
 }
 
@@ -94,14 +95,15 @@ static spelling_clue settle_mark(const column_clues *c, bool semicolons, unsigne
 
 spelling_clue clues_settle(const column_clues *c, bool semicolons, unsigned others, text_spelling *s) {
     spelling_clue order = takes_dates(c) && !s->format ? settle_order(c, others, s) : CLUE_NONE;
-    spelling_clue mark = takes_numbers(c) && s->mark == MARK_PLAIN ? settle_mark(c, semicolons, others, s) : CLUE_NONE;
+    spelling_clue mark =
+        clues_take_numbers(c) && s->mark == MARK_PLAIN ? settle_mark(c, semicolons, others, s) : CLUE_NONE;
     return order ? order : mark;
 }
 
 unsigned clues_rely_on(const column_clues *c, const text_spelling *s) {
     bool dates = takes_dates(c) && count_from(c, CLUE_DAY_FIRST, CLUE_OPEN_ORDER);
-    bool numbers = takes_numbers(c) &&
+    bool numbers = clues_take_numbers(c) &&
                    (s->mark == MARK_COMMA ? count_from(c, CLUE_COMMA, CLUE_OPEN_COMMA) > 0 : c->groups_by_commas);
-    bool points = takes_numbers(c) && s->mark != MARK_COMMA && c->counts[CLUE_POINT] + c->counts[CLUE_OPEN_POINT];
+    bool points = clues_take_numbers(c) && s->mark != MARK_COMMA && c->counts[CLUE_POINT] + c->counts[CLUE_OPEN_POINT];
     return (points ? USES_POINT : 0) | (dates ? order_bit(s->order) : 0) | (numbers ? mark_bit(s->mark) : 0);
 }

@@ -9,6 +9,7 @@ typedef struct {
     column_content content; /* by the declared type; HOLDS_UNKNOWN where the type is guessed */
     uint64_t counts[CLUE_KINDS];
     date_order first_order;
+    uint32_t currency;     /* the first sign */
     bool groups_by_commas; /* 1,234 or 1,234.5 */
     bool open_fraction;    /* some value like 1,234 does not end in 000 */
 } column_clues;
@@ -17,6 +18,9 @@ void clues_add(column_clues *c, spelling_clue clue, span text);
 
 /* Whether the column's own values settle it, or show that it is text. */
 bool clues_are_enough(const column_clues *c, bool semicolons);
+
+/* Whether the column may hold numbers. */
+bool clues_take_numbers(const column_clues *c);
 
 /* Bits for the spellings that columns have settled on by themselves, and for 1,5 in a file of semicolons. */
 enum { SHOWS_DAY_FIRST = 1, SHOWS_MONTH_FIRST = 2, SHOWS_POINT = 4, SHOWS_COMMA = 8, HINTS_COMMA = 16 };

@@ -21,6 +21,7 @@ typedef struct {
     pthread_mutex_t lock; /* over the arena and `detected` once reading has begun */
     const char *detected;
     _Atomic uint64_t rows_skipped;
+    atomic_bool totals_found;
 } matcher;
 
 /* The expected column of this name, or else the only one whose name is like it, or -1. */
@@ -286,6 +287,7 @@ static calve_status open_feed(matcher *m, calve_error *err) {
     m->plan.files.context = m;
     m->plan.files.options.expected = m->likely.count ? &m->likely : &m->expected;
     m->plan.files.options.rows_skipped = &m->rows_skipped;
+    m->plan.files.options.totals_found = &m->totals_found;
     survey_begin(m->plan.spellings);
     return feed_new(&m->plan.files, &m->feed, err);
 }
@@ -311,6 +313,7 @@ calve_status match_detected(const stream *s, arena *a, const char **out, calve_e
     const matcher *m = (const matcher *)s;
     SCOPED(buffer_free) buffer flags = {0};
     if (m->detected) buffer_text(&flags, m->detected);
+    if (m->totals_found) buffer_text(&flags, " --skip-totals");
     survey_print_flags(m->plan.spellings, &flags);
     TRY_ALLOC(!flags.failed);
     *out = NULL;

@@ -4,10 +4,11 @@
 #include "column/cast.h"
 #include "column/number.h"
 #include "column/promote.h"
+#include "column/spelling.h"
 #include "column/terms.h"
 
 /* While a column is blank, further files are sampled: this many that have values, and any number that have none. */
-enum { MOST_SAMPLED_FILES = 8, SAMPLE_ROWS = 2048 };
+enum { MOST_SAMPLED_FILES = 8, SAMPLE_ROWS = 2048, MOST_LEADING_WORDS = 8 };
 
 /* Text widens a stored column only for a number that is too large for it, and not for one that is too fine. */
 static calve_status resolve_stored(const shape_column *c, datatype guessed, arena *a, datatype *out, calve_error *err) {
@@ -62,7 +63,11 @@ calve_status shape_take_refused(shape *s, size_t index, const text_spelling *how
     LOCKED(&s->lock);
     type_guess wider = s->findings[index].guess;
     guess_add(&wider, how, text);
-    return take_guess(s, index, wider, err);
+    TRY(take_guess(s, index, wider, err));
+    shape_column *c = &s->findings[index];
+    if (!c->stray && !c->stored && guess_result(&c->guess).kind == TYPE_STRING)
+        TRY_ALLOC(c->stray = arena_strdup(s->arena, error_quote(text).text));
+    return CALVE_OK;
 }
 
 calve_status shape_take_first_values(shape *s, size_t index, const text_spelling *how, const column *strings,
@@ -113,10 +118,19 @@ static calve_status adopt_names(shape *s, const input *in, calve_error *err) {
     return CALVE_OK;
 }
 
+/* How many of a column's values are numbers or dates, and how many are words. */
+typedef struct {
+    size_t values, words;
+    quoted first_word;
+} tally;
+
+static bool has_few_words(const tally *t) { return 3 * t->words <= t->values; }
+
 typedef struct {
     /* One of each for each of the input's columns. */
     type_guess *guesses;
     read_column *columns;
+    tally *tallies;
     bool has_values;
 } sample;
 
@@ -124,13 +138,19 @@ static void see(void *context, size_t index, span text) {
     sample *found = context;
     guess_add(&found->guesses[index], &found->columns[index].style.spelling, text);
     found->has_values = true;
+    tally *t = &found->tallies[index];
+    if (t->words > MOST_LEADING_WORDS && !has_few_words(t)) return;
+    bool is_word = guess_result(&found->guesses[index]).kind == TYPE_STRING && spelling_clue_of(text) == CLUE_TEXT;
+    if (is_word && !t->words) t->first_word = error_quote(text);
+    t->words += is_word, t->values += !is_word && text.size;
 }
 
 static calve_status sample_text(const feed_plan *files, size_t index, input *in, survey *spellings, arena *a,
                                 sample *found, calve_error *err) {
     size_t count = in->columns.count;
     const char **names = ARENA_NEW(a, const char *, count);
-    TRY_ALLOC(names && (found->columns = ARENA_NEW(a, read_column, count)));
+    TRY_ALLOC(names && (found->tallies = ARENA_NEW(a, tally, count)) &&
+              (found->columns = ARENA_NEW(a, read_column, count)));
     for (size_t i = 0; i < count; i++) names[i] = in->columns.fields[i].name, found->columns[i].style.guessed = true;
     TRY(survey_file(spellings, files, index, in, found->columns, names, count, NULL, err));
     return in->format->sample(in, SAMPLE_ROWS, see, found, err);
@@ -143,10 +163,26 @@ static calve_status take_sample(shape *s, const input *in, bool first, const sam
         size_t place = first || !in->named ? i : (size_t)schema_find(&s->columns, theirs->name);
         if (place >= s->columns.count || !(first || s->findings[place].blank)) continue;
         s->findings[place].guess = found->guesses[i];
+        const tally *t = found->tallies ? &found->tallies[i] : NULL;
+        if (t && t->words && has_few_words(t))
+            TRY_ALLOC(s->findings[place].stray = arena_strdup(s->arena, t->first_word.text));
         if (in->format->typed && shape_take_type(s, place, &theirs->type, err) != CALVE_OK)
             return error_wrap(err, "%s, column %s", in->name, theirs->name);
     }
     return shape_settle(s, err);
+}
+
+calve_status shape_describe_strays(const shape *s, arena *a, const char **out, calve_error *err) {
+    SCOPED(buffer_free) buffer text = {0};
+    for (size_t i = 0; i < s->columns.count; i++) {
+        if (!s->findings[i].stray || s->columns.fields[i].type.kind != TYPE_STRING) continue;
+        if (text.size) buffer_text(&text, ", ");
+        terms_print_name(s->columns.fields[i].name, &text);
+        buffer_printf(&text, " because of %s", s->findings[i].stray);
+    }
+    *out = text.size ? arena_copy(a, buffer_span(&text)) : NULL;
+    TRY_ALLOC(!text.failed && (*out || !text.size));
+    return CALVE_OK;
 }
 
 static bool is_incomplete(const shape *s) {

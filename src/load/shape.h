@@ -17,6 +17,7 @@ typedef struct {
     bool guessing;     /* as of the last shape_settle: text is read under a guess that may yet change */
     atomic_bool blank; /* nothing has shown its type yet, so it is a string for now */
     bool never_text;   /* something needs its type, so a value that only text could hold is a bad row */
+    const char *stray; /* one of the few values that have made it text among numbers or dates; or NULL */
 } shape_column;
 
 typedef struct {
@@ -31,6 +32,9 @@ typedef struct {
 FALLIBLE shape_from_files(const feed_plan *files, survey *spellings, arena *a, shape *out, calve_error *err);
 /* Brings `columns` up to date with the findings. */
 FALLIBLE shape_settle(shape *s, calve_error *err);
+
+/* Names each column that has a stray, with the value; NULL if none has. */
+FALLIBLE shape_describe_strays(const shape *s, arena *a, const char **out, calve_error *err);
 
 /* These may be called from any thread. */
 

@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "column/number.h"
+#include "column/unicode.h"
 #include "format/json/findings.h"
 #include "load/clues.h"
 
@@ -41,6 +42,8 @@ struct survey {
     json_findings *findings;
     atomic_bool changed;
     atomic_uint relied_on;
+    bool currency_given;
+    _Atomic uint32_t currency;
 
     pthread_mutex_t lock; /* over the next two; taken while a file's is held, never the other way round */
     bool all_read;
@@ -50,10 +53,15 @@ struct survey {
     file_notes files[];
 };
 
-calve_status survey_new(size_t most_files, const char *date_format, decimal_mark mark, survey **out, calve_error *err) {
+calve_status survey_new(size_t most_files, const char *date_format, decimal_mark mark, const char *currency,
+                        survey **out, calve_error *err) {
+    span sign = span_of(currency ? currency : "");
+    if (spelling_currency_size(sign) != sign.size)
+        return error_set(err, CALVE_EUSAGE, "--currency takes one sign, such as '$' or '€', or '' for none");
     survey *s = calloc(1, sizeof *s + most_files * sizeof *s->files);
     TRY_ALLOC(s);
     *s = (survey){.given = {.loose = true, .mark = mark}, .lock = PTHREAD_MUTEX_INITIALIZER, .count = most_files};
+    s->currency_given = currency, s->currency = sign.size ? unicode_take(&sign) : 0;
     for (size_t i = 0; i < most_files; i++) s->files[i] = (file_notes){.lock = PTHREAD_MUTEX_INITIALIZER};
     if (date_format && spelling_set_format(&s->given, date_format, &s->mask, err) != CALVE_OK)
         return free(s), error_wrap(err, "--date-format");
@@ -286,6 +294,12 @@ static bool notes_serve(const file_notes *f, const read_column *columns, size_t 
     return true;
 }
 
+/* Gives the load's sign. */
+static uint32_t offer_currency(survey *s, uint32_t sign) {
+    if (sign && !s->currency_given) atomic_compare_exchange_strong(&s->currency, &(uint32_t){0}, sign);
+    return s->currency;
+}
+
 calve_status survey_file(survey *s, const feed_plan *files, size_t index, input *in, read_column *columns,
                          const char *const *names, size_t count, arena *a, calve_error *err) {
     file_notes *f = &s->files[index];
@@ -296,7 +310,10 @@ calve_status survey_file(survey *s, const feed_plan *files, size_t index, input 
         f->memory = a ? a : &f->arena;
         TRY(begin_notes(s, f, files, in, columns, names, count, err));
     }
+    for (size_t i = 0; i < count; i++)
+        if (clues_take_numbers(&f->columns[i].clues)) offer_currency(s, f->columns[i].clues.currency);
     for (size_t i = 0; i < count; i++) {
+        f->columns[i].spelling.currency = s->currency;
         columns[i].style.spelling = f->columns[i].bound = f->columns[i].spelling;
         if (content_of(&columns[i]) != HOLDS_OTHER)
             s->relied_on |= clues_rely_on(&f->columns[i].clues, &f->columns[i].spelling);
@@ -348,6 +365,8 @@ calve_status survey_take_value(survey *s, const feed_plan *files, size_t index, 
     file_notes *f = &s->files[index];
     LOCKED(&f->lock);
     const column_notes *c = &f->columns[source];
+    uint32_t sign = c->bound.currency || !clues_take_numbers(&c->clues) ? 0 : spelling_currency_of(text);
+    if (sign && offer_currency(s, sign) == sign) s->changed = true;
     if (!clues_are_enough(&c->clues, f->semicolons) && could_settle(s, c, text) &&
         survey_column(s, f, files, source, err) != CALVE_OK) {
         s->changed = true; /* so that no other thread takes an open value for a bad one */
@@ -364,4 +383,8 @@ void survey_print_flags(const survey *s, buffer *out) {
     if (order == SHOWS_MONTH_FIRST) buffer_text(out, " --date-format MM/DD/YYYY");
     if (mark == SHOWS_POINT) buffer_text(out, " --decimal-point");
     if (mark == SHOWS_COMMA && !(s->relied_on & USES_POINT)) buffer_text(out, " --decimal-comma");
+    if (!s->currency || s->currency_given) return;
+    buffer_text(out, " --currency '");
+    unicode_put(s->currency, out);
+    buffer_byte(out, '\'');
 }

@@ -4,6 +4,7 @@
  * V3. The first rows commonly settle it. A value that they leave open has the file read on until something does.
  * V4. Until a column's own values have settled it, any value that could do so is a fault. That has the column surveyed,
  *     and if a spelling changes the load must start again. The survey outlives it, and remembers.
+ * V5. A load has one currency sign, the first that it meets, so that amounts in two currencies are never mixed.
  * Any thread may call these. */
 #pragma once
 
@@ -11,8 +12,9 @@
 
 typedef struct survey survey;
 
-/* Takes the user's choices: a date mask or NULL, and MARK_PLAIN for no decimal mark. */
-FALLIBLE survey_new(size_t most_files, const char *date_format, decimal_mark mark, survey **out, calve_error *err);
+/* Takes the user's choices: a date mask and a currency sign or NULLs, and MARK_PLAIN for no decimal mark. */
+FALLIBLE survey_new(size_t most_files, const char *date_format, decimal_mark mark, const char *currency, survey **out,
+                    calve_error *err);
 void survey_free(survey *s);
 /* What the load learns of its JSON files. A change there is a change of the survey. */
 struct json_findings *survey_findings(const survey *s);

@@ -84,6 +84,7 @@ static calve_status report_result(const loader *l, const attempt *t, const load_
     TRY_ALLOC(r->load_id = arena_strdup(l->results, transaction_id(t->tx)));
     TRY(load_sources_unused_keys(&t->files, &table_view(t->target.table)->schema, l->results, &r->unused_folder_keys,
                                  err));
+    if (t->guesses) TRY(shape_describe_strays(t->guesses, l->results, &r->made_text, err));
     return describe_columns(l, &table_view(t->target.table)->schema, err);
 }
 
@@ -270,7 +271,11 @@ static calve_status try_once(const loader *l, calve_error *err) {
     t.files = (feed_plan){.files = ARENA_NEW(&t.arena, feed_file, l->nsources),
                           .count = l->nsources,
                           .options = {.delimiter = o->delimiter,
-                                      .header = (header_choice)o->header,
+                                      .header = o->header_rows ? HEADER_PRESENT : (header_choice)o->header,
+                                      .header_rows = o->header_rows,
+                                      .totals = o->skip_totals   ? TOTALS_SKIP
+                                                : o->keep_totals ? TOTALS_KEEP
+                                                                 : TOTALS_DETECT,
                                       .encoding = o->encoding,
                                       .skip_lines = o->skip_rows,
                                       .trims = o->trim_spaces,
@@ -330,7 +335,7 @@ static calve_status run_job(loader *l, arena *a, calve_error *err) {
     static const decimal_mark marks[] = {
         [CALVE_DECIMAL_DETECT] = MARK_PLAIN, [CALVE_DECIMAL_POINT] = MARK_POINT, [CALVE_DECIMAL_COMMA] = MARK_COMMA};
     if ((size_t)o->decimal_mark >= COUNT_OF(marks)) return error_set(err, CALVE_EUSAGE, "the decimal mark is unknown");
-    TRY(survey_new(l->nsources, o->date_format, marks[o->decimal_mark], &l->spellings, err));
+    TRY(survey_new(l->nsources, o->date_format, marks[o->decimal_mark], o->currency, &l->spellings, err));
     load_sources chosen = {l->sources, l->nsources, 0};
     TRY(load_sources_arrange(o, l->job->choose_folders, l->job->context, a, &chosen, err));
     l->sources = chosen.files, l->nsources = chosen.count, l->files_filtered = chosen.filtered;

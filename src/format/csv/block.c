@@ -167,17 +167,23 @@ ALWAYS_INLINE bool is_empty(const csv_block *b, size_t row) {
     return ((uint8_t)first <= ' ' || first == b->dialect.delimiter[0]) && csv_block_row_is_empty(b, row);
 }
 
+static void move_row(csv_block *b, size_t from, size_t to) {
+    b->starts[to] = b->starts[from], b->ends[to] = b->ends[from];
+    b->opens[to] = b->opens[from], b->stops[to] = b->stops[from];
+    b->firsts[to] = b->firsts[from], b->fields[to] = b->fields[from];
+    b->misquoted[to] = b->misquoted[from];
+}
+
+void csv_block_drop_row(csv_block *b, size_t row) {
+    for (b->rows--; row < b->rows; row++) move_row(b, row + 1, row);
+}
+
 size_t csv_block_drop_empty(csv_block *b, size_t first_row) {
     size_t kept = first_row, rows = b->rows;
     while (kept < rows && !is_empty(b, kept)) kept++;
     if (kept >= rows) return 0;
-    for (size_t row = kept + 1; row < rows; row++) {
-        if (is_empty(b, row)) continue;
-        b->starts[kept] = b->starts[row], b->ends[kept] = b->ends[row];
-        b->opens[kept] = b->opens[row], b->stops[kept] = b->stops[row];
-        b->firsts[kept] = b->firsts[row], b->fields[kept] = b->fields[row];
-        b->misquoted[kept++] = b->misquoted[row];
-    }
+    for (size_t row = kept + 1; row < rows; row++)
+        if (!is_empty(b, row)) move_row(b, row, kept++);
     b->rows = kept;
     return rows - kept;
 }

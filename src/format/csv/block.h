@@ -57,6 +57,7 @@ bool csv_block_ends_with_delimiter(const csv_block *b, size_t row);
 bool csv_block_row_is_empty(const csv_block *b, size_t row);
 /* Takes those out, from `first_row` on, and returns how many. Comes before any row is voided. */
 size_t csv_block_drop_empty(csv_block *b, size_t first_row);
+void csv_block_drop_row(csv_block *b, size_t row);
 
 /* Makes a row NULL in every column. Each row that is misquoted or has an unusual number of fields must be voided
  * before columns are taken. */

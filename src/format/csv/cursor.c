@@ -1,6 +1,7 @@
 /* cursor.c: turns pieces into batches, a block at a time and within it a column at a time. */
 #include "format/csv/input.h"
 #include "format/csv/records.h"
+#include "format/csv/remarks.h"
 
 #include <stdlib.h>
 
@@ -10,6 +11,7 @@ typedef struct {
 
 struct cursor {
     const read_request *request;
+    const csv_input *input;
     const read_options *options;
     csv_shape shape;
     csv_dialect dialect;
@@ -47,7 +49,7 @@ static calve_status claim(cursor *c, input *common, const read_request *request,
     TRY(csv_piece_claim(&in->splitter, size, NULL, &c->piece, err));
     *out = (piece_info){c->piece.claimed, c->piece.number, c->piece.stored_bytes};
     c->request = request;
-    c->options = in->options;
+    c->input = in, c->options = in->options;
     c->block.trims = in->trims;
     c->shape = csv_input_shape(in, request->positions ? request->positions : common->columns.count);
     c->dialect = in->splitter.dialect;
@@ -103,6 +105,30 @@ static size_t plan_rows(cursor *c, size_t max_rows, size_t max_bytes) {
     return (rows + batches - 1) / batches;
 }
 
+/* Whether the piece has nothing more than empty rows from this offset on. */
+static bool only_blanks_from(const cursor *c, size_t at) {
+    for (span text = c->source.text; at < text.size; at++)
+        if ((uint8_t)text.data[at] > ' ' && !memchr(c->dialect.delimiter, text.data[at], c->dialect.delimiter_size))
+            return false;
+    return true;
+}
+
+/* Under text, a last row that starts with Total may as well be data. */
+static calve_status drop_totals(cursor *c, calve_error *err) {
+    csv_block *b = &c->block;
+    size_t dropped = csv_input_drop_totals(c->input, b), label;
+    csv_count_skipped(c->options, dropped);
+    if (c->options->totals != TOTALS_DETECT) return CALVE_OK;
+    if (dropped && c->options->totals_found) *c->options->totals_found = true;
+    if (!c->piece.last || !b->rows || (b->rows < 3 && !c->at && !c->piece.number) ||
+        !csv_row_is_total(b, b->rows - 1, &label) || !only_blanks_from(c, c->at + b->ends[b->rows - 1]))
+        return CALVE_OK;
+    return error_set(err, CALVE_EDATA,
+                     "%s line %llu: the last row looks like a total; give --skip-totals to leave it out, or "
+                     "--keep-totals if it is data",
+                     c->source.name, (unsigned long long)csv_line_at(&c->source, c->at + b->starts[b->rows - 1]));
+}
+
 /* After a failure the block holds the rows that come before it. */
 static calve_status read_block(cursor *c, size_t rows_before, size_t max_rows, fault_list *faults, calve_error *err) {
     csv_block *b = &c->block;
@@ -116,6 +142,7 @@ static calve_status read_block(cursor *c, size_t rows_before, size_t max_rows, f
                               : error_no_memory(err);
     if (status != CALVE_OK) return b->rows = b->size = 0, status;
     if (c->options->skips_empty_rows) csv_count_skipped(c->options, csv_block_drop_empty(b, 0));
+    if (drop_totals(c, err) != CALVE_OK) return b->rows = b->size = 0, err->code;
     return check_rows(c, rows_before, faults, err);
 }
 

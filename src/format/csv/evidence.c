@@ -40,7 +40,8 @@ bool csv_looks_like_value(span text) {
     if (is_digits_with((span){text.data, 1}, "") || memchr("+-.", text.data[0], 3))
         if (is_digits_with(text, "+-.,:/ eETZ")) return true;
     if (text.size >= SHORTEST_HEX_ID && is_digits_with(text, "abcdefABCDEF-")) return true;
-    if (is_digits_with((span){text.data + text.size - 1, 1}, "") || is_digits_with((span){text.data, 1}, ""))
+    char last = text.data[text.size - 1];
+    if (ascii_is_digit(last) || ascii_is_digit(text.data[0]) || (last & 0x80))
         if (spelling_clue_of(text) != CLUE_TEXT) return true;
     return same_name(text, span_of("true")) || same_name(text, span_of("false"));
 }

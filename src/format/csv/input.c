@@ -1,8 +1,10 @@
 #include "format/csv/input.h"
 
+#include "column/alike.h"
 #include "format/csv/delimiter.h"
 #include "format/csv/evidence.h"
 #include "format/csv/header.h"
+#include "format/csv/remarks.h"
 #include "format/text_sniff.h"
 
 #include <stdlib.h>
@@ -24,6 +26,7 @@ typedef struct {
     bool announced;        /* by the file's first line */
     bool padded;           /* spaces follow the delimiters */
     uint64_t title_lines;
+    size_t header_rows;
 } guesses;
 
 void csv_count_skipped(const read_options *options, uint64_t rows) {
@@ -112,10 +115,24 @@ static calve_status note_guesses(csv_input *in, const guesses *g, calve_error *e
     if (g->delimiter) buffer_printf(&flags, " --delimiter '%s'", g->delimiter);
     if (g->padded && !in->options->trims) buffer_text(&flags, " --trim-spaces");
     if (g->title_lines) buffer_printf(&flags, " --skip-rows %llu", (unsigned long long)g->title_lines);
-    if (in->options->header == HEADER_DETECT) buffer_text(&flags, in->common.named ? " --header" : " --no-header");
+    static const char *const headers[] = {" --no-header", " --header", " --header-rows 2"};
+    if (in->options->header == HEADER_DETECT) buffer_text(&flags, headers[g->header_rows]);
     TRY_ALLOC(!flags.failed);
     if (flags.size) TRY_ALLOC(in->common.detected = arena_copy(&in->arena, (span){flags.data + 1, flags.size - 1}));
     return CALVE_OK;
+}
+
+static bool expects_text_first(const csv_input *in) {
+    const schema *expected = in->options->expected;
+    if (!expected || !expected->count || !in->common.columns.count) return false;
+    int found = in->common.named ? schema_find_alike(expected, in->common.columns.fields[0].name) : 0;
+    return expected->fields[MAX(found, 0)].type.kind == TYPE_STRING;
+}
+
+size_t csv_input_drop_totals(const csv_input *in, csv_block *b) {
+    totals_choice choice = in->options->totals;
+    if (choice == TOTALS_KEEP || (choice == TOTALS_DETECT && !in->first_field_has_values)) return 0;
+    return csv_drop_totals(b, choice == TOTALS_SKIP);
 }
 
 static calve_status settle(csv_input *in, calve_error *err) {
@@ -130,16 +147,23 @@ static calve_status settle(csv_input *in, calve_error *err) {
 
     g.padded = g.delimiter && csv_delimiter_is_padded(&b);
     in->trims = g.padded || in->options->trims;
-    size_t first_row_size = offset_of_row(&b, 1);
+    size_t header_size = offset_of_row(&b, 1);
     if (in->options->skips_empty_rows) csv_block_drop_empty(&b, 1);
     csv_source from = head_source(in);
     bool header = in->options->header == HEADER_PRESENT;
     if (in->options->header == HEADER_DETECT) TRY(csv_header_guess(&from, &b, in->options->expected, &header, err));
     in->common.named = header;
-    describe_rows(in, &b, header);
+    g.header_rows = header ? MAX(in->options->header_rows, 1) : 0;
+    if (header && in->options->header == HEADER_DETECT && csv_second_row_is_units(&b)) g.header_rows = 2;
+    if (g.header_rows > 1) {
+        header_size = offset_of_row(&b, g.header_rows);
+        csv_count_skipped(in->options, MIN(g.header_rows, b.rows) - 1);
+    }
+    describe_rows(in, &b, MIN(g.header_rows, b.rows));
     TRY(csv_header_columns(&from, &b, header, count_columns(in, &b, header), &in->arena, &in->common.columns, err));
     in->common.semicolons = s->dialect.delimiter[0] == ';' && in->common.columns.count > 1;
-    if (header) csv_head_drop(s, first_row_size);
+    in->first_field_has_values = !expects_text_first(in) && csv_field_has_values(&b, g.header_rows, 0);
+    if (header) csv_head_drop(s, header_size);
     return note_guesses(in, &g, err);
 }
 
@@ -204,8 +228,9 @@ calve_status csv_sample(input *common, size_t most_rows, void (*see)(void *conte
         span head = csv_head(s);
         TRY_ALLOC(csv_block_read(&b, &s->dialect, (span){head.data + at, head.size - at}, most_rows - rows,
                                  shape.columns + shape.trailing));
-        show_rows(&b, shape, see, context);
         rows += b.rows, at += b.size;
+        csv_input_drop_totals(in, &b);
+        show_rows(&b, shape, see, context);
         if (b.outcome == CSV_WHOLE) continue;
         if (s->head_is_all || head.size >= SAMPLE_BYTES) break;
         TRY(csv_head_extend(s, head.size + CSV_HEAD_BYTES, err));

@@ -13,7 +13,8 @@ typedef struct {
     /* What the first rows are like. */
     size_t row_bytes, usual_fields;
     bool end_with_delimiter, trims;
-    record_plan records; /* has no layout unless the user gave one */
+    bool first_field_has_values; /* so a row that starts with Total is no data */
+    record_plan records;         /* has no layout unless the user gave one */
     arena arena;
 } csv_input;
 
@@ -25,6 +26,9 @@ FALLIBLE csv_sample(input *in, size_t most_rows, void (*see)(void *context, size
                     calve_error *err);
 
 void csv_count_skipped(const read_options *options, uint64_t rows);
+
+/* Takes the total rows out of a block, as far as the options and the first rows say so, and returns how many. */
+size_t csv_input_drop_totals(const csv_input *in, csv_block *b);
 
 /* What a good row of this file looks like, given how many columns it must have. */
 csv_shape csv_input_shape(const csv_input *in, size_t columns);

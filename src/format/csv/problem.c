@@ -46,6 +46,7 @@ bool csv_row_fits(const csv_block *b, size_t row, csv_shape shape) {
 const char *csv_row_problem(const csv_source *from, size_t offset, const csv_block *b, size_t row, csv_shape shape,
                             arena *a) {
     if (b->misquoted[row]) return "has text after a closing quote";
+    if (!memcmp(from->text.data + offset + b->starts[row], "```", 3)) return "is a Markdown code fence, not data";
     size_t fields = b->fields[row] - (shape.trailing && csv_block_ends_with_delimiter(b, row));
     const char *problem = fields == shape.columns
                               ? "does not end with a delimiter, as the other lines do"

@@ -174,6 +174,7 @@ static void claim_head(csv_splitter *s, csv_piece *piece) {
     if (!s->head_is_all) return;
     s->head_is_all = false;
     start_piece(s, piece, 0, 0);
+    piece->last = true;
     hand_over(s, piece);
     piece->text = buffer_span(&piece->front);
     piece->lines = csv_count_lines(&s->dialect, &s->framing, piece->text);
@@ -219,6 +220,7 @@ calve_status csv_piece_claim(csv_splitter *s, size_t size, csv_cutter *cutter, c
         LOCKED(&s->lock);
         while (s->turn != part.number) pthread_cond_wait(&s->turn_passed, &s->lock);
         start_piece(s, piece, part.number - s->first_part, part.stored_bytes);
+        piece->last = part.last;
         if (s->failure.code != CALVE_OK) *err = s->failure, status = err->code;
         if (status == CALVE_OK)
             status = cutter  ? take_cut_turn(s, cutter, &o, part.last, piece, &rest, err)

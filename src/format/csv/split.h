@@ -35,7 +35,7 @@ typedef struct {
 
 /* A zeroed piece is ready, and keeps its memory from one claim to the next. */
 typedef struct {
-    bool claimed;
+    bool claimed, last;
     span text;     /* whole records, perhaps none, fit for scan.h. Only the stream's last record can be unfinished */
     uint64_t line; /* on which it starts */
     size_t lines;  /* in its whole records */
