@@ -1,5 +1,6 @@
 """The cases of run_formats.py: how the sales rows are written in each format, and who else reads it."""
 
+import gzip
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.orc
 
 import check
-from workloads import WORKLOADS
+from workloads import WORKLOADS, declare
 
 SALES = WORKLOADS["sales"]
 ARROW_TYPES = {
@@ -60,6 +61,30 @@ def write_orc(table: pa.Table, path: Path) -> None:
     )
 
 
+def as_json(table: pa.Table) -> pl.DataFrame:
+    """Amounts are JSON numbers, whose shortest digits are exact."""
+    return pl.DataFrame(table).with_columns(pl.col("amount").cast(pl.String).cast(pl.Float64))
+
+
+def write_json_lines(table: pa.Table, path: Path) -> None:
+    as_json(table).write_ndjson(path)
+
+
+def write_json_array(table: pa.Table, path: Path) -> None:
+    as_json(table).write_json(path)
+
+
+def write_gzip_csv(table: pa.Table, path: Path) -> None:
+    """At the level that the gzip command uses."""
+    text = pl.DataFrame(table).write_csv(separator="|", include_header=False, datetime_format="%Y-%m-%d %H:%M:%S")
+    path.write_bytes(gzip.compress(text.encode(), 6))
+
+
+def text_peers(function: str) -> list[Peer]:
+    return [Peer("Polars", "polars", f"{function}_polars"), Peer("DuckDB", "duckdb", f"{function}_duckdb")]
+
+
+DECLARED = ["--columns", declare(SALES.columns)]
 CASES = {
     case.name: case
     for case in [
@@ -74,5 +99,8 @@ CASES = {
             ],
         ),
         Case("orc", ".orc", write_orc, [Peer("pyarrow", "pyarrow", "orc_pyarrow")]),
+        Case("jsonl", ".jsonl", write_json_lines, text_peers("json_lines"), DECLARED),
+        Case("json", ".json", write_json_array, text_peers("json_array"), DECLARED),
+        Case("gzip", ".csv.gz", write_gzip_csv, text_peers("gzip"), [*DECLARED, "--delimiter", "|", "--no-header"]),
     ]
 }

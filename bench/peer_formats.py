@@ -41,5 +41,51 @@ def orc_pyarrow(files: str, output: str) -> None:
     sink(pl.concat(parts, rechunk=False).lazy(), Path(output), day=pl.col("sold_at").dt.date())
 
 
+def json_lines_polars(files: str, output: str) -> None:
+    """Amounts as doubles, rounded afterwards, are quicker than as decimals."""
+    import polars as pl
+
+    from peer_polars import SALES_SCHEMA, sink_sales
+
+    rows = pl.scan_ndjson(files, schema=SALES_SCHEMA | {"amount": pl.Float64})
+    sink_sales(rows.with_columns(pl.col("amount").cast(SALES_SCHEMA["amount"])), Path(output))
+
+
+def json_array_polars(files: str, output: str) -> None:
+    import polars as pl
+
+    from peer_polars import SALES_SCHEMA, sink_sales
+
+    schema = SALES_SCHEMA | {"amount": pl.Float64}
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        parts = list(pool.map(lambda path: pl.read_json(path, schema=schema), glob(files)))
+    rows = pl.concat(parts, rechunk=False).lazy()
+    sink_sales(rows.with_columns(pl.col("amount").cast(SALES_SCHEMA["amount"])), Path(output))
+
+
+def json_lines_duckdb(files: str, output: str, layout: str = "newline_delimited") -> None:
+    from peer_duckdb import LAYOUTS, write_partitioned
+    from workloads import SALES_COLUMNS
+
+    query = f"SELECT *, sold_at::DATE AS day FROM read_json($files, format='{layout}', columns={SALES_COLUMNS})"
+    write_partitioned(query, LAYOUTS["sales"], {"files": files, "output": output})
+
+
+def json_array_duckdb(files: str, output: str) -> None:
+    json_lines_duckdb(files, output, "array")
+
+
+def gzip_polars(files: str, output: str) -> None:
+    from peer_polars import sales
+
+    sales(files, Path(output))
+
+
+def gzip_duckdb(files: str, output: str) -> None:
+    from peer_duckdb import main
+
+    main("sales", files, output)
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])

@@ -14,19 +14,25 @@ def sink(rows: pl.LazyFrame, output: Path, **keys: pl.Expr) -> None:
     rows.sink_parquet(pl.PartitionBy(output, key=keys, include_key=False), mkdir=True, maintain_order=False, **PARQUET)
 
 
+SALES_SCHEMA: dict[str, Any] = {
+    "line_id": pl.Int64,
+    "sold_at": pl.String,  # parsing it afterwards, with a format, halves the time of the whole load
+    "store_id": pl.Int32,
+    "product_id": pl.Int32,
+    "customer_id": pl.Int64,
+    "quantity": pl.Int32,
+    "amount": pl.Decimal(12, 2),
+    "tender": pl.String,
+    "description": pl.String,
+}
+
+
 def sales(files: str, output: Path) -> None:
-    schema = {
-        "line_id": pl.Int64,
-        "sold_at": pl.String,  # parsing it afterwards, with a format, halves the time of the whole load
-        "store_id": pl.Int32,
-        "product_id": pl.Int32,
-        "customer_id": pl.Int64,
-        "quantity": pl.Int32,
-        "amount": pl.Decimal(12, 2),
-        "tender": pl.String,
-        "description": pl.String,
-    }
-    rows = pl.scan_csv(files, separator="|", has_header=False, quote_char=None, schema=schema)
+    rows = pl.scan_csv(files, separator="|", has_header=False, quote_char=None, schema=SALES_SCHEMA)
+    sink_sales(rows, output)
+
+
+def sink_sales(rows: pl.LazyFrame, output: Path) -> None:
     sold_at = pl.col("sold_at").str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", cache=False)
     sink(rows.with_columns(sold_at), output, day=pl.col("sold_at").dt.date())
 

@@ -215,7 +215,7 @@ const command load_command = {
     .summary = "load CSV and Parquet files into a table",
     .details = "Loads files into an Iceberg table in one commit: all of their rows, or none. Files that the table\n"
                "already holds are skipped, so it is safe to run again. A SOURCE is a file, a folder, a wildcard in\n"
-               "quotes, or - for standard input. Text may be compressed with gzip or zstd.\n"
+               "quotes, or - for standard input. Text may be compressed with gzip, zstd or bzip2.\n"
                "\n"
                "Examples:\n"
                "  calve load orders.csv --into orders\n"

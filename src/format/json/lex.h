@@ -73,7 +73,7 @@ ALWAYS_INLINE const char *json_after_short_number(const char *at) {
     size_t whole = (size_t)__builtin_ctzll(others), size = whole;
     if (at[whole] == '.') size = (size_t)__builtin_ctzll(others & (others - 1));
     bool bad = (whole == sign) | (size == whole + 1) | ((at[sign] == '0') & (whole > sign + 1));
-    return bad | (size >= 32) | ((at[size] | 0x20) == 'e') ? NULL : at + size;
+    return (bad | (size >= 32) | ((at[size] | 0x20) == 'e')) ? NULL : at + size;
 }
 
 static inline void json_skip_space(json_lexer *x) {
