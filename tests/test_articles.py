@@ -1,6 +1,8 @@
 """The statements of four published articles, cut from their text and run with only places and names changed."""
 
 import re
+import shutil
+import signal
 import struct
 from datetime import date, datetime, timedelta
 
@@ -20,33 +22,56 @@ def statements(article, start, end=";"):
     return re.findall(rf"^(?:{start}).*?{end}", text, re.MULTILINE | re.DOTALL)
 
 
-def test_incremental_load(warehouse, write):
+@pytest.mark.parametrize("every_call", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["some", "all"])
+def test_incremental_load(warehouse, write, faults, pytestconfig, every_call):
+    """Twelve months, one block each, which is killed at its file calls: once a month, or at each call in some month."""
     tables = statements("incremental-load.txt", "CREATE TABLE")
     procedures = statements("incremental-load.txt", "create or replace PROCEDURE", "^END;")
     assert (len(tables), len(procedures)) == (2, 2)
     run(warehouse, "\n".join(tables + procedures))
 
     columns = [f.name.upper() for f in warehouse.table("tgt.test_par_load").schema().fields]
-    days = ["31-01-2024", "29-02-2024", "31-03-2024"]
+    ends = [datetime(2024 + n // 12, n % 12 + 1, 1) - timedelta(1) for n in range(1, 14)]
+    days = [f"{end:%d-%m-%Y}" for end in ends]
     patterns = [f"LOAN_DATA_LOAD/process_date={day}/*.parquet" for day in days]
-    for day, pattern in zip(days, patterns, strict=True):
-        folder = write(pattern.replace("*", "a"), pa.table({name: [day] for name in columns})).parents[2]
+    for day, pattern in zip(days[:12], patterns, strict=False):
+        for name in "ab":
+            folder = write(pattern.replace("*", name), pa.table({c: [day + name] for c in columns})).parents[2]
     run(warehouse, f"insert into tgt.audit_folder_name values ('T', '{patterns[0]}', date '2024-01-31')")
-    for _ in range(2):
-        run(
-            warehouse,
-            f"""declare pattern varchar2(200);
-            begin
-              tgt.get_folder_name('T', pattern);
-              dbms_cloud.copy_data('TEST_PAR_LOAD', schema_name => 'TGT', file_uri_list => '{folder}/' || pattern,
-                                   format => '{{"type": "parquet"}}');
-              tgt.update_folder_name_monthly('T');
-            end;""",
-        )
-    assert stored(warehouse, "tgt.test_par_load") == [(day,) * 5 for day in sorted(days[:2])]
-    assert stored(warehouse, "tgt.audit_folder_name") == sorted(
-        ("T", pattern, datetime.strptime(day, "%d-%m-%Y")) for day, pattern in zip(days, patterns, strict=True)
-    )
+    block = f"""declare pattern varchar2(200);
+        begin
+          tgt.get_folder_name('T', pattern);
+          dbms_cloud.copy_data('TEST_PAR_LOAD', schema_name => 'TGT', file_uri_list => '{folder}/' || pattern,
+                               format => '{{"type": "parquet"}}');
+          tgt.update_folder_name_monthly('T');
+        end;"""
+
+    def months_loaded():
+        audit = warehouse.rows("tgt.audit_folder_name")
+        assert audit == sorted(zip("T" * len(audit), patterns, ends, strict=False))
+        expected = sorted((day + name,) * 5 for day in days[: len(audit) - 1] for name in "ab")
+        assert warehouse.rows("tgt.test_par_load") == expected
+        return len(audit) - 1
+
+    step = pytestconfig.getoption("sweep_step")
+    for month in range(12):
+        shutil.rmtree(faults.saved, ignore_errors=True)
+        faults.save()
+        warehouse.run("sql", block, env=faults.env())
+        calls = len(faults.calls())
+        for at in range(1 + month * step, calls + 1, 12 * step) if every_call else [calls * (month + 1) // 13]:
+            faults.restore()
+            result = warehouse.run("sql", block, env=faults.env("kill", at), expect=None)
+            assert result.returncode in (-signal.SIGKILL, 0)
+            if months_loaded() == month:
+                warehouse.run("sql", block)
+            assert months_loaded() == month + 1
+    warehouse.run("recover")
+    assert (months_loaded(), warehouse.stray_files()) == (12, set())
+
+    warehouse.load(folder / "LOAN_DATA_LOAD")
+    assert [row[:5] for row in warehouse.rows()] == warehouse.rows("tgt.test_par_load")
+    assert all(row[0].startswith(f"{row[5]:%d-%m-%Y}") for row in warehouse.rows())
 
 
 def test_iceberg_tables(warehouse, tmp_path):

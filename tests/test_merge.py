@@ -1,5 +1,7 @@
 """calve load --merge-key."""
 
+import gzip
+import json
 import random
 
 import pyarrow as pa
@@ -58,6 +60,20 @@ def test_more_keys_than_fit_in_memory(warehouse, write):
     table = warehouse.read()
     assert (len(table), pc.count_distinct(table["id"]).as_py()) == (800_000, 800_000)
     assert pc.sum(table["v"]).as_py() == sum(range(100_000, rows)) - 300_000
+
+
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "jsonl", "json", "parquet"])
+def test_the_last_of_a_key_wins_across_the_pieces_of_a_file(warehouse, write, suffix):
+    rows = [{"id": f"k{n % 50_000}", "v": n} for n in range(250_000)]
+    makers = {
+        "csv": lambda: "id,v\n" + "".join(f"{row['id']},{row['v']}\n" for row in rows),
+        "csv.gz": lambda: gzip.compress(makers["csv"]().encode(), 1),
+        "json": lambda: json.dumps(rows),
+        "jsonl": lambda: json.dumps(rows)[1:-1].replace("}, ", "}\n"),
+        "parquet": lambda: pa.Table.from_pylist(rows),
+    }
+    assert counts(warehouse.load(write(f"a.{suffix}", makers[suffix]()), merge_key="id", threads=4))[0] == 50_000
+    assert sorted(warehouse.read()["v"].to_pylist()) == list(range(200_000, 250_000))
 
 
 def test_files_outside_the_keys_range_are_not_opened(warehouse, write):

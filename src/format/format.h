@@ -34,6 +34,7 @@ typedef struct {
     struct json_findings *findings;         /* may be NULL */
     bool ignores_other_keys;                /* a key that is not expected makes no bad row */
     unsigned threads;                       /* how many cursors may be at work, to size the pieces */
+    bool steady_pieces;                     /* every reading cuts a file in the same places, whatever the threads do */
 } read_options;
 
 typedef struct input_format input_format;

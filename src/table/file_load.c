@@ -284,7 +284,8 @@ static calve_status try_once(const loader *l, calve_error *err) {
                                       .record_path = o->record_path,
                                       .findings = survey_findings(l->spellings),
                                       .cursor_bytes = budget_cursor_bytes(b),
-                                      .threads = b->threads},
+                                      .threads = b->threads,
+                                      .steady_pieces = o->merge_key != NULL},
                           .budget = *b,
                           .progress = l->job->progress};
     TRY_ALLOC(t.files.files);

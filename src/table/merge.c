@@ -47,7 +47,6 @@ struct merge {
     piece_list earlier; /* in order of rank */
     uint64_t repeats;   /* that the first reading found */
     bool again;
-    _Atomic uint64_t dropped;
     uint64_t updated;
     load_result copied; /* of the rows that stay */
 
@@ -75,7 +74,7 @@ static calve_status enter_piece(merge *m, lane *l, uint64_t rank, calve_error *e
 }
 
 /* Those were good rows, so they have no faults. */
-static bool drop_superseded(merge *m, lane *l, stream_batch *b) {
+static bool drop_superseded(lane *l, stream_batch *b) {
     const batch all = b->rows;
     uint32_t *kept = arena_padded(b->faults.arena, all.rows, sizeof *kept);
     uint32_t *moved_to = arena_padded(b->faults.arena, all.rows, sizeof *moved_to);
@@ -86,7 +85,6 @@ static bool drop_superseded(merge *m, lane *l, stream_batch *b) {
         count += !marks_have(&l->earlier->superseded, l->first_row + row);
     }
     for (size_t i = 0; i < b->faults.count; i++) b->faults.items[i].row = moved_to[b->faults.items[i].row];
-    m->dropped += all.rows - count;
     l->kept = kept;
     return batch_take(&all, kept, count, b->faults.arena, &b->rows);
 }
@@ -115,7 +113,7 @@ static calve_status next_watched(stream *s, unsigned worker, stream_batch *b, ca
         l->kept = NULL;
         l->first_row = l->piece->superseded.rows;
         l->piece->superseded.rows += b->rows.rows;
-        if (l->earlier && l->earlier->superseded.marked) TRY_ALLOC(drop_superseded(m, l, b));
+        if (l->earlier && l->earlier->superseded.marked) TRY_ALLOC(drop_superseded(l, b));
         if (b->rows.rows) return refuse_missing_keys(&m->key, b), CALVE_OK;
     }
 }
@@ -131,7 +129,6 @@ calve_status merge_watch(merge *m, stream *rows, stream **out, calve_error *err)
     if (!m) return CALVE_OK;
     key_match_free(m->match);
     m->rows = rows, m->pieces = (piece_list){0};
-    m->dropped = 0;
     for (unsigned i = 0; i < m->space.budget.threads; i++) m->lanes[i] = (lane){.order = NO_ORDER};
     return key_match_new(&m->space, m->input_bytes / LEAST_BYTES_PER_ROW, &m->match, err);
 }
@@ -159,16 +156,27 @@ static void free_marks(piece_list pieces) {
     for (size_t i = 0; i < pieces.count; i++) marks_free(&pieces.items[i]->superseded);
 }
 
+static void sort_pieces(piece_list pieces) {
+    if (pieces.count) qsort((void *)pieces.items, pieces.count, sizeof(piece *), by_rank);
+}
+
+static bool are_cut_alike(piece_list a, piece_list b) {
+    for (size_t i = 0; a.count == b.count && i < a.count; i++)
+        if (by_rank(&a.items[i], &b.items[i]) || a.items[i]->superseded.rows != b.items[i]->superseded.rows)
+            return false;
+    return a.count == b.count;
+}
+
 static calve_status complete(void *context, calve_error *err) {
     merge *m = context;
     uint64_t repeats;
     TRY(key_match_repeats(m->match, &repeats, err));
-    if (m->repeats && (repeats || m->dropped != m->repeats))
-        return error_set(err, CALVE_ECHANGED, "the input gave other keys when it was read again");
+    sort_pieces(m->pieces);
+    if (m->repeats && (repeats || !are_cut_alike(m->earlier, m->pieces)))
+        return error_set(err, CALVE_ECONFLICT, "the input did not read the same the second time");
     if (!repeats) return merge_replace_old(&m->key, m->match, &m->space, m->dry_run, &m->updated, &m->copied, err);
     m->repeats = repeats, m->again = true;
     m->earlier = m->pieces, m->pieces = (piece_list){0};
-    qsort((void *)m->earlier.items, m->earlier.count, sizeof(piece *), by_rank);
     return error_set(err, CALVE_ECONFLICT, "keys repeat");
 }
 

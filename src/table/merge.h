@@ -24,6 +24,6 @@ typedef calve_status (*merge_filler)(void *context, merge *m, load *into, const 
 FALLIBLE merge_run(table *t, const char *key, uint64_t input_bytes, const append_options *options, merge_filler fill,
                    void *context, load_result *out, merge_counts *counts, calve_error *err);
 
-/* The stream to drain in place of `rows`, whose batches have a feed's order. With a NULL merge that is `rows` itself.
+/* The stream to drain in place of `rows`, which is a feed with steady_pieces. With a NULL merge that is `rows` itself.
  */
 FALLIBLE merge_watch(merge *m, stream *rows, stream **out, calve_error *err);

@@ -183,9 +183,9 @@ static void claim_head(csv_splitter *s, csv_piece *piece) {
 /* A piece is one batch with a little to spare, so that its text is still in the cache when it is converted. Pieces
  * shrink towards the end of a file, so that the threads finish together. */
 size_t csv_piece_size(const csv_splitter *s, size_t batch_bytes, const read_options *options) {
-    size_t size = batch_bytes ? batch_bytes / 16 * 15 : FIRST_PIECE;
+    size_t size = batch_bytes && !options->steady_pieces ? batch_bytes / 16 * 15 : FIRST_PIECE;
     uint64_t left = text_stream_bytes_left(s->stream);
-    if (options->threads > 1) size = MIN(size, left / options->threads);
+    if (options->threads > 1 && !options->steady_pieces) size = MIN(size, left / options->threads);
     size = CLAMP(size, SMALLEST_PIECE, LARGEST_PIECE);
     return MAX(MIN(size, options->cursor_bytes / 2), 1);
 }
