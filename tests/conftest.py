@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("support")
 from support import readers, servers  # noqa: E402
 from support.faults import Faults, build_shim  # noqa: E402
 from support.proxy import Proxy  # noqa: E402
+from support.shards import serve as serve_shards  # noqa: E402
 from support.warehouse import Warehouse  # noqa: E402
 
 # Arrow's and NumPy's thread pools only compete with the other test processes.
@@ -112,3 +113,23 @@ def bucket(store, proxy, monkeypatch):
     for name, value in store.env(proxy.url).items():
         monkeypatch.setenv(name, value)
     return store.new_bucket()
+
+
+@pytest.fixture(scope="session")
+def shard_servers():
+    with serve_shards() as started:
+        yield started
+
+
+@pytest.fixture
+def databases(shard_servers):
+    """Three PostgreSQL servers that hold nothing of Calve's."""
+    yield shard_servers
+    shard_servers.clear()
+
+
+@pytest.fixture
+def shards(databases, warehouse):
+    """The same, registered in the warehouse."""
+    databases.register(warehouse)
+    return databases

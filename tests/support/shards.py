@@ -43,6 +43,12 @@ class Shards:
         assert found == []
 
 
+@contextlib.contextmanager
+def serve():
+    with postgres.serve(len(NAMES), loopback=True, password_encryption="md5", **SETTINGS) as started:
+        yield Shards(started)
+
+
 class Relay:
     """Passes connections on to a server. Once armed, it calls `act` when a client sends `phrase`: before the server has
     it, or with `answered` once the server has replied but before the client has that."""
@@ -96,23 +102,3 @@ class Relay:
     def close(self):
         self.listener.shutdown(socket.SHUT_RDWR)
         self.listener.close()
-
-
-@pytest.fixture(scope="session")
-def started_servers():
-    with postgres.serve(len(NAMES), loopback=True, password_encryption="md5", **SETTINGS) as started:
-        yield Shards(started)
-
-
-@pytest.fixture
-def servers(started_servers):
-    """Three servers that hold nothing of Calve's."""
-    yield started_servers
-    started_servers.clear()
-
-
-@pytest.fixture
-def shards(servers, warehouse):
-    """The same, registered in the warehouse."""
-    servers.register(warehouse)
-    return servers
