@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "catalog/forks.h"
 #include "catalog/locks.h"
 #include "storage/storage.h"
 
@@ -43,6 +44,7 @@ struct catalog {
     const char *folder, *path, *reserve, *home;
     const atomic_bool *canceled;
     sqlite3 *db; /* NULL while there is no file */
+    forks_entry for_forks;
     db_contents contents;
     commit_mode mode;
     bool frozen;    /* opened without locks, so the connection must not outlast a statement */
@@ -84,6 +86,7 @@ static calve_status check(catalog *c, int result, calve_error *err) {
 }
 
 static calve_status run_script(catalog *c, const char *sql, calve_error *err) {
+    HOLD_FORKS();
     return check(c, sqlite3_exec(c->db, sql, NULL, NULL, NULL), err);
 }
 
@@ -104,6 +107,7 @@ static bool keep_row(sqlite3_stmt *statement, arena *a, db_rows *rows) {
 static void finalize(sqlite3_stmt **statement) { sqlite3_finalize(*statement); }
 
 static calve_status execute(catalog *c, const char *sql, db_values values, arena *a, db_rows *out, calve_error *err) {
+    HOLD_FORKS();
     SCOPED(finalize) sqlite3_stmt *statement = NULL;
     TRY(check(c, sqlite3_prepare_v2(c->db, sql, -1, &statement, NULL), err));
     for (size_t i = 0; i < values.count; i++)
@@ -140,6 +144,7 @@ static calve_status look_inside(catalog *c, calve_error *err) {
 }
 
 static void disconnect(catalog *c) {
+    HOLD_FORKS();
     sqlite3_close(c->db);
     c->db = NULL;
     c->contents = DB_NOTHING;
@@ -162,6 +167,7 @@ static calve_status frozen_uri(const catalog *c, buffer *uri, calve_error *err) 
 }
 
 static calve_status connect_to(catalog *c, const char *name, int flags, calve_error *err) {
+    HOLD_FORKS();
     int result = sqlite3_open_v2(name, &c->db, flags, NULL);
     if (result == SQLITE_OK) result = sqlite3_busy_handler(c->db, wait_for_writer, c);
     calve_status status = check(c, result, err);
@@ -201,6 +207,7 @@ size_t db_changes(const catalog *c) { return (size_t)sqlite3_changes(c->db); }
 calve_status catalog_open(const char *folder, const atomic_bool *canceled, catalog **out, calve_error *err) {
     catalog *c = calloc(1, sizeof *c);
     TRY_ALLOC(c);
+    forks_list(&c->for_forks, &c->db);
     c->folder = folder;
     c->canceled = canceled;
     c->path = arena_printf(&c->memory, "%s/" CATALOG_FILE, folder);
@@ -217,6 +224,7 @@ calve_status catalog_open(const char *folder, const atomic_bool *canceled, catal
 void catalog_close(catalog *c) {
     if (!c) return;
     disconnect(c);
+    forks_unlist(&c->for_forks);
     arena_free(&c->memory);
     free(c);
 }
@@ -235,6 +243,7 @@ bool catalog_spend_reserve(const catalog *c) { return c->disk_full && unlink(c->
 /* With a write-ahead log, readers never wait and a commit is one sync. When two processes switch at once, SQLite fails
  * one of them without asking the busy handler. */
 static calve_status start_log(catalog *c, calve_error *err) {
+    HOLD_FORKS();
     int result;
     for (int naps = 0; (result = sqlite3_exec(c->db, "PRAGMA journal_mode = WAL", NULL, NULL, NULL)) == SQLITE_BUSY;)
         if (!wait_for_writer(c, naps++)) break;
@@ -273,6 +282,7 @@ calve_status catalog_begin(catalog *c, commit_mode mode, calve_error *err) {
 }
 
 calve_status catalog_finish(catalog *c, calve_status status, calve_error *err) {
+    HOLD_FORKS();
     if (status == CALVE_OK) {
         int result = sqlite3_exec(c->db, "COMMIT", NULL, NULL, NULL);
         status = check(c, result, err);

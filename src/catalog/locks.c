@@ -65,6 +65,8 @@ void locks_let_go(lock_set *locks, lock_key key) {
 }
 
 void locks_release(lock_set *locks) {
-    if (locks->fd >= 0) close(locks->fd);
+    if (locks->fd < 0) return;
+    fcntl(locks->fd, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK}); /* a forked child may share the descriptor */
+    close(locks->fd);
     *locks = NO_LOCKS;
 }
