@@ -22,6 +22,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wvla $<$<BOOL:${CALVE_WERROR}>:-Werror>
                     -ffp-contract=off -fno-math-errno -fno-strict-aliasing
                     "$<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes;-Wstrict-prototypes>")
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES x86)
+  add_compile_options(-fsigned-char) # as it is on x86, where the tests run
+endif()
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>) # or libcalve.a could not hide such names
 add_compile_definitions(_GNU_SOURCE CALVE_VERSION="${PROJECT_VERSION}")
 if(CALVE_SANITIZE)
   add_compile_options(-fsanitize=${CALVE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g)
@@ -69,6 +73,11 @@ file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 if(command_sources)
   add_executable(calve ${command_sources})
   target_link_libraries(calve PRIVATE calve_core)
+endif()
+
+include(cmake/libraries.cmake)
+if(NOT CALVE_SANITIZE)
+  include(cmake/install.cmake)
 endif()
 
 if(CALVE_TESTS)

@@ -3,6 +3,7 @@ CMAKE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CLANG = -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
 DEMO = build/demo
 FUZZ_SECONDS = 30
+PREFIX = /usr/local
 
 .PHONY: seaweedfs
 .PHONY: all demo test test-slow test-asan test-tsan asan fuzz lint bench bench-sql bench-partitions bench-spatial clean
@@ -16,6 +17,16 @@ build/build.ninja: scripts/install-packages
 	@scripts/install-packages build
 	$(CMAKE) -B build -DCALVE_TESTS=ON
 	@touch $@
+
+.PHONY: libraries install wheel test-portable test-install check-arm
+libraries: build/build.ninja
+	@cmake --build build --target installable
+
+install: libraries
+	cmake --install build --prefix '$(PREFIX)'
+
+wheel: libraries .venv/test.done
+	.venv/bin/pip wheel . --wheel-dir build/wheel --config-settings build-dir=build
 
 demo: all $(DEMO)/sales.csv
 	build/calve load $(DEMO)/sales.csv --into sales --warehouse $(DEMO)/warehouse \
@@ -32,9 +43,22 @@ test: all .venv/test.done
 	ctest --test-dir build --parallel $$(nproc) --output-on-failure
 	.venv/bin/pytest -n auto $(PYTEST_FLAGS)
 
-test-slow: all .venv/test.done .venv/spark.done build/jars/done seaweedfs
+test-slow: libraries .venv/test.done .venv/spark.done build/jars/done seaweedfs
 	@scripts/install-packages postgis
+	@scripts/install-packages shells
 	.venv/bin/pytest -n auto --dist loadgroup -m slow $(PYTEST_FLAGS)
+
+# What a processor without AVX2 runs, an Arm for one.
+test-portable:
+	CALVE_CPU=portable $(MAKE) test test-slow
+
+check-arm: build/build.ninja
+	scripts/check-arm
+
+# As in test-slow, but pip compiles its clone from the start.
+test-install: libraries .venv/test.done
+	@scripts/install-packages shells
+	CALVE_FROM_SCRATCH=1 .venv/bin/pytest -m slow tests/test_install.py $(PYTEST_FLAGS)
 
 asan: build/build.ninja
 	@scripts/install-packages clang
@@ -44,6 +68,9 @@ asan: build/build.ninja
 test-asan: asan .venv/test.done
 	ctest --test-dir build-asan --parallel $$(nproc) --output-on-failure
 	CALVE_BINARY=build-asan/calve .venv/bin/pytest -n auto $(PYTEST_FLAGS)
+	CALVE_BINARY=build-asan/calve ASAN_OPTIONS=detect_leaks=0 \
+	    LD_PRELOAD="$$(clang -print-file-name=libclang_rt.asan-$$(uname -m).so) libstdc++.so.6" \
+	    .venv/bin/pytest -n auto tests/test_python*.py
 
 test-tsan: build/build.ninja .venv/test.done
 	@scripts/install-packages clang
@@ -76,6 +103,10 @@ bench-shards: all .venv-bench/bench.done
 .PHONY: bench-maintain
 bench-maintain: all .venv-bench/bench.done .venv/test.done .venv/spark.done build/jars/done
 	.venv/bin/python bench/run_maintain.py $(BENCH_FLAGS)
+
+.PHONY: bench-python
+bench-python: libraries .venv-bench/bench.done
+	.venv-bench/bin/python bench/run_python.py $(BENCH_FLAGS)
 
 bench-partitions: all .venv-bench/bench.done
 	.venv-bench/bin/python bench/run_partitions.py $(BENCH_FLAGS)

@@ -1,4 +1,6 @@
-/* calve.h: the whole interface of the Calve library. Nothing in the library prints or exits. */
+/* calve.h: the whole interface of the Calve library. Nothing in the library prints, exits or handles a signal.
+ * A struct that ends in `reserved` gains its new members out of that room, so a compiled program works with later
+ * versions of the shared library if it starts every such struct from zero. Enums gain values at their ends. */
 #ifndef CALVE_H
 #define CALVE_H
 
@@ -9,6 +11,44 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* Arrow's C data and stream interfaces, under the guards that every copy of them has. */
+
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+    const char *format, *name, *metadata;
+    int64_t flags, n_children;
+    struct ArrowSchema **children, *dictionary;
+    void (*release)(struct ArrowSchema *);
+    void *private_data;
+};
+
+struct ArrowArray {
+    int64_t length, null_count, offset, n_buffers, n_children;
+    const void **buffers;
+    struct ArrowArray **children, *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+};
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+    int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+    const char *(*get_last_error)(struct ArrowArrayStream *);
+    void (*release)(struct ArrowArrayStream *);
+    void *private_data;
+};
+#endif
+
+#pragma GCC visibility push(default)
 
 /* There is one code for each kind of failure that a caller treats differently. */
 typedef enum {
@@ -34,10 +74,20 @@ typedef struct {
 
 const char *calve_version(void);
 
+/* Reads a size such as 512MB or 1.5G. K, M, G and T are powers of 1,024. */
+bool calve_parse_size(const char *text, size_t *bytes);
+
 /* Sessions. A session serves one thread at a time, but for calve_cancel and calve_get_progress. Whatever a call
  * reports belongs to the session and lasts until its next call. In every options struct, zero means the default. */
 
 typedef struct calve_session calve_session;
+
+typedef struct {
+    uint64_t bytes_total, bytes_read, rows_read, rows_written; /* a pipe or a stream has no total */
+} calve_progress;
+
+/* Called ten times a second while a call runs, on a thread of the library's. It may call calve_cancel. */
+typedef void (*calve_progress_callback)(void *context, const calve_progress *now);
 
 typedef struct {
     const char *warehouse; /* a folder; by default $CALVE_WAREHOUSE, or else ./warehouse */
@@ -45,17 +95,20 @@ typedef struct {
     unsigned threads;
     size_t memory_bytes;
     const char *catalog; /* for names that give none; by default $CALVE_CATALOG, or else the warehouse's own */
+    calve_progress_callback on_progress;
+    void *context;
+    uint64_t reserved[16];
 } calve_options;
 
 calve_status calve_open(const calve_options *options, calve_session **out, calve_error *err);
+/* Rolls back what is pending. Takes NULL. After a fork the session is the parent's: the child may only close it, which
+ * leaves the parent's work alone, and open its own. */
 void calve_close(calve_session *session);
 
 /* Makes the running call, or else the next one, stop and undo its work. Safe in a signal handler. */
 void calve_cancel(calve_session *session);
-
-typedef struct {
-    uint64_t bytes_total, bytes_read, rows_read, rows_written;
-} calve_progress;
+/* Takes back a calve_cancel that no call has served. */
+void calve_resume(calve_session *session);
 
 /* How far the running load has come. The counts fall back to zero if it starts again. */
 calve_progress calve_get_progress(const calve_session *session);
@@ -91,6 +144,9 @@ typedef struct {
     const char *currency;
     uint64_t header_rows;
     bool skip_totals, keep_totals;
+    /* In place of sources. Its callbacks are called one at a time, from any thread. The caller releases it. */
+    struct ArrowArrayStream *stream;
+    uint64_t reserved[32];
 } calve_load_options;
 
 typedef struct {
@@ -115,10 +171,85 @@ typedef struct {
     const char *evolved;                                   /* how the table's columns changed, or NULL */
     const char *unused_folder_keys;                        /* those for which the table has no column, or NULL */
     const char *made_text; /* new columns that a few stray values made STRING, with one each; or NULL */
+    uint64_t reserved[32];
 } calve_load_report;
 
 calve_status calve_load(calve_session *session, const calve_load_options *options, calve_load_report *out,
                         calve_error *err);
+
+/* Statements: SQL or one PL/SQL block, with values for its :names. A session has one transaction for them, which
+ * COMMIT and ROLLBACK end. Loads, scripts and the other calls have their own, and do not see what it has pending. */
+
+/* Each comment names the member of calve_value that the kind uses. Times count from the start of 1970. */
+typedef enum {
+    CALVE_STRING,       /* text: UTF-8 */
+    CALVE_BOOLEAN,      /* integer */
+    CALVE_INTEGER,      /* integer */
+    CALVE_DOUBLE,       /* real */
+    CALVE_NUMBER,       /* text: an exact number's digits */
+    CALVE_BINARY,       /* text; a geometry is its WKB */
+    CALVE_UUID,         /* text: 16 bytes */
+    CALVE_DATE,         /* integer: days */
+    CALVE_TIME,         /* integer: microseconds since midnight */
+    CALVE_TIMESTAMP,    /* integer: microseconds */
+    CALVE_TIMESTAMP_TZ, /* integer: microseconds, in UTC */
+    CALVE_DURATION,     /* integer: microseconds */
+    CALVE_MONTHS,       /* integer */
+    CALVE_NESTED,       /* text: a list, map or struct as JSON */
+} calve_kind;
+
+typedef struct {
+    const char *name; /* without its colon. With no names, value n is for :n, or else for the nth distinct name */
+    calve_kind kind;
+    bool null;
+    int64_t integer;
+    double real;
+    const char *text; /* what the library gives is also followed by a zero */
+    size_t size;
+} calve_value;
+
+typedef struct {
+    const char *text;
+    const calve_value *values;
+    size_t nvalues;
+    size_t runs;     /* for more than one: `values` has nvalues for each, in the same order */
+    bool autocommit; /* commits all runs or none, unless changes were pending before */
+    uint64_t reserved[16];
+} calve_statement;
+
+typedef struct {
+    const char *name, *type;
+    calve_kind kind;
+    int precision, scale; /* 0 where the type has none */
+    bool required;
+} calve_result_column;
+
+typedef struct calve_rows calve_rows;
+
+typedef struct {
+    calve_rows *rows; /* of a query, else NULL. The caller closes them */
+    calve_result_column *columns;
+    size_t ncolumns;
+    uint64_t row_count;  /* of the rows that were changed */
+    calve_value *values; /* of the last run, as a block or RETURNING INTO left them. None for a query */
+    size_t nvalues;
+    /* These are set after a failure too. */
+    const char *printed, *notes; /* whole lines, as CALVE_TEXT_PRINTED and CALVE_TEXT_NOTE are */
+    size_t failed_run;           /* from 0; the runs before it are pending, but for autocommit */
+    bool pending;
+    uint64_t reserved[16];
+} calve_result;
+
+calve_status calve_sql(calve_session *session, const calve_statement *statement, calve_result *out, calve_error *err);
+
+/* Rows are those of the moment of their query, and are computed as they are read, which can be done once. Any thread
+ * may read or close them, even during another call of their session; once that is closed, reading fails. */
+
+/* The next rows, each as ncolumns values, which last until the next call on these rows. *nrows is 0 at the end. */
+calve_status calve_rows_next(calve_rows *rows, const calve_value **values, size_t *nrows, calve_error *err);
+/* The rows as a stream, which the caller releases. It may outlast calve_rows_close. */
+calve_status calve_rows_to_arrow(calve_rows *rows, struct ArrowArrayStream *out, calve_error *err);
+void calve_rows_close(calve_rows *rows); /* takes NULL */
 
 /* Scripts: SQL, PL/SQL and SQL*Plus commands. A script has its own transaction, variables and settings.
  * A call that fails has ended the script and rolled it back, unless WHENEVER said to commit. */
@@ -143,6 +274,7 @@ typedef struct {
      * of a variable. The answer is copied at once; NULL means that there is none. */
     const char *(*ask)(void *context, const char *prompt);
     void *context;
+    uint64_t reserved[16];
 } calve_script_options;
 
 calve_status calve_script_open(calve_session *session, const calve_script_options *options, calve_script **out,
@@ -201,6 +333,7 @@ typedef struct {
     calve_snapshot_info *snapshots; /* oldest first */
     calve_partition_info *partitions;
     size_t ncolumns, nsnapshots, npartitions;
+    uint64_t reserved[16];
 } calve_table_info;
 
 calve_status calve_inspect(calve_session *session, const char *table_name, calve_table_info *out, calve_error *err);
@@ -210,6 +343,7 @@ calve_status calve_inspect(calve_session *session, const char *table_name, calve
 typedef struct {
     unsigned width, height; /* the most cells; by default 100 and 50. The grid keeps the data's proportions */
     bool tall_cells;        /* twice as high as wide, as characters are */
+    uint64_t reserved[16];
 } calve_map_options;
 
 typedef struct {
@@ -221,6 +355,7 @@ typedef struct {
     unsigned width, height; /* 0 if no row has a place */
     /* Line by line from the top left. A line or a polygon counts once in each cell that its edges pass through. */
     uint64_t *counts;
+    uint64_t reserved[16];
 } calve_map;
 
 calve_status calve_inspect_map(calve_session *session, const char *table_name, const calve_map_options *options,
@@ -244,11 +379,13 @@ typedef struct {
     void *context;
     calve_export_format format;
     bool force; /* replaces a file that exists */
+    uint64_t reserved[16];
 } calve_export_options;
 
 typedef struct {
     calve_export_format format;
     uint64_t rows, bytes;
+    uint64_t reserved[16];
 } calve_export_report;
 
 calve_status calve_export(calve_session *session, const calve_export_options *options, calve_export_report *out,
@@ -264,6 +401,7 @@ typedef struct {
     unsigned keep_snapshots;
     const char *expire_older_than, *orphans_older_than; /* such as "30m", "12h" or "7d" */
     bool dry_run;
+    uint64_t reserved[16];
 } calve_maintain_options;
 
 typedef struct {
@@ -272,6 +410,7 @@ typedef struct {
     uint64_t files_written, bytes_written, rows_written; /* 0 in a dry run */
     uint64_t manifests_merged, snapshots_expired, files_expired, orphans_removed, orphan_bytes;
     double seconds;
+    uint64_t reserved[16];
 } calve_maintain_report;
 
 /* Each step commits by itself, so after a failure the report holds what the earlier ones did. */
@@ -280,6 +419,7 @@ calve_status calve_maintain(calve_session *session, const char *table_name, cons
 
 typedef struct {
     bool quick; /* reads no row */
+    uint64_t reserved[16];
 } calve_verify_options;
 
 typedef struct {
@@ -288,6 +428,7 @@ typedef struct {
     uint64_t problems_found;
     const char *const *problems; /* at most 100 of them */
     size_t nproblems;
+    uint64_t reserved[16];
 } calve_verify_report;
 
 /* Checks a table against its metadata. Finding problems is no failure. */
@@ -299,9 +440,12 @@ calve_status calve_verify(calve_session *session, const char *table_name, const 
 typedef struct {
     uint64_t writes_committed, writes_rolled_back, files_removed, bytes_removed, live_writers;
     uint64_t purges_put_off; /* of dropped tables that are still being read */
+    uint64_t reserved[16];
 } calve_recovery_report;
 
 calve_status calve_recover(calve_session *session, calve_recovery_report *out, calve_error *err);
+
+#pragma GCC visibility pop
 
 #ifdef __cplusplus
 }

@@ -4,8 +4,22 @@
 #include "session/constraints/condition.h"
 
 #include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
 
 const char *calve_version(void) { return CALVE_VERSION; }
+
+bool calve_parse_size(const char *text, size_t *bytes) {
+    static const char UNITS[] = "kmgt";
+    char *unit;
+    double size = strtod(text, &unit);
+    unit += *unit == ' ';
+    const char *power = *unit ? strchr(UNITS, *unit | 0x20) : NULL;
+    if (power) size *= (double)(UINT64_C(1) << 10 * (power - UNITS + 1)), unit++;
+    if (!(size >= 1 && size < 1e18)) return false;
+    *bytes = (size_t)size;
+    return !*unit || strcasecmp(unit, "b") == 0 || (power && strcasecmp(unit, "ib") == 0);
+}
 
 static calve_status not_a_name(const char *text, calve_error *err) {
     return error_set(err, CALVE_EUSAGE, "%s is not a name of the form [SCHEMA.]TABLE[@CATALOG]",
@@ -53,6 +67,12 @@ static calve_status use_catalog(calve_session *s, const char *text, calve_error 
     return CALVE_OK;
 }
 
+calve_status call_open_warehouse(calve_session *s, const char *folder, warehouse **out, calve_error *err) {
+    TRY(warehouse_open(folder, &s->progress.canceled, out, err));
+    warehouse_lend_binder(*out, condition_bind);
+    return CALVE_OK;
+}
+
 static calve_status start(calve_session *s, const calve_options *o, calve_error *err) {
     const char *folder = o->warehouse ? o->warehouse : getenv("CALVE_WAREHOUSE"), *at = o->schema;
     TRY(budget_divide(o->memory_bytes, o->threads, &s->budget, err));
@@ -60,22 +80,22 @@ static calve_status start(calve_session *s, const calve_options *o, calve_error 
     if (at && *at)
         return error_set(err, CALVE_EUSAGE, "%s is not a schema's name", error_quote(span_of(o->schema)).text);
     TRY(use_catalog(s, o->catalog, err));
-    TRY(warehouse_open(folder && *folder ? folder : "warehouse", &s->progress.canceled, &s->warehouse, err));
-    warehouse_lend_binder(s->warehouse, condition_bind);
-    return CALVE_OK;
+    s->on_progress = o->on_progress, s->context = o->context;
+    return call_open_warehouse(s, folder && *folder ? folder : "warehouse", &s->warehouse, err);
 }
 
 calve_status calve_open(const calve_options *options, calve_session **out, calve_error *err) {
     calve_session *s = calloc(1, sizeof *s);
     TRY_ALLOC(s);
-    s->schema = DEFAULT_SCHEMA;
+    s->schema = DEFAULT_SCHEMA, s->process = getpid();
     if (start(s, options, err) != CALVE_OK) return calve_close(s), err->code;
     *out = s;
     return CALVE_OK;
 }
 
 void calve_close(calve_session *session) {
-    if (!session) return;
+    if (!session || session->process != getpid()) return;
+    connection_close(session->connection);
     warehouse_close(session->warehouse);
     arena_free(&session->results);
     arena_free(&session->arena);
@@ -83,6 +103,7 @@ void calve_close(calve_session *session) {
 }
 
 void calve_cancel(calve_session *session) { session->progress.canceled = true; }
+void calve_resume(calve_session *session) { session->progress.canceled = false; }
 
 calve_progress calve_get_progress(const calve_session *session) {
     const progress *p = &session->progress;
@@ -94,9 +115,12 @@ void call_begin(calve_session *session) {
     access_refresh(access_current());
     arena_reset(&session->results);
     progress_restart(&session->progress, 0);
+    if (session->on_progress) session->ticker = ticker_start(session, session->on_progress, session->context);
 }
 
 calve_status call_end(calve_session *session, calve_status status) {
+    ticker_stop(session->ticker);
+    session->ticker = NULL;
     access_enter(session->outer_access);
     if (status == CALVE_ECANCELED) session->progress.canceled = false;
     return status;

@@ -1,12 +1,20 @@
 /* handle.h: what the functions of calve.h share. */
 #pragma once
 
+#include "api/ticker.h"
 #include "base/budget.h"
 #include "base/progress.h"
 #include "storage/access.h"
 #include "table/warehouse.h"
 
+#include <sys/types.h>
+
 struct calve_session {
+    pid_t process;                 /* that opened it */
+    struct connection *connection; /* NULL before the first calve_sql */
+    calve_progress_callback on_progress;
+    void *context;
+    ticker *ticker;
     warehouse *warehouse;
     const char *schema;
     budget budget;
@@ -19,6 +27,11 @@ struct calve_session {
 /* Every call is framed by these two. The second uses up a cancellation that has been served. */
 void call_begin(calve_session *session);
 calve_status call_end(calve_session *session, calve_status status);
+
+/* Rolls back, ends its rows, and drops the session's use of it. Takes NULL. */
+void connection_close(struct connection *c);
+
+FALLIBLE call_open_warehouse(calve_session *session, const char *folder, warehouse **out, calve_error *err);
 
 /* Reads [SCHEMA.]TABLE[@CATALOG] as SQL would. */
 FALLIBLE call_table_name(calve_session *session, const char *text, qualified_name *out, calve_error *err);

@@ -11,7 +11,9 @@ _Static_assert(CALVE_UNLIMITED == REJECT_UNLIMITED, "one meaning");
 static calve_status load_files(calve_session *s, const calve_load_options *o, calve_load_report *out,
                                calve_error *err) {
     double started = clock_steady_seconds();
-    if (o->nsources == 0) return error_set(err, CALVE_EUSAGE, "name at least one file, folder or wildcard to load");
+    if (o->stream && o->nsources) return error_set(err, CALVE_EUSAGE, "give sources or a stream, not both");
+    if (o->nsources == 0 && !o->stream)
+        return error_set(err, CALVE_EUSAGE, "name at least one file, folder or wildcard to load");
     if (!o->into) return error_set(err, CALVE_EUSAGE, "name the table with --into");
     if (o->skip_totals && o->keep_totals)
         return error_set(err, CALVE_EUSAGE, "give --skip-totals or --keep-totals, not both");

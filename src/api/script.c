@@ -3,6 +3,7 @@
 #include "session/script_runner.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 struct calve_script {
     calve_session *owner;
@@ -22,7 +23,7 @@ calve_status calve_script_open(calve_session *owner, const calve_script_options 
 }
 
 void calve_script_close(calve_script *s) {
-    if (!s) return;
+    if (!s || s->owner->process != getpid()) return;
     WITH_ACCESS(warehouse_access(s->owner->warehouse));
     runner_close(&s->runner);
     free(s);

@@ -48,6 +48,17 @@ typedef struct {
 extern const command load_command, export_command, inspect_command, recover_command, run_command, sql_command;
 extern const command maintain_command, verify_command;
 
+/* Both end as a command's options do. */
+extern const command *const all_commands[];
+extern const option common_options[];
+
+/* Prints each with a format that takes its number and its meaning. */
+void print_exit_statuses(const char *format, FILE *to);
+
+/* calve --manual and calve --completions SHELL */
+void manual_print(void);
+calve_status completions_print(const char *shell, calve_error *err);
+
 /* calve inspect --map */
 calve_status map_show(calve_session *session, const invocation *call, calve_error *err);
 

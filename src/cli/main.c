@@ -5,9 +5,9 @@
 #include <signal.h>
 #include <string.h>
 
-static const command *const COMMANDS[] = {&load_command,     &run_command,     &sql_command,
-                                          &export_command,   &inspect_command, &verify_command,
-                                          &maintain_command, &recover_command, NULL};
+const command *const all_commands[] = {&load_command,     &run_command,     &sql_command,
+                                       &export_command,   &inspect_command, &verify_command,
+                                       &maintain_command, &recover_command, NULL};
 
 static const struct {
     int status;
@@ -26,15 +26,21 @@ static const struct {
     [CALVE_ECANCELED] = {130, "interrupted", "interrupted; nothing changed"},
 };
 
-static void print_help(FILE *to) {
-    fputs("Calve loads files into Apache Iceberg tables.\n\nUsage: calve COMMAND [OPTIONS]\n\nCommands:\n", to);
-    for (const command *const *c = COMMANDS; *c; c++) fprintf(to, "  %-9s %s\n", (*c)->name, (*c)->summary);
-    options_print_help(NULL, to);
-    fputs("\nExit status:\n", to);
+void print_exit_statuses(const char *format, FILE *to) {
     for (int status = 0; status <= EXITS[CALVE_ECANCELED].status; status++)
         for (size_t i = 0; i < sizeof EXITS / sizeof *EXITS; i++)
-            if (EXITS[i].status == status) fprintf(to, "  %3d  %s\n", status, EXITS[i].meaning);
-    fputs("\ncalve COMMAND --help explains a command, and calve --version gives the version.\n", to);
+            if (EXITS[i].status == status) fprintf(to, format, status, EXITS[i].meaning);
+}
+
+static void print_help(FILE *to) {
+    fputs("Calve loads files into Apache Iceberg tables.\n\nUsage: calve COMMAND [OPTIONS]\n\nCommands:\n", to);
+    for (const command *const *c = all_commands; *c; c++) fprintf(to, "  %-9s %s\n", (*c)->name, (*c)->summary);
+    options_print_help(NULL, to);
+    fputs("\nExit status:\n", to);
+    print_exit_statuses("  %3d  %s\n", to);
+    fputs("\ncalve COMMAND --help explains a command, and calve --version gives the version.\n"
+          "calve --manual prints the man page, and calve --completions bash|zsh|fish a shell's completions.\n",
+          to);
 }
 
 static calve_session *volatile running;
@@ -82,7 +88,7 @@ static int fail(const calve_error *err, const invocation *call) {
 /* Options may stand before the command too, so this finds it and closes the gap. */
 static const command *take_command(char **arguments) {
     for (char **at = arguments; *at && (at == arguments || **arguments == '-'); at++) {
-        for (const command *const *c = COMMANDS; *c; c++) {
+        for (const command *const *c = all_commands; *c; c++) {
             if (strcmp(*at, (*c)->name) != 0) continue;
             for (; *at; at++) at[0] = at[1];
             return *c;
@@ -96,12 +102,14 @@ static int without_command(char **arguments) {
     const char *word = arguments[0];
     if (!word) return print_help(stderr), EXITS[CALVE_EUSAGE].status;
     if (strcmp(word, "--version") == 0) return printf("calve %s\n", calve_version()), 0;
+    if (strcmp(word, "--manual") == 0) return manual_print(), 0;
+    if (strcmp(word, "--completions") == 0) return completions_print(arguments[1], &err) ? fail(&err, NULL) : 0;
     if (strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
         const command *c = take_command(arguments + 1);
         return c ? options_print_help(c, stdout) : print_help(stdout), 0;
     }
     usage_error(&err, "there is no command %s; see calve --help", word);
-    for (const command *const *c = COMMANDS; *c; c++)
+    for (const command *const *c = all_commands; *c; c++)
         if (options_look_alike(word, (*c)->name))
             usage_error(&err, "there is no command %s; did you mean %s?", word, (*c)->name);
     return fail(&err, NULL);

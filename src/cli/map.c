@@ -150,8 +150,8 @@ static calve_map_options fit_terminal(bool *braille) {
     unsigned columns = terminal ? show_terminal_width(stdout) : PLAIN_COLUMNS;
     columns = columns > MARGIN + 2 + LEAST_COLUMNS ? columns - MARGIN - 2 : LEAST_COLUMNS;
     unsigned lines = size.ws_row > 2 * OTHER_LINES ? size.ws_row - (unsigned)OTHER_LINES : PLAIN_LINES;
-    return *braille ? (calve_map_options){columns * DOTS_ACROSS, lines * DOTS_DOWN, false}
-                    : (calve_map_options){columns, lines, true};
+    return *braille ? (calve_map_options){columns * DOTS_ACROSS, .height = lines * DOTS_DOWN}
+                    : (calve_map_options){columns, lines, .tall_cells = true};
 }
 
 calve_status map_show(calve_session *session, const invocation *call, calve_error *err) {

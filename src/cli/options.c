@@ -10,7 +10,7 @@
 enum { MOST_THREADS = 1024, HELP_COLUMN = 29 };
 
 static invocation shared = {.exit_status = -1};
-static const option COMMON[] = {
+const option common_options[] = {
     {"warehouse", "DIR", "where tables live (default: $CALVE_WAREHOUSE, or ./warehouse)", OPTION_TEXT,
      &shared.session.warehouse},
     {"schema", "NAME", "the schema of names that give none (default: main)", OPTION_TEXT, &shared.session.schema},
@@ -48,19 +48,6 @@ static bool read_whole(const char *text, uint64_t *out) {
     return *text >= '0' && *text <= '9' && !*end && !errno;
 }
 
-/* K, M, G and T are powers of 1,024, with or without B or iB. */
-static bool read_size(const char *text, size_t *out) {
-    static const char UNITS[] = "kmgt";
-    char *unit;
-    double bytes = strtod(text, &unit);
-    unit += *unit == ' ';
-    const char *power = *unit ? strchr(UNITS, *unit | 0x20) : NULL;
-    if (power) bytes *= (double)(UINT64_C(1) << 10 * (power - UNITS + 1)), unit++;
-    if (!(bytes >= 1 && bytes < 1e18)) return false;
-    *out = (size_t)bytes;
-    return !*unit || strcasecmp(unit, "b") == 0 || (power && strcasecmp(unit, "ib") == 0);
-}
-
 static calve_status store(const option *o, const char *text, calve_error *err) {
     uint64_t n = CALVE_UNLIMITED;
     switch (o->kind) {
@@ -82,7 +69,7 @@ static calve_status store(const option *o, const char *text, calve_error *err) {
         *(uint64_t *)o->target = n;
         break;
     case OPTION_SIZE:
-        if (!read_size(text, o->target))
+        if (!calve_parse_size(text, o->target))
             return usage_error(err, "--%s takes a size such as 256MB or 2GB, not \"%s\"", o->name, text);
     }
     return CALVE_OK;
@@ -101,7 +88,7 @@ static calve_status find(const command *c, const char *argument, const option **
     char name[64];
     const char *start = argument + strspn(argument, "-");
     snprintf(name, sizeof name, "%.*s", (int)strcspn(start, "="), start);
-    const option *tables[] = {c->options, COMMON}, *alike = NULL;
+    const option *tables[] = {c->options, common_options}, *alike = NULL;
     for (size_t i = 0; i < 2; i++) {
         for (const option *o = tables[i]; o && o->name; o++) {
             if (start == argument + 2 && strcmp(o->name, name) == 0) return *out = o, CALVE_OK;
@@ -164,5 +151,5 @@ static void print_options(const char *title, const option *options, FILE *to) {
 void options_print_help(const command *c, FILE *to) {
     if (c) fprintf(to, "Usage: calve %s %s\n\n%s", c->name, c->operands, c->details);
     if (c && c->options) print_options("Options", c->options, to);
-    print_options("Options of every command", COMMON, to);
+    print_options("Options of every command", common_options, to);
 }

@@ -151,7 +151,7 @@ static calve_status play_shell(job *j, calve_error *err) {
 
 static calve_status run_job(job *j, calve_status (*play)(job *, calve_error *), calve_error *err) {
     if (choose_format(j, err) != CALVE_OK) return err->code;
-    calve_script_options options = {j->format, write_text, play == play_shell ? ask : NULL, j};
+    calve_script_options options = {j->format, write_text, play == play_shell ? ask : NULL, .context = j};
     if (calve_script_open(j->session, &options, &j->script, err) != CALVE_OK) return err->code;
     calve_status status = CALVE_OK;
     for (size_t i = 0; i < defines.count && status == CALVE_OK; i++) status = define(j->script, defines.items[i], err);

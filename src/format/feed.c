@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "column/print.h"
+#include "format/arrow/source.h"
 #include "format/registry.h"
 
 #include <stdlib.h>
@@ -41,6 +42,7 @@ typedef struct {
 
 calve_status input_open(const feed_plan *plan, const feed_file *f, opened_input *out, calve_error *err) {
     *out = (opened_input){0};
+    if (f->arrow) return arrow_source_open(f->arrow, &out->input, err);
     if (!f->spool) TRY(file_open(f->source.info.location, &out->owned, err));
     if (plan->digests && out->owned) TRY(file_digest_start(out->owned, err));
     file *bytes = f->spool ? f->spool : out->owned;

@@ -12,6 +12,7 @@ typedef struct {
     source_file source;
     file *spool;                 /* the copy of a piped source; borrowed */
     const folder_values *folder; /* fills the columns that the file lacks; may be NULL */
+    struct arrow_source *arrow;  /* in place of any file; borrowed */
     /* Filled in as the file is read: */
     _Atomic uint64_t rows;
     uint128 digest;

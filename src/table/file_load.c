@@ -2,6 +2,7 @@
 
 #include "column/declare.h"
 #include "column/terms.h"
+#include "format/arrow/source.h"
 #include "format/json/findings.h"
 #include "load/growth.h"
 #include "table/evolution.h"
@@ -28,6 +29,7 @@ typedef struct {
     const char *spill_folder;
     feed_file *sources;
     size_t nsources;
+    arrow_source *arrow; /* the one source, if it is a stream */
     uint64_t files_filtered;
     arena *results;
     calve_load_report *report;
@@ -163,8 +165,19 @@ static calve_status write_rows(const loader *l, attempt *t, const append_options
     return CALVE_OK;
 }
 
+/* Keys that repeat have the input read a second time. */
+static calve_status keep_stream_for_keys(const loader *l, attempt *t, calve_error *err) {
+    constraint_list rules = {0};
+    if (!l->job->options->dry_run) TRY(constraints_for_change(t->target.table, NULL, &t->arena, &rules, err));
+    bool has_keys = l->job->options->merge_key;
+    for (size_t i = 0; i < rules.count; i++) has_keys |= rules.items[i].kind != RULE_CHECK;
+    if (has_keys) arrow_source_keep(l->arrow);
+    return CALVE_OK;
+}
+
 static calve_status read_files(const loader *l, attempt *t, calve_error *err) {
     const calve_load_options *o = l->job->options;
+    if (l->arrow) TRY(keep_stream_for_keys(l, t, err));
     if (l->job->bind_defaults)
         TRY(l->job->bind_defaults(l->job->context, t->target.table, &t->arena, &t->files.defaults, err));
     append_options how = {.budget = l->job->budget,
@@ -321,9 +334,12 @@ static calve_status spool(const loader *l, feed_file *f, calve_error *err) {
 
 static calve_status run_job(loader *l, arena *a, calve_error *err) {
     const calve_load_options *o = l->job->options;
-    source_list list;
-    TRY((o->leave_unfinished ? load_sources_so_far : sources_expand)(o->sources, o->nsources,
-                                                                     warehouse_folder(l->warehouse), a, &list, err));
+    source_list list = {&(source_file){ARROW_SOURCE_NAME, {.location = "-"}, .piped = true}, 1};
+    if (o->stream)
+        TRY(arrow_source_new(o->stream, l->spill_folder, &l->arrow, err));
+    else
+        TRY((o->leave_unfinished ? load_sources_so_far : sources_expand)(
+            o->sources, o->nsources, warehouse_folder(l->warehouse), a, &list, err));
     TRY_ALLOC(l->sources = ARENA_NEW(a, feed_file, list.count));
     for (l->nsources = 0; l->nsources < list.count;) {
         feed_file *f = &l->sources[l->nsources];
@@ -331,7 +347,7 @@ static calve_status run_job(loader *l, arena *a, calve_error *err) {
         if (f->source.piped && o->leave_unfinished)
             return error_set(err, CALVE_EUSAGE, "%s is no file, so there is no telling when it is finished",
                              f->source.name);
-        if (f->source.piped) TRY(spool(l, f, err));
+        if (f->source.piped && !(f->arrow = l->arrow)) TRY(spool(l, f, err));
     }
     static const decimal_mark marks[] = {
         [CALVE_DECIMAL_DETECT] = MARK_PLAIN, [CALVE_DECIMAL_POINT] = MARK_POINT, [CALVE_DECIMAL_COMMA] = MARK_COMMA};
@@ -343,6 +359,8 @@ static calve_status run_job(loader *l, arena *a, calve_error *err) {
     calve_status status = try_once(l, err);
     for (int conflicts = 0; status == CALVE_ECONFLICT && conflicts < MOST_CONFLICTS; conflicts++) {
         if (l->replacement && l->replacement->overtaken) break;
+        if (l->arrow && arrow_source_is_spent(l->arrow))
+            return error_wrap(err, "nothing was loaded, and " ARROW_SOURCE_NAME " cannot be read twice; load it again");
         status = try_once(l, err);
     }
     return status;
@@ -357,6 +375,7 @@ calve_status file_load_run(warehouse *w, const file_load *job, arena *a, calve_l
     SCOPED(arena_free) arena scratch = {0};
     calve_status status = run_job(&l, &scratch, err);
     survey_free(l.spellings);
+    arrow_source_free(l.arrow);
     for (size_t i = 0; i < l.nsources; i++) file_close(l.sources[i].spool);
     return status;
 }

@@ -45,12 +45,16 @@ int32_t crs_srid(span crs) {
     return srid_of_projjson(json);
 }
 
+int32_t crs_srid_of_json(const json_t *crs) {
+    return json_is_string(crs) ? crs_srid(span_of(json_string_value(crs))) : srid_of_projjson(crs);
+}
+
 /* A `crs` of null means an unknown system. Our own exports then give its number as `srid`. */
 static int32_t srid_of_column(const json_t *described) {
     const json_t *crs = json_object_get(described, "crs");
     if (!crs) return SRID_WGS84;
     if (json_is_null(crs)) return srid_of_number(json_object_get(described, "srid"));
-    return json_is_string(crs) ? crs_srid(span_of(json_string_value(crs))) : srid_of_projjson(crs);
+    return crs_srid_of_json(crs);
 }
 
 static void refuse(file_schema *s, size_t index, const char *why) {

@@ -1,0 +1,63 @@
+# What `make install` puts where. Every file finds the others by relative paths, so the prefix can be moved.
+include(CMakePackageConfigHelpers)
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Where libraries go, below the prefix")
+include(GNUInstallDirs)
+
+set(lib ${CMAKE_INSTALL_LIBDIR})
+set(share ${CMAKE_INSTALL_DATADIR})
+file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+
+# dlopen searches the caller's run path, which is how DuckDB is found in a folder that no other program sees.
+set_target_properties(calve PROPERTIES INSTALL_RPATH "$ORIGIN/${lib_from_bin}/calve")
+set_target_properties(calve_shared PROPERTIES INSTALL_RPATH "$ORIGIN/calve")
+set_target_properties(calve calve_shared PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+install(TARGETS calve calve_shared)
+install(FILES ${PROJECT_BINARY_DIR}/libcalve.a TYPE LIB)
+install(FILES include/calve.h TYPE INCLUDE)
+if(NOT HAVE_SYSTEM_DUCKDB)
+  install(FILES ${duckdb_folder}/libduckdb.so DESTINATION ${lib}/calve)
+endif()
+install(FILES LICENSE TYPE DOC)
+install(DIRECTORY docs/ TYPE DOC)
+
+# What a program that links libcalve.a must link too: all that calve_core does.
+get_target_property(linked calve_core LINK_LIBRARIES)
+set(static_libraries "")
+foreach(item ${linked})
+  if(item MATCHES "^PkgConfig::(.*)")
+    list(APPEND static_libraries ${${CMAKE_MATCH_1}_LDFLAGS})
+  elseif(item STREQUAL "BZip2::BZip2")
+    list(APPEND static_libraries -lbz2)
+  elseif(item STREQUAL "Threads::Threads")
+    list(APPEND static_libraries -pthread)
+  else()
+    list(APPEND static_libraries -l${item})
+  endif()
+endforeach()
+list(APPEND static_libraries -lstdc++)
+list(JOIN static_libraries " " static_flags)
+
+configure_file(cmake/calve.pc.in calve.pc @ONLY)
+configure_file(cmake/calve-config.cmake.in calve-config.cmake @ONLY)
+write_basic_package_version_file(calve-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/calve.pc DESTINATION ${lib}/pkgconfig)
+install(FILES ${PROJECT_BINARY_DIR}/calve-config.cmake ${PROJECT_BINARY_DIR}/calve-config-version.cmake
+        DESTINATION ${lib}/cmake/calve)
+
+# The command prints these from its own tables of options.
+function(install_printed name folder)
+  add_custom_command(OUTPUT manual/${name} DEPENDS calve COMMAND calve ${ARGN} > manual/${name})
+  target_sources(calve_manual PRIVATE manual/${name})
+  install(FILES ${PROJECT_BINARY_DIR}/manual/${name} DESTINATION ${folder})
+endfunction()
+
+add_custom_target(calve_manual ALL)
+if(NOT CMAKE_CROSSCOMPILING)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/manual)
+  install_printed(calve.1 ${CMAKE_INSTALL_MANDIR}/man1 --manual)
+  install_printed(calve.bash ${share}/bash-completion/completions --completions bash)
+  install_printed(_calve ${share}/zsh/site-functions --completions zsh)
+  install_printed(calve.fish ${share}/fish/vendor_completions.d --completions fish)
+endif()
+add_custom_target(installable DEPENDS calve calve_shared calve_static calve_manual)
