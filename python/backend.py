@@ -1,0 +1,99 @@
+"""Builds the wheel (PEP 517): CMake's programs, the libraries that they link, and the package around them.
+
+`--config-settings build-dir=FOLDER` names a CMake build folder to use, so that nothing in it is compiled again."""
+
+import re
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+import tomllib
+from pathlib import Path
+
+from wheel.wheelfile import WheelFile
+
+ROOT = Path(__file__).resolve().parent.parent
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+VERSION = re.findall(r"project\(calve VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[0]
+NAME = f"calve-{VERSION}"
+TAG = "py3-none-" + re.sub(r"\W", "_", sysconfig.get_platform())
+
+# Every Linux system has these, and a process can have only one of each.
+OF_THE_SYSTEM = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so|ld-linux")
+# The others get names of their own, so that no other package's copy is taken for ours, nor ours for theirs. SQLite
+# keeps its name: two copies in one process would undo each other's locks on the catalog.
+SHARED_WITH_THE_PROCESS = re.compile(r"libsqlite3\.so")
+
+
+def run(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def compile_in(build: Path) -> None:
+    try:
+        if not (build / "build.ninja").exists():
+            subprocess.run(["cmake", "-S", ROOT, "-B", build, "-G", "Ninja", "-DCALVE_WERROR=OFF"], check=True)
+        subprocess.run(["cmake", "--build", build, "--target", "calve", "calve_shared", "calve_manual"], check=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise SystemExit(f"{error}\nBuilding Calve needs the packages of `scripts/install-packages build`.") from None
+
+
+def carry_libraries(programs: list[Path], folder: Path) -> None:
+    found = re.findall(r"(\S+) => (/.*) \(0x", run("ldd", *programs))
+    needed = {name: path for name, path in found if not OF_THE_SYSTEM.match(name)}
+    names = {name: name if SHARED_WITH_THE_PROCESS.match(name) else "calve-" + name for name in needed}
+    copies = [Path(shutil.copyfile(path, folder / names[name])) for name, path in needed.items()]
+    for path in programs + copies:
+        for name in run("patchelf", "--print-needed", path).split():
+            if names.get(name, name) != name:
+                run("patchelf", "--replace-needed", name, names[name], path)
+        if path in copies:
+            run("patchelf", "--set-soname", path.name, path)
+        run("patchelf", "--set-rpath", "$ORIGIN", path)
+
+
+def place(source: Path, target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.copy(source, target))
+
+
+def metadata() -> str:
+    fields = {"Metadata-Version": "2.4", "Name": "calve", "Version": VERSION, "Summary": PROJECT["description"]}
+    fields |= {"Requires-Python": PROJECT["requires-python"], "License-Expression": PROJECT["license"]}
+    return "".join(f"{key}: {value}\n" for key, value in fields.items())
+
+
+def lay_out(build: Path, stage: Path) -> None:
+    native, data, info = stage / "calve/_native", stage / f"{NAME}.data", stage / f"{NAME}.dist-info"
+    shutil.copytree(ROOT / "python/calve", stage / "calve", ignore=shutil.ignore_patterns("__pycache__"))
+    programs = [place(build / name, native / name) for name in ("calve", "libcalve.so")]
+    run("strip", *programs)
+    carry_libraries(programs, native)
+    place(build / "calve.h", native / "calve.h")
+    duckdb = build / "libduckdb.so"
+    place(duckdb if duckdb.exists() else Path(run("cc", "-print-file-name=libduckdb.so").strip()), native / duckdb.name)
+    place(ROOT / "python/calve/__main__.py", data / "scripts/calve").chmod(0o755)
+    place(build / "manual/calve.1", data / "data/share/man/man1/calve.1")
+    place(ROOT / "LICENSE", info / "licenses/LICENSE")
+    (info / "METADATA").write_text(metadata())
+    (info / "WHEEL").write_text(f"Wheel-Version: 1.0\nGenerator: calve\nRoot-Is-Purelib: false\nTag: {TAG}\n")
+
+
+def build_wheel(
+    wheel_directory: str, config_settings: dict[str, str] | None = None, metadata_directory: str | None = None
+) -> str:
+    name = f"{NAME}-{TAG}.whl"
+    with tempfile.TemporaryDirectory() as scratch:
+        build = Path((config_settings or {}).get("build-dir") or Path(scratch, "build")).resolve()
+        compile_in(build)
+        lay_out(build, Path(scratch, "wheel"))
+        with WheelFile(Path(wheel_directory, name), "w") as wheel:
+            wheel.write_files(str(Path(scratch, "wheel")))
+    return name
+
+
+def build_sdist(sdist_directory: str, config_settings: dict[str, str] | None = None) -> str:
+    target = Path(sdist_directory, f"{NAME}.tar.gz").resolve()
+    described = f"--add-virtual-file={NAME}/PKG-INFO:{metadata()}"
+    run("git", "-C", ROOT, "archive", f"--prefix={NAME}/", described, f"--output={target}", "HEAD")
+    return target.name
