@@ -115,4 +115,4 @@ struct input_format {
     const uint8_t *(*presence)(cursor *c, size_t index);
 };
 
-extern const input_format csv_format, json_format, parquet_format, avro_format;
+extern const input_format csv_format, json_format, parquet_format, avro_format, orc_format;

@@ -4,7 +4,7 @@
 
 #include <strings.h>
 
-static const input_format *const FORMATS[] = {&parquet_format, &avro_format};
+static const input_format *const FORMATS[] = {&parquet_format, &avro_format, &orc_format};
 
 static bool has_extension(const char *name, const char *extension) {
     const char *dot = strrchr(name, '.');
