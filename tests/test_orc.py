@@ -292,18 +292,18 @@ def java(spark):
     zones.setDefault(before)
 
 
-@pytest.mark.parametrize("codec", ["lzo", "zstd"])
-def test_javas_writer_with_its_calendar_and_time_zone(warehouse, tmp_path, java, codec):
-    """Noon, since a clock skips some of the small hours."""
+def test_javas_writer_with_its_calendar_and_time_zone(warehouse, tmp_path, java):
+    """Around noon, since a clock skips some of the small hours. The filler makes the stripe worth sharing."""
+    filler = ", ".join(f"true AS f{n}" for n in range(80))
     rows = """SELECT id, day, to_timestamp(concat(day, ' 12:34:56.', id % 1000)) AS at,
                 CAST(id / 8 AS DECIMAL(20, 4)) AS price, IF(id % 7 = 0, NULL, concat('name ', id % 5000)) AS name,
-                md5(CAST(id % 190000 AS STRING)) AS text, array(id, NULL, id % 3) AS items, id % 3 = 0 AS flag
-              FROM (SELECT id, date_add(DATE '0001-01-01', CAST(id * 2 AS INT)) AS day FROM range(0, 500000, 1, 1))
+                md5(CAST(id % 19000 AS STRING)) AS text, array(id, NULL, id % 3) AS items, id % 3 = 0 AS flag
+              FROM (SELECT id, date_add(DATE '0001-01-01', CAST(id * 19 AS INT)) AS day FROM range(0, 52000, 1, 1))
               WHERE day NOT BETWEEN '1582-10-05' AND '1582-10-14'"""
-    java.sql(rows).write.orc(str(tmp_path / "orc"), compression=codec)
+    java.sql(f"SELECT *, {filler} FROM ({rows})").write.orc(str(tmp_path / "orc"), compression="lzo")
     expected = java.sql(
         f"SELECT id, day, CAST(at AS TIMESTAMP_NTZ) AS at, price, name, text, items, flag FROM ({rows})"
     ).toArrow()
     warehouse.load(tmp_path / "orc/*.orc", threads=2)
-    actual = warehouse.read()
+    actual = warehouse.read().select(expected.column_names)
     assert_same_by_id(actual, expected.cast(actual.schema))

@@ -212,7 +212,7 @@ static calve_status run(calve_session *session, invocation *call, calve_error *e
 const command load_command = {
     .name = "load",
     .operands = "SOURCE... --into TABLE",
-    .summary = "load CSV and Parquet files into a table",
+    .summary = "load CSV, JSON, Parquet, Avro and ORC files into a table",
     .details = "Loads files into an Iceberg table in one commit: all of their rows, or none. Files that the table\n"
                "already holds are skipped, so it is safe to run again. A SOURCE is a file, a folder, a wildcard in\n"
                "quotes, or - for standard input. Text may be compressed with gzip, zstd or bzip2.\n"

@@ -44,6 +44,7 @@ typedef struct {
     const input_format *format;
     const char *name; /* for messages */
     schema columns;   /* in a format without types, all are strings */
+    bool blank;       /* a typed file of no bytes, which has no rows and so lacks no column */
     bool named;       /* false for text without a header: the columns are c1, c2, ... and match by position */
     bool semicolons;  /* part the fields, as they do where the decimal mark is a comma */
     /* The flags that would pin what was guessed, such as "--delimiter ';' --header"; NULL when nothing was. */

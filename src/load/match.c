@@ -147,7 +147,7 @@ static calve_status bind_textual(const matcher *m, size_t index, input *in, read
 static calve_status bind_input(void *context, size_t index, input *in, arena *a, feed_binding *out, calve_error *err) {
     matcher *m = context;
     const shape *guesses = m->plan.shape;
-    if (in->columns.count == 0 && !in->format->typed) return CALVE_OK;
+    if (in->columns.count == 0 && (!in->format->typed || in->blank)) return CALVE_OK;
     const folder_values *folder = m->plan.files.files[index].folder;
     size_t *places = ARENA_NEW(a, size_t, MAX(m->expected.count, in->columns.count));
     TRY_ALLOC(places);

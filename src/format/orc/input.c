@@ -59,6 +59,7 @@ static calve_status open_input(file *f, const char *name, const read_options *op
     if ((in->base.name ? orc_footer_read(f, &in->arena, &in->footer, err) : error_no_memory(err)) != CALVE_OK)
         return close_input(&in->base), error_wrap(err, "%s", name);
     in->base.columns = in->footer.schema.columns;
+    in->base.blank = file_about(f)->size == 0;
     *out = &in->base;
     return CALVE_OK;
 }
