@@ -42,7 +42,7 @@ def orc_pyarrow(files: str, output: str) -> None:
 
 
 def json_lines_polars(files: str, output: str) -> None:
-    """Amounts as doubles, rounded afterwards, are quicker than as decimals."""
+    """It reads no JSON number as a decimal, and its own parsing of timestamps takes several times as long."""
     import polars as pl
 
     from peer_polars import SALES_SCHEMA, sink_sales

@@ -13,7 +13,7 @@ import pytest
 from support.paths import PUBLIC_DATA
 from support.warehouse import Exit
 
-LATE = 40_000  # more rows than the sample, and than one piece
+LATE = 20_000  # more rows than the sample, and than one piece
 RECORDS = [
     {"id": 1, "day": "2024-01-31", "city": "Köln", "price": 1.5, "paid": True, "tags": ["a"], "ship": {"zip": "05067"}},
     {"id": 2, "day": "2024-02-01", "city": 'a "b"\n😀', "price": -2, "paid": False, "tags": [], "ship": {"zip": ""}},
@@ -134,8 +134,29 @@ def test_a_key_that_the_table_lacks_stops_the_load_or_evolves_it(warehouse, writ
     assert 'line 1: has a key "b" that the struct v lacks' in warehouse.refuse(nested)
     report = warehouse.load(path, nested, evolve=True)
     assert report["columns"] == "id BIGINT, v STRUCT<a INT, b BIGINT>, note STRING"
-    found = warehouse.table().scan(row_filter="id > 1000000 or id = -2").to_arrow().sort_by("id").to_pylist()
-    assert found == [{"id": -2, "v": {"a": None, "b": 2}, "note": None}, {"id": 3000000000, "v": None, "note": "late"}]
+    found = warehouse.run("sql", "SELECT * FROM t WHERE id > 1000000 OR id = -2 ORDER BY id", output="json").stdout
+    assert [list(row.values()) for row in json.loads(found)] == [
+        [-2, {"a": None, "b": 2}, None],
+        [3 * 10**9, None, "late"],
+    ]
+
+
+def test_the_report_says_why_numbers_became_text(warehouse, write):
+    report = warehouse.load(write("a.jsonl", '{"a":"n/a","b":"1.50","zip":"12345"}\n{"a":2}\n'))
+    assert report["made_text"] == 'a because of "n/a", b because of the quotes in "1.50"'
+
+
+def test_a_record_past_the_limit_is_refused(warehouse, write):
+    path = write("a.json.gz", gzip.compress(b'{"items":["' + b"x" * 2**20) + gzip.compress(b"x" * 2**20) * 90)
+    assert "longer than the limit of 64 MiB; if the records are in an array" in warehouse.refuse(path)
+
+
+def test_standard_input_and_the_history(warehouse, write):
+    assert warehouse.load("-", stdin=lines(RECORDS).encode(), into="piped")["rows_loaded"] == 3
+    path = write("a.jsonl", column(before=LATE))
+    warehouse.load(path)
+    path.touch()
+    assert warehouse.load(path)["files_skipped"] == 1
 
 
 def test_objects_with_keys_that_are_data_become_a_map(warehouse, write):
@@ -228,9 +249,9 @@ def test_an_absent_key_gets_the_default_and_null_stays_null(warehouse, write):
 
 def test_an_absent_key_gets_the_value_of_its_folder(warehouse, tmp_path):
     (tmp_path / "in/v=7").mkdir(parents=True)
-    (tmp_path / "in/v=7/a.jsonl").write_text('{"id":1}\n')
+    (tmp_path / "in/v=7/a.jsonl").write_text('{"id":1}\n{"id":2,"v":8}\n')
     warehouse.load(tmp_path / "in")
-    assert values(warehouse) == [7]
+    assert values(warehouse) == [7, 8]
 
 
 def random_value(rng, depth):
@@ -243,16 +264,38 @@ def random_value(rng, depth):
     return [None, True, rng.randrange(-(10**20), 10**20), rng.random(), text][kind]
 
 
+def random_maker(rng, depth):
+    """A function that makes values of one random type."""
+    kind = rng.randrange(4 if depth else 2)
+    parts = {key: random_maker(rng, depth - 1) for key in "abc"[: rng.randrange(1, 4)]} if kind > 1 else {}
+    makers = [
+        lambda: rng.randrange(-(2**63), 2**63) >> rng.randrange(64),
+        lambda: "x" + "".join(rng.choices('ab\\"\té', k=rng.randrange(20))),
+        lambda: [parts["a"]() for _ in range(rng.randrange(4))],
+        lambda: {key: parts[key]() for key in rng.sample(list(parts), len(parts))},
+    ]
+    return lambda: None if rng.random() < 0.15 else makers[kind]()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_nested_records_come_back_whole(warehouse, write, seed):
+    rng = random.Random(seed)
+    makers = {f"c{i}": random_maker(rng, 3) for i in range(4)}
+    records = [{"id": i} | {name: make() for name, make in makers.items()} for i in range(5000)]
+    warehouse.load(write("a.jsonl", lines(records)), memory="32M")
+    assert records_of(warehouse) == records
+
+
 @pytest.mark.threads
 @pytest.mark.parametrize("cpu", ["portable", "avx2", "avx512"])
 def test_one_array_is_read_by_many_threads(warehouse, write, cpu):
     rng = random.Random(cpu)
-    records = [{"id": i, "v": [random_value(rng, 3)]} for i in range(LATE)]
+    records = [{"id": i, "v": [random_value(rng, 3)]} for i in range(8000)]
     records[-2]["id"] = "x"
     path = write("a.json", json.dumps({"result": {"items": records, "more": [{}]}}).replace('{"id"', '\n{"id"'))
     options = {"columns": "id INT, v STRING", "record_path": "$.result.items", "threads": 4, "reject_limit": 1}
     warehouse.load(path, env={"CALVE_CPU": cpu}, **options)
-    assert [reject[:2] for reject in rejects(warehouse)] == [(LATE, json.dumps(records.pop(-2)))]
+    assert [reject[:2] for reject in rejects(warehouse)] == [(8000, json.dumps(records.pop(-2)))]
     assert [json.loads(text) for text in values(warehouse)] == [record["v"] for record in records]
 
 
@@ -300,7 +343,7 @@ def test_an_external_table_has_the_keys_of_the_whole_file_or_those_listed(wareho
     )
     script = f"""{create % ("E", "")}\n{create % ("F", ", column_list => 'id NUMBER'")}
         SELECT SUM(v) AS v, MAX(late) AS late FROM e;\nSELECT MIN(id) AS id FROM f;"""
-    assert warehouse.run("sql", script, output="csv").stdout.lower().split() == ["v,late", "40000.5,x", "id", "-1"]
+    assert warehouse.run("sql", script, output="csv").stdout.lower().split() == ["v,late", "20000.5,x", "id", "-1"]
 
 
 def feature(key, geometry, **properties):

@@ -6,6 +6,7 @@
 #include "column/promote.h"
 #include "column/spelling.h"
 #include "column/terms.h"
+#include "format/json/findings.h"
 
 /* While a column is blank, further files are sampled: this many that have values, and any number that have none. */
 enum { MOST_SAMPLED_FILES = 8, SAMPLE_ROWS = 2048, MOST_LEADING_WORDS = 8 };
@@ -172,7 +173,8 @@ static calve_status take_sample(shape *s, const input *in, bool first, const sam
     return shape_settle(s, err);
 }
 
-calve_status shape_describe_strays(const shape *s, arena *a, const char **out, calve_error *err) {
+calve_status shape_describe_strays(const shape *s, const survey *spellings, arena *a, const char **out,
+                                   calve_error *err) {
     SCOPED(buffer_free) buffer text = {0};
     for (size_t i = 0; i < s->columns.count; i++) {
         if (!s->findings[i].stray || s->columns.fields[i].type.kind != TYPE_STRING) continue;
@@ -180,6 +182,7 @@ calve_status shape_describe_strays(const shape *s, arena *a, const char **out, c
         terms_print_name(s->columns.fields[i].name, &text);
         buffer_printf(&text, " because of %s", s->findings[i].stray);
     }
+    findings_print_strays(survey_findings(spellings), &text);
     *out = text.size ? arena_copy(a, buffer_span(&text)) : NULL;
     TRY_ALLOC(!text.failed && (*out || !text.size));
     return CALVE_OK;

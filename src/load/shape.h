@@ -34,7 +34,7 @@ FALLIBLE shape_from_files(const feed_plan *files, survey *spellings, arena *a, s
 FALLIBLE shape_settle(shape *s, calve_error *err);
 
 /* Names each column that has a stray, with the value; NULL if none has. */
-FALLIBLE shape_describe_strays(const shape *s, arena *a, const char **out, calve_error *err);
+FALLIBLE shape_describe_strays(const shape *s, const survey *spellings, arena *a, const char **out, calve_error *err);
 
 /* These may be called from any thread. */
 

@@ -86,7 +86,7 @@ static calve_status report_result(const loader *l, const attempt *t, const load_
     TRY_ALLOC(r->load_id = arena_strdup(l->results, transaction_id(t->tx)));
     TRY(load_sources_unused_keys(&t->files, &table_view(t->target.table)->schema, l->results, &r->unused_folder_keys,
                                  err));
-    if (t->guesses) TRY(shape_describe_strays(t->guesses, l->results, &r->made_text, err));
+    if (t->guesses) TRY(shape_describe_strays(t->guesses, l->spellings, l->results, &r->made_text, err));
     return describe_columns(l, &table_view(t->target.table)->schema, err);
 }
 

@@ -69,11 +69,10 @@ static void read_file(file *f, const read_options *options, size_t batch_rows, b
     json_format.close(in);
 }
 
-/* Spaces in front push the end of the head into the text, so that the rest comes in parts. */
-static file *file_of_shifted(span text, size_t kept_in_head) {
+static file *file_of_shifted(span text, size_t spaces) {
     SCOPED(buffer_free) buffer shifted = {0};
-    memset(buffer_room(&shifted, HEAD_BYTES), ' ', HEAD_BYTES);
-    shifted.size = HEAD_BYTES - MIN(kept_in_head, text.size);
+    memset(buffer_room(&shifted, spaces), ' ', spaces);
+    shifted.size = spaces;
     buffer_append(&shifted, text.data, text.size);
     return file_of(buffer_span(&shifted));
 }
@@ -91,7 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                             .cursor_bytes = MIB,
                             .threads = 1};
     SCOPED(buffer_free) buffer whole = {0}, in_parts = {0};
-    file *f = file_of_shifted(text, text.size / 2);
+    file *f = file_of_shifted(text, 1);
     cpu_active = cpu_supported();
     for (size_t pass = 0; !pass || findings_changed(options.findings); pass++) {
         REQUIRE(pass < MOST_PASSES);
@@ -99,7 +98,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         read_file(f, &options, 4096, &whole);
     }
     cpu_active = (cpu_level)((data[0] >> 3 & 3) % (cpu_supported() + 1));
-    options.cursor_bytes = 2 + 2 * (size_t)data[1];
+    /* Spaces push the end of the head into the text, so that the rest comes in parts. That is slow, so it is rare. */
+    if (data[1] % 16 == 1 && text.size < HEAD_BYTES && !memchr(text.data, 0, text.size)) {
+        file_close(f);
+        f = file_of_shifted(text, HEAD_BYTES - text.size / 2);
+    }
+    options.cursor_bytes = 2 + 2 * (size_t)(data[1] / 16);
     read_file(f, &options, 1 + (data[0] >> 5), &in_parts);
     REQUIRE(!findings_changed(options.findings) || !whole.size);
     REQUIRE(span_equal(buffer_span(&whole), buffer_span(&in_parts)));

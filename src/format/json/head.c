@@ -2,7 +2,7 @@
 
 #include "format/json/geometry.h"
 
-enum { HEAD_BYTES = 64 * KIB, RECORD_SEPARATOR = 0x1e };
+enum { RECORD_SEPARATOR = 0x1e };
 
 /* One look at the head, which may prove too short. */
 typedef struct {
@@ -97,7 +97,7 @@ static void look_at(look *l) {
 }
 
 calve_status json_head_extend(csv_splitter *s, calve_error *err) {
-    TRY(csv_head_extend(s, s->carry.size + HEAD_BYTES, err));
+    TRY(csv_head_extend(s, MIN(s->carry.size, CSV_MAX_RECORD_BYTES / 4) + CSV_HEAD_BYTES, err));
     TRY_ALLOC(buffer_string(&s->carry));
     return CALVE_OK;
 }
@@ -111,7 +111,12 @@ calve_status json_head_settle(csv_splitter *s, json_layout *layout, calve_error 
         TRY_ALLOC(l.x.at);
         look_at(&l);
         bool cut_off = (size_t)(l.x.at - s->carry.data) + LONGEST_WORD >= s->carry.size;
-        if (!cut_off || s->head_is_all || s->carry.size > CSV_MAX_RECORD_BYTES) break;
+        if (!cut_off || s->head_is_all) break;
+        if (s->carry.size > CSV_MAX_RECORD_BYTES)
+            return error_set(err, CALVE_EDATA,
+                             "%s: the first record is longer than the limit of %d MiB; if the records are in an array "
+                             "inside it, give --record-path",
+                             s->name, (int)(CSV_MAX_RECORD_BYTES / MIB));
         TRY(json_head_extend(s, err));
     }
     if (l.lacks_wrapper)

@@ -8,5 +8,5 @@
  * its `wrapper` if the user chose one. */
 FALLIBLE json_head_settle(csv_splitter *s, json_layout *layout, calve_error *err);
 
-/* Doubles the head, and leaves it fit for lex.h. */
+/* Lengthens the head, and leaves it fit for lex.h. */
 FALLIBLE json_head_extend(csv_splitter *s, calve_error *err);

@@ -56,35 +56,39 @@ json_place *portrait_element(json_portrait *s, json_place *parent, bool of_map) 
     return parent->element;
 }
 
-static json_place *find_member(json_place *object, span name) {
-    for (size_t tried = 0; tried < object->count; tried++) {
-        if (++object->hint >= object->count) object->hint = 0;
-        if (span_equal(object->members[object->hint]->name, name)) return object->members[object->hint];
-    }
-    return NULL;
+/* The same for names that differ only in case. */
+static uint32_t hash_in_any_case(span name) {
+    uint32_t hash = 0;
+    for (size_t i = 0; i < name.size; i++) hash = hash * 31 + (name.data[i] & 0x80 ? 0 : name.data[i] | 0x20);
+    return hash;
 }
 
-static json_place *find_in_any_case(const json_place *object, span name) {
-    for (size_t i = 0; i < object->count; i++)
-        if (object->members[i]->name.size == name.size && !unicode_differ(object->members[i]->name.data, name.data))
-            return object->members[i];
+/* The search starts after the latest find. A name that is tried in any case ends in a zero byte. */
+static json_place *find_member(json_place *object, span name, bool any_case) {
+    uint32_t hash = hash_in_any_case(name);
+    for (size_t tried = 0, at = object->hint; tried < object->count; tried++) {
+        if (++at >= object->count) at = 0;
+        json_place *p = object->members[at];
+        if (p->hash == hash && (any_case ? !unicode_differ(p->name.data, name.data) : span_equal(p->name, name)))
+            return object->hint = at, p;
+    }
     return NULL;
 }
 
 json_place *portrait_member(json_portrait *s, json_place *object, span name) {
     if (!object || s->too_large) return NULL;
     object->seen |= SEEN_OBJECT;
-    json_place *p = object->is_map ? object->element : find_member(object, name);
+    json_place *p = object->is_map ? object->element : find_member(object, name, false);
     if (p || object->is_map) return p;
     arena_mark before = arena_here(s->arena);
     if (!(name.data = arena_copy(s->arena, name))) return s->out_of_memory = true, NULL;
-    if ((p = find_in_any_case(object, name))) return arena_rewind(s->arena, before), p;
+    if ((p = find_member(object, name, true))) return arena_rewind(s->arena, before), p;
     if (object->depth && object->count == PORTRAIT_MOST_MEMBERS) return portrait_element(s, object, true);
     s->too_large |= object->count == PORTRAIT_MOST_COLUMNS;
     if (!(p = new_place(s, object))) return NULL;
     json_place **slot = ARENA_PUSH(s->arena, object->members, object->count);
     if (!slot) return s->out_of_memory = true, NULL;
-    p->name = name;
+    p->name = name, p->hash = hash_in_any_case(name);
     return *slot = p;
 }
 
@@ -94,14 +98,19 @@ span portrait_name(span key) {
 }
 
 /* A string is a date or else text. Only a column can have its order of day and month settled, by the load's survey. */
-static void add_string(const json_portrait *s, json_place *p, span text) {
+static void add_string(json_portrait *s, json_place *p, span text) {
     p->seen |= text.size ? SEEN_STRING : SEEN_EMPTY;
     text_spelling spelling = s->dates;
     if (spelling.loose && !spelling.format && p->depth == 1)
         spelling.order = spelling_clue_of(text) == CLUE_MONTH_FIRST ? ORDER_MONTH_FIRST : ORDER_DAY_FIRST;
     guess_add(&p->strings, &spelling, text);
     datatype guessed = guess_result(&p->strings);
-    if (p->strings.seen && !type_has_date(&guessed)) p->seen |= SEEN_TEXT;
+    if (!p->strings.seen || type_has_date(&guessed)) return;
+    p->seen |= SEEN_TEXT;
+    if (p->depth > 1 || !s->arena) return;
+    p->first_text = arena_strdup(s->arena, error_quote(text).text);
+    p->quotes_numbers = guessed.kind == TYPE_DECIMAL && guessed.scale;
+    s->out_of_memory |= !p->first_text;
 }
 
 static void add_value(json_portrait *s, json_place *p, json_lexer *x, buffer *scratch);
@@ -141,6 +150,7 @@ static void add_value(json_portrait *s, json_place *p, json_lexer *x, buffer *sc
 }
 
 void portrait_add(json_portrait *s, json_place *p, json_item item) {
+    if (p && item.kind == JSON_IS_NUMBER) p->seen |= SEEN_NUMBER;
     if (!p || (p->seen & SEEN_TEXT)) return;
     SCOPED(buffer_free) buffer scratch = {0};
     if (item.kind >= JSON_IS_OBJECT)
@@ -185,6 +195,10 @@ static portrait_change merge(json_portrait *s, json_place *into, const json_plac
     datatype before = own_type(into);
     if (from->seen & SEEN_GEOMETRY) portrait_add_geometry(into, from->srid);
     into->seen |= from->seen;
+    if (from->first_text && !into->first_text) {
+        into->first_text = arena_strdup(s->arena, from->first_text), into->quotes_numbers = from->quotes_numbers;
+        s->out_of_memory |= !into->first_text;
+    }
     guess_merge(&into->numbers, &from->numbers);
     guess_merge(&into->strings, &from->strings);
     bool nests = into->seen == SEEN_OBJECT || into->seen == SEEN_ARRAY;
@@ -232,6 +246,15 @@ static bool type_of(json_place *p, arena *a, datatype *out) {
 }
 
 bool portrait_columns(json_portrait *s, arena *a, schema *out) { return list_members(&s->root, a, out); }
+
+void portrait_print_strays(const json_portrait *s, buffer *out) {
+    for (size_t i = 0; i < s->root.count; i++) {
+        const json_place *p = s->root.members[i];
+        if (!p->first_text || !(p->quotes_numbers || (p->seen & SEEN_NUMBER))) continue;
+        buffer_printf(out, "%s%s because of %s%s", out->size ? ", " : "", p->name.data,
+                      p->quotes_numbers ? "the quotes in " : "", p->first_text);
+    }
+}
 
 calve_status portrait_check(const json_portrait *s, const char *file_name, calve_error *err) {
     TRY_ALLOC(!s->out_of_memory);

@@ -14,10 +14,13 @@ enum {
 typedef struct json_place json_place;
 struct json_place {
     span name;      /* of a member; ends in a zero byte */
+    uint32_t hash;  /* of that */
     uint64_t order; /* of its first appearance; members are listed by it */
     unsigned depth; /* 1 for a column */
     unsigned seen;  /* a bit for each sort of value */
     type_guess numbers, strings;
+    const char *first_text; /* of a column: the string that made it text, fit for a message; or NULL */
+    bool quotes_numbers;    /* that one is like "1.5" */
     int32_t srid;
     bool is_map;
     json_place **members, *element; /* an array's elements, or a map's values */
@@ -51,6 +54,9 @@ portrait_change portrait_merge(json_portrait *into, const json_portrait *from);
 
 /* Members keep the order that they have had here once. */
 MUST_USE bool portrait_columns(json_portrait *s, arena *a, schema *out);
+
+/* Names each column that is text though it has numbers, with a value that shows why. Commas part them. */
+void portrait_print_strays(const json_portrait *s, buffer *out);
 
 FALLIBLE portrait_check(const json_portrait *s, const char *file_name, calve_error *err);
 
