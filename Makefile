@@ -108,6 +108,10 @@ bench-maintain: all .venv-bench/bench.done .venv/test.done .venv/spark.done buil
 bench-python: libraries .venv-bench/bench.done
 	.venv-bench/bin/python bench/run_python.py $(BENCH_FLAGS)
 
+.PHONY: bench-incremental
+bench-incremental: all .venv-bench/bench.done .venv/test.done .venv/spark.done build/jars/done
+	.venv/bin/python bench/run_incremental.py $(BENCH_FLAGS)
+
 bench-partitions: all .venv-bench/bench.done
 	.venv-bench/bin/python bench/run_partitions.py $(BENCH_FLAGS)
 

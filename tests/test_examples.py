@@ -29,19 +29,16 @@ def test_external_table(warehouse, example):
 
 def test_monthly_folders(warehouse, example):
     example("monthly-folders")
-    # March has not arrived, so a third call changes nothing.
-    assert warehouse.run("sql", "exec grid.load_month('READINGS')", expect=None).returncode != Exit.OK
-    assert stored(warehouse, "grid.readings") == [
-        ("east", datetime(2025, 1, 20), 97),
-        ("north", datetime(2025, 1, 5), 410),
-        ("north", datetime(2025, 2, 4), 402),
-        ("south", datetime(2025, 1, 6), 385),
-        ("south", datetime(2025, 2, 5), 371),
-    ]
-    assert stored(warehouse, "grid.load_audit") == [
-        ("READINGS", f"meters/closed_on={day}/*.parquet", datetime.fromisoformat(day))
-        for day in ("2025-01-31", "2025-02-28", "2025-03-31")
-    ]
+    # The next January has not arrived, so another month changes nothing.
+    warehouse.run("run", "examples/monthly-folders/month.sql", expect=Exit.NOT_FOUND)
+    warehouse.run("run", "examples/monthly-folders/pipeline.sql")
+    warehouse.load("examples/monthly-folders/meters", into="grid.meters")
+    rows = stored(warehouse, "grid.readings")
+    assert (len(rows), len({row[3] for row in rows})) == (24, 12)
+    assert rows[1] == ("north", datetime(2025, 2, 5), 400, datetime(2025, 2, 28))
+    assert stored(warehouse, "grid.piped") == rows
+    assert stored(warehouse, "grid.meters") == [(meter, a.date(), kwh, b.date()) for meter, a, kwh, b in rows]
+    assert select(warehouse, "select count(*) from grid.load_audit") == ["13"]
 
 
 def test_iceberg_table(warehouse, example):

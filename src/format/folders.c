@@ -39,9 +39,10 @@ static calve_status add_part(folder_set *s, folder_values *f, const char *name, 
         TRY_ALLOC(added && (added->name = name_stored(span_of(name), true, s->arena)));
         key = (int)s->keys.count - 1;
     }
-    folder_part *part = f->parts;
-    while (part != f->parts + f->count && part->key != (size_t)key) part++;
-    if (part == f->parts + f->count) TRY_ALLOC(part = ARENA_PUSH(s->arena, f->parts, f->count));
+    size_t at = 0;
+    while (at < f->count && f->parts[at].key != (size_t)key) at++;
+    folder_part *part = at < f->count ? &f->parts[at] : ARENA_PUSH(s->arena, f->parts, f->count);
+    TRY_ALLOC(part);
     *part = (folder_part){(size_t)key, decode(written, s->arena)};
     TRY_ALLOC(part->text);
     if (!*part->text || strcmp(part->text, HIVE_NULL) == 0) part->text = NULL;
@@ -167,7 +168,7 @@ calve_status folders_settle(folder_set *s, const char *date_format, calve_error 
     arena_mark start = arena_here(&scratch);
     for (size_t i = 0; i < s->count; i++, arena_rewind(&scratch, start)) {
         const folder_values *f = s->folders[i];
-        for (const folder_part *p = f->parts; p != f->parts + f->count; p++)
+        for (const folder_part *p = f->parts; p && p < f->parts + f->count; p++)
             if (p->text && strcmp(p->text, PLAIN_NULL) != 0) TRY(weigh(p->text, &given, &scratch, &all[p->key], err));
     }
     for (size_t i = 0; i < s->keys.count; i++) {

@@ -51,10 +51,11 @@ typedef struct {
 static calve_status note_newcomer(census *c, size_t index, const input *in, size_t place, calve_error *err) {
     const field *f = &in->columns.fields[place];
     LOCKED(&c->lock);
-    newcomer *n = c->found;
-    while (n != c->found + c->count && !ascii_names_alike(span_of(n->name), span_of(f->name))) n++;
-    if (n != c->found + c->count && n->file <= index) return CALVE_OK;
-    if (n == c->found + c->count) TRY_ALLOC(n = ARENA_PUSH(&c->arena, c->found, c->count));
+    size_t at = 0;
+    while (at < c->count && !ascii_names_alike(span_of(c->found[at].name), span_of(f->name))) at++;
+    if (at < c->count && c->found[at].file <= index) return CALVE_OK;
+    newcomer *n = at < c->count ? &c->found[at] : ARENA_PUSH(&c->arena, c->found, c->count);
+    TRY_ALLOC(n);
     datatype *type = in->format->typed ? ARENA_NEW(&c->arena, datatype, 1) : NULL;
     *n = (newcomer){index, place, arena_strdup(&c->arena, f->name), type};
     TRY_ALLOC(n->name && (!in->format->typed || (type && type_copy(&f->type, &c->arena, type))));

@@ -27,11 +27,10 @@ static void replacing_end(replacing *r) {
 
 /* False where the statistics give no range that holds every value. */
 static bool widen_range(const data_file *f, const field *key, scan_condition *range) {
-    const column_stats *s = f->stats;
-    while (s != f->stats + f->nstats && s->field_id != key->id) s++;
-    if (s == f->stats + f->nstats || s->nulls || s->lower.null || s->upper.null ||
-        value_member_of(&key->type) == VALUE_REAL)
-        return false;
+    const column_stats *s = NULL;
+    for (size_t i = 0; i < f->nstats; i++)
+        if (f->stats[i].field_id == key->id) s = &f->stats[i];
+    if (!s || s->nulls || s->lower.null || s->upper.null || value_member_of(&key->type) == VALUE_REAL) return false;
     if (range->lower.null || value_compare(&key->type, &s->lower, &range->lower) < 0) range->lower = s->lower;
     if (value_compare(&key->type, &s->upper, &range->upper) > 0) range->upper = s->upper;
     return true;

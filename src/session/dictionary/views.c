@@ -5,6 +5,7 @@
 #include "session/dictionary/ledger.h"
 #include "session/dictionary/rows.h"
 #include "session/dictionary/statistics.h"
+#include "session/external/pipeline.h"
 #include "session/parts.h"
 #include "session/shards/views.h"
 
@@ -33,6 +34,9 @@ static const view_definition *const definitions[] = {
     &external_locations_view,
     &sequences_view,
     &load_operations_view,
+    &cloud_pipelines_view,
+    &cloud_pipeline_attributes_view,
+    &cloud_pipeline_history_view,
     &tab_partitions_view,
     &tab_subpartitions_view,
     &shards_view,
