@@ -327,6 +327,17 @@ def test_copy_data_with_columnpath(warehouse, write, paths):
     assert warehouse.rows() == CHOSEN
 
 
+def test_column_paths_leave_out_the_columns_of_folders(warehouse, tmp_path):
+    (tmp_path / "in/k=7").mkdir(parents=True)
+    (tmp_path / "in/k=7/a.json").write_text(ORDERS)
+    options = json.dumps(
+        {"type": "json", "columnpath": ["$.id"], "partition_columns": [{"name": "k", "type": "number"}]}
+    )
+    script = f"""BEGIN DBMS_CLOUD.CREATE_EXTERNAL_PART_TABLE('E', file_uri_list => '{tmp_path}/in/*.json',
+        column_list => 'a NUMBER', format => '{options}'); END;\n/\nSELECT a, k FROM e;"""
+    assert warehouse.run("sql", script, output="csv").stdout.split() == ["a,k", "1,7", "2,7"]
+
+
 def test_copy_data_drops_no_key(warehouse, write):
     path = write("a.jsonl", '{"id":1}\n{"id":2,"v":3}\n')
     copy = f"""CREATE TABLE t (id NUMBER(9));
