@@ -97,7 +97,8 @@ typedef struct {
     const char *catalog; /* for names that give none; by default $CALVE_CATALOG, or else the warehouse's own */
     calve_progress_callback on_progress;
     void *context;
-    uint64_t reserved[16];
+    const char *shard; /* the shard to act as; by default the coordinator */
+    uint64_t reserved[15];
 } calve_options;
 
 calve_status calve_open(const calve_options *options, calve_session **out, calve_error *err);

@@ -24,6 +24,7 @@ class Options(TypedDict, total=False):
     threads: int | None
     memory: int | str | None
     catalog: Text | None
+    shard: Text | None
 
 
 class LoadOptions(TypedDict, total=False):

@@ -2,6 +2,7 @@
 
 #include "column/terms.h"
 #include "session/constraints/condition.h"
+#include "table/shards/registry.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -70,7 +71,7 @@ static calve_status use_catalog(calve_session *s, const char *text, calve_error 
 calve_status call_open_warehouse(calve_session *s, const char *folder, warehouse **out, calve_error *err) {
     TRY(warehouse_open(folder, &s->progress.canceled, out, err));
     warehouse_lend_binder(*out, condition_bind);
-    return CALVE_OK;
+    return s->shard ? warehouse_act_as_shard(*out, s->shard, err) : CALVE_OK;
 }
 
 static calve_status start(calve_session *s, const calve_options *o, calve_error *err) {
@@ -81,6 +82,8 @@ static calve_status start(calve_session *s, const calve_options *o, calve_error 
         return error_set(err, CALVE_EUSAGE, "%s is not a schema's name", error_quote(span_of(o->schema)).text);
     TRY(use_catalog(s, o->catalog, err));
     s->on_progress = o->on_progress, s->context = o->context;
+    if ((at = o->shard)) TRY(read_name(o->shard, &at, &s->arena, &s->shard, err));
+    if (at && *at) return error_set(err, CALVE_EUSAGE, "%s is not a shard's name", error_quote(span_of(o->shard)).text);
     return call_open_warehouse(s, folder && *folder ? folder : "warehouse", &s->warehouse, err);
 }
 

@@ -17,6 +17,7 @@ struct calve_session {
     ticker *ticker;
     warehouse *warehouse;
     const char *schema;
+    const char *shard; /* the one that it acts as, or NULL */
     budget budget;
     progress progress;
     storage_access *outer_access; /* that the thread was in when the running call began */

@@ -16,6 +16,8 @@ const option common_options[] = {
     {"schema", "NAME", "the schema of names that give none (default: main)", OPTION_TEXT, &shared.session.schema},
     {"catalog", "NAME", "the catalog of names that give none (default: $CALVE_CATALOG, or calve)", OPTION_TEXT,
      &shared.session.catalog},
+    {"shard", "NAME", "act as this shard, which has only its own rows of sharded tables", OPTION_TEXT,
+     &shared.session.shard},
     {"threads", "N", "how many threads to use (default: one for each core)", OPTION_COUNT, &shared.session.threads},
     {"memory", "SIZE", "the memory limit, such as 512MB (default: 1GB for each thread)", OPTION_SIZE,
      &shared.session.memory_bytes},

@@ -213,6 +213,7 @@ static calve_status resolve_table(action *p, const sql_from *from, table *t, are
         if (!p->describing && !p->session->queries_running) TRY(session_flush(p->session, t, err));
         return dictionary_metadata_view(p->session, t, from->metadata, a, out, err);
     }
+    if (from == p->target_from && table_is_in_shards(t)) return sharding_refuse(t, "UPDATE, DELETE and MERGE are", err);
     int64_t snapshot_id = NO_SNAPSHOT;
     if (from->as_of.kind != AS_OF_NOW) {
         TRY(find_snapshot(p, t, &from->as_of, &snapshot_id, err));

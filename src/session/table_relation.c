@@ -181,9 +181,7 @@ static bool add_hidden_columns(const schema *visible, arena *a, schema *out) {
 
 calve_status table_relation_new(session *s, table *t, int64_t snapshot_id, const scan_watcher *watcher, arena *a,
                                 relation **out, calve_error *err) {
-    if (table_is_in_shards(t))
-        return watcher ? sharding_refuse(t, "UPDATE, DELETE and MERGE are", err)
-                       : shard_relation_new(s, t, a, out, err);
+    if (table_is_in_shards(t)) return shard_relation_new(s, t, a, out, err);
     const table_metadata *m = table_view(t);
     table_relation *r = ARENA_NEW(a, table_relation, 1);
     TRY_ALLOC(r);

@@ -48,6 +48,12 @@ void dialect_type(const datatype *t, buffer *out) {
     }
 }
 
+bool dialect_same_type(const datatype *a, const datatype *b) {
+    SCOPED(buffer_free) buffer x = {0}, y = {0};
+    dialect_type(a, &x), dialect_type(b, &y);
+    return !x.failed && span_equal(buffer_span(&x), buffer_span(&y));
+}
+
 bool dialect_compares(const datatype *t) {
     value_member member = value_member_of(t);
     if (t->kind == TYPE_DOUBLE) return true;

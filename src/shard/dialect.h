@@ -11,6 +11,7 @@ void dialect_table(qualified_name name, buffer *out);
 void dialect_string(span text, buffer *out);
 /* Of a primitive type. */
 void dialect_type(const datatype *t, buffer *out);
+bool dialect_same_type(const datatype *a, const datatype *b);
 
 /* Whether the server compares values of this type exactly as Calve does, given dialect_operand. */
 bool dialect_compares(const datatype *t);

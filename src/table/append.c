@@ -81,8 +81,10 @@ static calve_status check(void *context, sink_batch *b, fault_list *faults, calv
 }
 
 static calve_status ship(void *context, const sink_batch *b, arena *scratch, calve_error *err) {
-    TRY(progress_check(((const append *)context)->options.progress, err));
-    return shipment_send(((const append *)context)->shipment, b, scratch, err);
+    const append *a = context;
+    TRY(progress_check(a->options.progress, err));
+    if (a->options.progress) a->options.progress->rows_written += b->rows.rows;
+    return shipment_send(a->shipment, b, scratch, err);
 }
 
 static calve_status start(append *a, calve_error *err) {
@@ -98,7 +100,7 @@ static calve_status start(append *a, calve_error *err) {
     if (a->scheme.level.method) TRY_ALLOC(a->placer = placer_new(&a->scheme, &a->arena));
     if (table_is_in_shards(a->table) && o->clustering && o->clustering->count)
         return sharding_refuse(a->table, "clustering is", err);
-    if (table_is_in_shards(a->table)) TRY(shipment_new(a->table, &a->arena, &a->shipment, err));
+    if (table_is_in_shards(a->table)) TRY(shipment_new(a->table, o->dry_run, &a->arena, &a->shipment, err));
     size_t target = o->target_file_bytes ? o->target_file_bytes : own.target_file_bytes;
     load_plan plan = {
         .sink = {.schema = &a->schema,

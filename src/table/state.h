@@ -30,7 +30,8 @@ typedef enum {
     CHANGE_APPEND,
     CHANGE_REMOVE,
     CHANGE_RECORD,
-    CHANGE_SHIP, /* rows went to shards */
+    CHANGE_RESHAPE, /* the shards got these columns ahead of the commit */
+    CHANGE_SHIP,    /* rows went to shards */
     CHANGE_RELY,
     CHANGE_RELY_STAYING,
     CHANGE_RELY_UNIQUE,
@@ -67,10 +68,6 @@ typedef struct {
     };
 } table_change;
 
-static inline bool table_change_only_relies(const table_change *c) {
-    return c->kind >= CHANGE_RELY && c->kind <= CHANGE_RELY_UNIQUE;
-}
-
 typedef struct {
     const loaded_file *record;
     bool forced;
@@ -88,6 +85,7 @@ typedef struct {
     uint64_t files_version;
     bool exists, purge, altered, truncated, went_back, relies_on_rows, relies_on_staying, relies_on_unique;
     bool shipped;
+    schema reshaped; /* no columns unless there is such a change */
 } pending_state;
 
 struct table {
@@ -100,7 +98,7 @@ struct table {
     table_metadata *pinned;
     pending_state pending;
     ledger_entry entry; /* `folder` is set once the table is known to be writable */
-    bool in_ledger, refreshes, created_on_shards;
+    bool in_ledger, refreshes;
     struct history_run **runs; /* the history files that have been opened */
     size_t nruns;
     int64_t new_snapshot_id;

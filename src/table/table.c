@@ -50,9 +50,11 @@ static bool gather(pending_state *p, arena *a, const table_change *c) {
     return true;
 }
 
+static bool only_relies(const table_change *c) { return c->kind >= CHANGE_RELY && c->kind <= CHANGE_RELY_UNIQUE; }
+
 static calve_status apply(table *t, const table_change *c, calve_error *err) {
     pending_state *p = &t->pending;
-    if (!table_change_only_relies(c)) p->files_version = c->serial;
+    if (!only_relies(c)) p->files_version = c->serial;
     if (c->kind == CHANGE_TRUNCATE || c->kind == CHANGE_GO_BACK) {
         p->nadded = p->removed.count = p->nrecords = 0;
         p->truncated = c->kind == CHANGE_TRUNCATE;
@@ -62,6 +64,7 @@ static calve_status apply(table *t, const table_change *c, calve_error *err) {
     case CHANGE_APPEND:
     case CHANGE_REMOVE:
     case CHANGE_RECORD: TRY_ALLOC(gather(p, &t->tx->memory, c)); break;
+    case CHANGE_RESHAPE: p->reshaped = c->columns; break;
     case CHANGE_SHIP: p->shipped = true; break;
     case CHANGE_RELY: p->relies_on_rows = true; break;
     case CHANGE_RELY_STAYING: p->relies_on_staying = true; break;
@@ -146,7 +149,7 @@ calve_status table_log(table *t, table_change change, calve_error *err) {
     TRY(transaction_check_open(tx, err));
     if (change.kind == CHANGE_PROPERTY || change.kind == CHANGE_ATTACH || change.kind == CHANGE_RELEASE)
         TRY(check_ours(t, err));
-    else if (!table_change_only_relies(&change) && change.kind != CHANGE_RENAME && change.kind != CHANGE_DROP)
+    else if (!only_relies(&change) && change.kind != CHANGE_RENAME && change.kind != CHANGE_DROP)
         TRY(table_check_writable(t, err));
     TRY(check_sharding(t, &change, err));
     change.table = t, change.serial = ++tx->changes_logged;

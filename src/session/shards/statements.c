@@ -64,32 +64,47 @@ static calve_status spread(session *s, table *t, text_list shards, arena *a, cal
     return sharding_store(t, &after, err);
 }
 
-static calve_status create_shard(session *s, const sql_shard *statement, bool exists, arena *a, calve_error *err) {
-    shard_address address;
-    table_list tables = {0};
+/* *user is a table that the shard has, or NULL. */
+static calve_status find_user(session *s, const char *name, arena *a, const table **user, calve_error *err) {
+    table_list tables;
+    *user = NULL;
+    TRY(list_spread_tables(s, a, &tables, err));
+    for (size_t i = 0; i < tables.count && !*user; i++) {
+        sharding map;
+        TRY(sharding_read(table_view(tables.items[i]), a, &map, err));
+        if (sharding_find(&map, name) >= 0) *user = tables.items[i];
+    }
+    return CALVE_OK;
+}
+
+static calve_status add_shard(session *s, const shard_address *address, arena *a, calve_error *err) {
+    table_list tables;
     text_list shards;
-    TRY(shard_address_parse(statement->name.text, statement->url, a, &address, err));
-    if (!exists) TRY(list_spread_tables(s, a, &tables, err));
+    TRY(list_spread_tables(s, a, &tables, err));
     for (size_t i = 0; i < tables.count; i++)
         if (sharding_kind_of(table_view(tables.items[i])) == SHARDING_SHARDED)
             TRY(check_empty(s, tables.items[i], a, err));
-    TRY(shard_register(s->open->tx, &address, err));
+    TRY(shard_register(s->open->tx, address, false, err));
     TRY(shards_list(s->open->tx, a, &shards, err));
     for (size_t i = 0; i < tables.count; i++) TRY(spread(s, tables.items[i], shards, a, err));
     return CALVE_OK;
 }
 
+static calve_status create_shard(session *s, const sql_shard *statement, bool exists, arena *a, calve_error *err) {
+    shard_address address;
+    const table *user;
+    TRY(shard_address_parse(statement->name.text, statement->url, a, &address, err));
+    if (!exists) return add_shard(s, &address, a, err);
+    TRY(find_user(s, address.name, a, &user, err));
+    return shard_register(s->open->tx, &address, user, err);
+}
+
 static calve_status drop_shard(session *s, const char *name, arena *a, calve_error *err) {
-    table_list tables;
-    TRY(list_spread_tables(s, a, &tables, err));
-    for (size_t i = 0; i < tables.count; i++) {
-        sharding map;
-        TRY(sharding_read(table_view(tables.items[i]), a, &map, err));
-        if (sharding_find(&map, name) >= 0)
-            return error_set(err, CALVE_ESQL, "the shard %s has the table %s.%s; drop that first", name,
-                             NAME_ARGS(table_name(tables.items[i])));
-    }
-    return shard_unregister(s->open->tx, name, err);
+    const table *user;
+    TRY(find_user(s, name, a, &user, err));
+    if (!user) return shard_unregister(s->open->tx, name, err);
+    return error_set(err, CALVE_ESQL, "the shard %s has the table %s.%s; drop that first", name,
+                     NAME_ARGS(table_name(user)));
 }
 
 calve_status run_shard(session *s, const sql_shard *statement, calve_error *err) {

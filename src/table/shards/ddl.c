@@ -179,7 +179,7 @@ static void print_column_change(qualified_name owner, const field *old, const fi
         print_alter(owner, "ALTER COLUMN", f->name, out);
         buffer_text(out, " DROP NOT NULL; ");
     }
-    if (old && type_equal(&old->type, &f->type)) return;
+    if (old && dialect_same_type(&old->type, &f->type)) return;
     print_alter(owner, old ? "ALTER COLUMN" : "ADD COLUMN", f->name, out);
     buffer_text(out, old ? " TYPE " : " ");
     dialect_type(&f->type, out);
@@ -187,7 +187,8 @@ static void print_column_change(qualified_name owner, const field *old, const fi
 }
 
 static void print_reshaping(const table *t, buffer *out) {
-    const schema *before = &t->pinned->schema, *after = &table_view(t)->schema;
+    const schema *before = t->pending.reshaped.count ? &t->pending.reshaped : &t->pinned->schema,
+                 *after = &table_view(t)->schema;
     if (!name_equal(table_name(t), t->pinned_name)) {
         print_alter(t->pinned_name, "RENAME TO", table_name(t).name, out);
         buffer_text(out, "; ");
@@ -226,8 +227,7 @@ calve_status ddl_print(table *t, bool present, ddl_step step, buffer *out, calve
     for (const member *m = before.items; step <= DDL_COLUMNS && m < before.items + before.count; m++)
         if ((m->rule.kind == RULE_FOREIGN_KEY) == foreign)
             print_leaving(t->pinned_name, m, counterpart(m, before, after), out);
-    if (step == DDL_COLUMNS && present) print_reshaping(t, out);
-    if (step == DDL_COLUMNS && !present && !t->created_on_shards) print_create(t, out);
+    if (step == DDL_COLUMNS) (present || t->pending.reshaped.count ? print_reshaping : print_create)(t, out);
     if (step == DDL_RULES && present) print_requirements(t, out);
     for (const member *m = after.items; step >= DDL_RULES && m < after.items + after.count; m++)
         if ((m->rule.kind == RULE_FOREIGN_KEY) == foreign && !counterpart(m, after, before))

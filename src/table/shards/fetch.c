@@ -201,7 +201,7 @@ static calve_status start(fetch *f, table *t, const fetch_request *request, calv
         for (branch *b = t->tx->branches; b; b = b->next)
             if (b->link && strcmp(b->address.name, name) == 0) s->branch = b;
     }
-    if (t->is_new && !t->created_on_shards) f->count = 0;
+    if (t->is_new && !t->pending.reshaped.count) f->count = 0;
     if (!f->count) return CALVE_OK;
     TRY(threads_for((unsigned)f->count, f->count, connect_source, f, err));
     TRY(agree_on_moment(f, t, err));

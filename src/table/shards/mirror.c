@@ -33,7 +33,9 @@ static calve_status run_printed(mirror *m, branch *b, calve_error *err) {
     return CALVE_OK;
 }
 
-calve_status mirror_create_early(table *t, calve_error *err) {
+calve_status mirror_columns(table *t, calve_error *err) {
+    if (!t->pending.altered) return CALVE_OK;
+    table_change done = {.kind = CHANGE_RESHAPE};
     SCOPED(mirror_end) mirror m = {.tx = t->tx};
     sharding map;
     TRY(sharding_check_rules(t, err));
@@ -41,17 +43,18 @@ calve_status mirror_create_early(table *t, calve_error *err) {
     for (size_t i = 0; i < map.shards.count; i++) {
         branch *b;
         TRY(branch_find(t->tx, map.shards.items[i], &b, err));
-        TRY(ddl_print(t, false, DDL_COLUMNS, &m.sql, err));
+        TRY(ddl_print(t, !t->is_new, DDL_COLUMNS, &m.sql, err));
         TRY(run_printed(&m, b, err));
     }
-    t->created_on_shards = true;
-    return CALVE_OK;
+    TRY_ALLOC(schema_copy(&table_view(t)->schema, &t->tx->memory, &done.columns));
+    return table_log(t, done, err);
 }
 
 static calve_status note_change(mirror *m, table *t, calve_error *err) {
     const pending_state *p = &t->pending;
     bool redefined = p->altered || !p->exists || !name_equal(p->name, t->pinned_name);
     bool replaces = p->truncated || p->removed.count || p->went_back;
+    if (t->is_maintained) return CALVE_OK; /* its files change, and its rows do not */
     if (!sharding_kind_of(p->view) || (t->is_new && !p->exists) || !(redefined || replaces || p->nadded))
         return CALVE_OK;
     if (redefined && p->exists) TRY(sharding_check_rules(t, err));

@@ -7,5 +7,5 @@
 /* Does the work in the transaction's branches, or leaves it among their closing statements. */
 FALLIBLE mirror_changes(transaction *tx, calve_error *err);
 
-/* Creates a new table before the commit, without its constraints, so that it can take rows. */
-FALLIBLE mirror_create_early(table *t, calve_error *err);
+/* Creates a new table without its constraints, or changes the columns of one, so that it can take rows at once. */
+FALLIBLE mirror_columns(table *t, calve_error *err);

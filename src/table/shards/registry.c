@@ -62,7 +62,7 @@ static calve_status check_mark(shard_link *l, const char *name, calve_error *err
     if (status != CALVE_OK && !link_failed_with(l, "42P01")) return status;
     if (text_equal(mark, name)) return CALVE_OK;
     return error_set(err, CALVE_EIO,
-                     "the address of the shard %s leads to a database that is %s%s; each shard needs its own, so give "
+                     "the address of the shard %s leads to a database that is %s%s, by its table calve.shard; give "
                      "the right address with CREATE OR REPLACE SHARD",
                      name, mark ? "the shard " : "no shard", mark ? mark : "");
 }
@@ -104,13 +104,13 @@ static calve_status set_mark(shard_link *l, const char *name, calve_error *err) 
     return check_mark(l, name, err);
 }
 
-calve_status shard_register(transaction *tx, const shard_address *address, calve_error *err) {
+calve_status shard_register(transaction *tx, const shard_address *address, bool in_use, calve_error *err) {
     SCOPED(link_release) shard_link *l = NULL;
     TRY(transaction_put_object(tx, SHARD_KIND, entry_of(address->name), address->settings, err));
     TRY(link_open(address, PLAIN_TAG, tx->warehouse->canceled, &l, err));
     TRY(shard_check_prepares(l, address->name, err));
     TRY(check_encoding(l, address->name, err));
-    TRY(set_mark(l, address->name, err));
+    TRY((in_use ? check_mark : set_mark)(l, address->name, err));
     TRY(catalog_create(tx->catalog, err));
     return keep_password(tx->warehouse, address->name, address->password, err);
 }

@@ -17,8 +17,9 @@ FALLIBLE shard_find(transaction *tx, const char *name, arena *a, shard_address *
 FALLIBLE shard_recall(warehouse *w, const char *name, const char *settings, arena *a, shard_address *out,
                       calve_error *err);
 
-/* Checks the server, marks its database, and keeps the password, none of which a rollback undoes. */
-FALLIBLE shard_register(transaction *tx, const shard_address *address, calve_error *err);
+/* Checks the server, marks its database, and keeps the password, none of which a rollback undoes. If tables are using
+ * the shard, the database must have the mark already. */
+FALLIBLE shard_register(transaction *tx, const shard_address *address, bool in_use, calve_error *err);
 /* No table may be using it. The mark is removed if the server can be reached. */
 FALLIBLE shard_unregister(transaction *tx, const char *name, calve_error *err);
 

@@ -28,19 +28,6 @@ static calve_status list_branches(transaction *tx, branch_list *out, calve_error
     return CALVE_OK;
 }
 
-/* Another catalog's commit could not be one with the ledger's decision. */
-static calve_status find_subject(const transaction *tx, qualified_name *out, calve_error *err) {
-    for (const table_change *c = tx->changes; c < tx->changes + tx->nchanges; c++) {
-        if (schema_catalog(c->table->pinned_name.schema) && !table_change_only_relies(c))
-            return error_set(err, CALVE_EUSAGE,
-                             "one transaction cannot change both shards and %s.%s, which another catalog has; commit "
-                             "between the two",
-                             NAME_ARGS(c->table->pinned_name));
-        if (sharding_is_real(c->table->pending.view)) *out = c->table->pinned_name;
-    }
-    return CALVE_OK;
-}
-
 /* The intent is a JSON object of each shard's settings. */
 static calve_status enter_ledger(transaction *tx, branch_list all, calve_error *err) {
     SCOPED(buffer_free) buffer intent = {0};
@@ -55,7 +42,8 @@ static calve_status enter_ledger(transaction *tx, branch_list all, calve_error *
     TRY_ALLOC(e && !intent.failed);
     *e = (ledger_entry){tx->id.text, "shards", {"", ""}, .folder = "", .files = "", .kind = LEDGER_SHARDS};
     TRY_ALLOC(e->intent = arena_copy(&tx->memory, buffer_span(&intent)));
-    TRY(find_subject(tx, &e->table, err));
+    for (const table_change *c = tx->changes; c < tx->changes + tx->nchanges; c++)
+        if (sharding_is_real(c->table->pending.view)) e->table = c->table->pinned_name;
     TRY(transaction_become_writer(tx, err));
     TRY(catalog_begin(tx->catalog, COMMIT_DURABLE, err));
     TRY(catalog_finish(tx->catalog, ledger_add(tx->catalog, e, err), err));

@@ -37,11 +37,13 @@ static calve_status start(shipment *s, table *t, text_list shards, arena *a, cal
     return CALVE_OK;
 }
 
-calve_status shipment_new(table *t, arena *a, shipment **out, calve_error *err) {
+calve_status shipment_new(table *t, bool dry_run, arena *a, shipment **out, calve_error *err) {
     shipment *s = *out = ARENA_NEW(a, shipment, 1);
     TRY_ALLOC(s);
     TRY(shard_router_new(t, a, &s->router, err));
-    if (t->is_new) TRY(mirror_create_early(t, err));
+    if (t->pending.truncated) return sharding_refuse(t, "replacing its rows in one transaction is", err);
+    if (dry_run) return s->table = t, CALVE_OK;
+    TRY(mirror_columns(t, err));
     return start(s, t, s->router->map.shards, a, err);
 }
 

@@ -7,7 +7,7 @@
 typedef struct shipment shipment;
 
 /* For a table that is in shards. It lives in the arena. */
-FALLIBLE shipment_new(table *t, arena *a, shipment **out, calve_error *err);
+FALLIBLE shipment_new(table *t, bool dry_run, arena *a, shipment **out, calve_error *err);
 
 /* These two serve any number of threads, and take batches whose `cuts` are chunks. */
 
