@@ -22,7 +22,9 @@ ARROW_TYPES = {
     "STRING": pa.string(),
 }
 AVRO_BLOCK_ROWS = 1000  # about the 64 kB at which Java's writer ends a block
-TESTS_PYTHON = str(Path(__file__).resolve().parents[1] / ".venv/bin/python")
+TESTS_PYTHON, CHDB_PYTHON = (
+    str(Path(__file__).resolve().parents[1] / name / "bin/python") for name in (".venv", ".venv-chdb")
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ def write_avro(table: pa.Table, path: Path) -> None:
     """Every field a union with null, under Snappy, as Spark writes it. Polars makes a block of each chunk."""
     blocks = pl.from_arrow(table).rechunk().iter_slices(AVRO_BLOCK_ROWS)
     pl.concat(blocks, rechunk=False).write_avro(path, compression="snappy", name="sale")
+    # Polars writes only local timestamps, which not every peer reads. The spaces keep the header's length.
+    path.write_bytes(path.read_bytes().replace(b'"local-timestamp-micros"', b'      "timestamp-micros"', 1))
 
 
 def write_orc(table: pa.Table, path: Path) -> None:
@@ -94,11 +98,22 @@ CASES = {
             write_avro,
             [
                 Peer("Polars", "polars", "avro_polars"),
+                Peer("polars-avro", "polars-avro", "avro_plugin"),
+                Peer("chDB", "chdb-core", "any_chdb", CHDB_PYTHON),
                 # The extension is published for the release that the tests use.
                 Peer("DuckDB", "duckdb", "avro_duckdb", TESTS_PYTHON),
             ],
         ),
-        Case("orc", ".orc", write_orc, [Peer("pyarrow", "pyarrow", "orc_pyarrow")]),
+        Case(
+            "orc",
+            ".orc",
+            write_orc,
+            [
+                Peer("Polars with pyarrow", "pyarrow", "orc_polars"),
+                Peer("DuckDB with pyarrow", "pyarrow", "orc_duckdb"),
+                Peer("chDB", "chdb-core", "any_chdb", CHDB_PYTHON),
+            ],
+        ),
         Case("jsonl", ".jsonl", write_json_lines, text_peers("json_lines"), DECLARED),
         Case("json", ".json", write_json_array, text_peers("json_array"), DECLARED),
         Case("gzip", ".csv.gz", write_gzip_csv, text_peers("gzip"), [*DECLARED, "--delimiter", "|", "--no-header"]),

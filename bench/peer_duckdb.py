@@ -28,10 +28,10 @@ LAYOUTS = {
 }
 
 
-def write_partitioned(query: str, layout: str, parameters: dict[str, str], extension: str = "") -> None:
-    connection = duckdb.connect()
-    if extension:
-        connection.load_extension(extension)
+def write_partitioned(
+    query: str, layout: str, parameters: dict[str, str], connection: duckdb.DuckDBPyConnection | None = None
+) -> None:
+    connection = connection or duckdb.connect()
     connection.execute("""
         SET enable_progress_bar = false;
         SET preserve_insertion_order = false;

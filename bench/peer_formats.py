@@ -26,10 +26,45 @@ def avro_duckdb(files: str, output: str) -> None:
 
     extension = importlib.resources.files("duckdb_extension_avro") / f"extensions/v{duckdb.__version__}"
     query = "SELECT *, sold_at::DATE AS day FROM read_avro($files)"
-    write_partitioned(query, LAYOUTS["sales"], {"files": files, "output": output}, f"{extension}/avro.duckdb_extension")
+    connection = duckdb.connect()
+    connection.load_extension(f"{extension}/avro.duckdb_extension")
+    write_partitioned(query, LAYOUTS["sales"], {"files": files, "output": output}, connection)
 
 
-def orc_pyarrow(files: str, output: str) -> None:
+def avro_plugin(files: str, output: str) -> None:
+    import polars as pl
+    import polars_avro
+
+    from peer_polars import sink
+
+    sink(polars_avro.scan_avro(glob(files)), Path(output), day=pl.col("sold_at").dt.date())
+
+
+def any_chdb(files: str, output: str) -> None:
+    import chdb
+
+    Path(output).mkdir()
+    query = """
+        INSERT INTO FUNCTION file({output:String}, Parquet) PARTITION BY toYYYYMMDD(assumeNotNull(sold_at))
+        SELECT * FROM file({files:String})
+        SETTINGS output_format_parquet_compression_method = 'zstd', output_format_compression_level = 1,
+                 output_format_parquet_write_bloom_filter = 0, output_format_parquet_write_page_index = 0
+    """
+    chdb.query(query, params={"files": files, "output": f"{output}/{{_partition_id}}.parquet"})
+
+
+def orc_duckdb(files: str, output: str) -> None:
+    import duckdb
+    import pyarrow.dataset
+
+    from peer_duckdb import LAYOUTS, write_partitioned
+
+    connection = duckdb.connect()
+    connection.register("sales", pyarrow.dataset.dataset(glob(files), format="orc"))
+    write_partitioned("SELECT *, sold_at::DATE AS day FROM sales", LAYOUTS["sales"], {"output": output}, connection)
+
+
+def orc_polars(files: str, output: str) -> None:
     """pyarrow reads, and Polars writes, which it does sooner than pyarrow."""
     import polars as pl
     import pyarrow.orc

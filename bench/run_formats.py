@@ -1,6 +1,7 @@
 """Loads the sales rows from each input format, in Calve and in the peers that read it, and checks every result."""
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -61,6 +62,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", metavar="PACKAGE", help="only these peers; no name times Calve alone")
     parser.add_argument("--prepare", action="store_true", help="only write the inputs")
     options = parse_options(parser)
+    os.environ["TZ"] = "UTC"  # Avro's timestamps are instants, and every program must give them the same day
     text = generate(SALES, options)
     sources = {name: convert(CASES[name], text) for name in options.cases}
     if options.prepare:
