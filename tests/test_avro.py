@@ -10,6 +10,8 @@ from decimal import Decimal
 from uuid import UUID
 
 import fastavro
+import pyarrow as pa
+import pyarrow.compute
 import pytest
 
 from support import sql
@@ -165,6 +167,18 @@ def test_sparks_old_calendar(warehouse, write, header):
     assert "row 1, column at: a timestamp before 1900" in warehouse.refuse(write("b.avro", local))
 
 
+@pytest.mark.parametrize(("int96", "version"), [(False, "2.4.8"), (True, "3.0.3")])
+def test_parquet_has_sparks_old_calendar_too(warehouse, write, int96, version):
+    days = pa.array([-719164, None, -171596, 0])
+    table = pa.table({"at": pa.compute.multiply(days, 86_400_000).cast(pa.timestamp("ms", "UTC"))})
+    for into, written_by, first in [("old", version, -719162), ("new", "3.1.0", -719164)]:
+        labelled = table.replace_schema_metadata({"org.apache.spark.version": written_by})
+        source = write(f"{into}.parquet", labelled, use_deprecated_int96_timestamps=int96)
+        assert warehouse.load(source, into=into, reject_limit=1)["rows_rejected"] == (into == "old")
+        assert warehouse.read(into)["at"].cast(pa.int64())[0].as_py() == first * 86_400_000_000
+    assert warehouse.read("old_rejects")["line"].to_pylist() == [3]
+
+
 def test_bad_values_reject_their_rows(warehouse, write):
     price = logical("bytes", "decimal", precision=2, scale=1)
     schema = record(
@@ -202,6 +216,13 @@ def test_threads_share_a_file_and_know_each_rows_number(warehouse, write, block_
     warehouse.load(source, columns="id INT, text STRING", reject_limit=9, threads=4)
     assert warehouse.rows() == [(n, f"{n:030}") for n in range(1, count + 1) if n % 9973]
     assert sorted(warehouse.read("t_rejects")["line"].to_pylist()) == list(range(9973, count, 9973))
+    warehouse.load(
+        write("b.avro", by_hand(record(id="double", text="string"), *blocks * 2)),
+        merge_key="id",
+        reject_limit=99,
+        threads=4,
+    )
+    assert warehouse.table().scan().count() == count - count // 9973
     assert "cut short" in warehouse.refuse(write("cut.avro", source.read_bytes()[:1_500_000]), into="u", threads=4)
 
 

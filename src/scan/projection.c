@@ -61,6 +61,7 @@ static void map_names(const name_mapping *mapping, type_kind parent, schema *fie
 
 calve_status projection_start(const scan_table *t, const data_file *f, const input *in, arena *a, projection *out,
                               calve_error *err) {
+    parquet_keep_days(in);
     *out = (projection){.table = t, .file = f, .input = in, .stored = in->columns, .arena = a};
     for (size_t i = 0; i < in->columns.count; i++)
         if (in->columns.fields[i].id) return CALVE_OK;

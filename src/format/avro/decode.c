@@ -1,7 +1,6 @@
 /* A value is read before its end is compared with the block's, which the padding allows. */
 #include "format/avro/decode.h"
 
-#include "base/calendar.h"
 #include "column/cast.h"
 #include "format/spread.h"
 #include "format/varint.h"
@@ -253,18 +252,6 @@ static bool parse_uuids(column *c, fault_list *faults) {
     return cast_column(&text, c->type, NULL, 0, faults, faults->arena, c);
 }
 
-/* Before 1900, Java's old and new libraries differ on each zone's offset too. */
-static void leave_julian(const avro_plan *plan, column *c, fault_list *faults) {
-    if (c->type->kind == TYPE_DATE || !plan->local) return stored_from_julian(c, faults);
-    const int128 start = (int128)calendar_days((civil_date){1900, 1, 1}) * US_PER_DAY * (c->type->nanos ? 1000 : 1);
-    for (size_t i = 0; i < c->rows; i++)
-        if (column_decimal(c, i) < start)
-            fault_add(faults,
-                      (fault){.row = (uint32_t)i,
-                              .reason = "a timestamp before 1900 is in Spark's legacy calendar and a local time "
-                                        "zone; write the file with datetimeRebaseMode CORRECTED"});
-}
-
 static bool assemble_values(avro_decoder *d, const avro_node *n, fault_list *faults, column *out) {
     static const uint32_t widths[STEP_SKIP] = {
         [STEP_BOOLEAN] = 1, [STEP_INT] = 4, [STEP_LONG] = 8, [STEP_FLOAT] = 4, [STEP_DOUBLE] = 8, [STEP_WIDEN] = 8};
@@ -276,7 +263,7 @@ static bool assemble_values(avro_decoder *d, const avro_node *n, fault_list *fau
     if (!out->width) out->offsets = (uint32_t *)n->offsets.data;
     if (!stored_convert(n->step.form, out, faults)) return false;
     type_kind kind = out->type->kind;
-    if (d->plan->julian && (kind == TYPE_DATE || kind == TYPE_TIMESTAMPTZ)) leave_julian(d->plan, out, faults);
+    if (kind == TYPE_DATE || kind == TYPE_TIMESTAMPTZ) spark_leave_calendar(d->plan->calendar, out, faults);
     return kind != TYPE_UUID || out->width || parse_uuids(out, faults);
 }
 

@@ -26,8 +26,8 @@ typedef struct {
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t walked;
-    uint64_t next_range, next_number; /* of the next claim */
-    uint64_t turn;                    /* the number of the claim that walks next */
+    uint64_t next_range, next_ticket; /* of the next claim */
+    uint64_t turn;                    /* the ticket of the claim that walks next */
     uint64_t next_block, next_row;    /* where it starts */
     calve_error failure;              /* of an earlier claim */
 } avro_input;
@@ -98,17 +98,18 @@ static void cursor_free(cursor *c) {
 }
 
 typedef struct {
-    uint64_t number, start, end;
+    uint64_t ticket, start, end;
     uint64_t first_block, end_block; /* the offsets between which its blocks lie */
 } range;
 
-/* Passes over ranges that are known to lie inside one large block. */
+/* Passes over ranges that are known to lie inside one large block. The others keep their places and their numbers,
+ * so every reading gives a row the same piece. */
 static bool take_range(avro_input *in, range *out) {
     LOCKED(&in->lock);
-    uint64_t start = MAX(in->next_range, in->next_block / RANGE_UNIT * RANGE_UNIT);
+    uint64_t start = MAX(in->next_range, in->next_block / in->range_bytes * in->range_bytes);
     if (start >= in->size || in->next_block == in->size) return false;
     in->next_range = MIN(start + in->range_bytes, in->size);
-    *out = (range){.number = in->next_number++, .start = start, .end = in->next_range};
+    *out = (range){.ticket = in->next_ticket++, .start = start, .end = in->next_range};
     return true;
 }
 
@@ -142,7 +143,7 @@ static FALLIBLE walk(cursor *c, range *r, calve_error *err) {
 static FALLIBLE walk_in_turn(cursor *c, range *r, calve_status status, calve_error *err) {
     avro_input *in = c->in;
     LOCKED(&in->lock);
-    while (in->turn != r->number) pthread_cond_wait(&in->walked, &in->lock);
+    while (in->turn != r->ticket) pthread_cond_wait(&in->walked, &in->lock);
     if (in->failure.code != CALVE_OK) *err = in->failure, status = err->code;
     if (status == CALVE_OK) status = walk(c, r, err);
     if (status != CALVE_OK) in->failure = *err;
@@ -171,7 +172,7 @@ static calve_status claim(cursor *c, input *base, const read_request *request, p
     if (!take_range(in, &r)) return CALVE_OK;
     buffer_clear(&c->stored);
     TRY(walk_in_turn(c, &r, read_up_to(c, &r, MIN(r.end + OVERLAP_BYTES, in->size), err), err));
-    *out = (piece_info){true, r.number, r.end_block - r.first_block};
+    *out = (piece_info){true, r.start / in->range_bytes, r.end_block - r.first_block};
     if (!out->stored_bytes) return CALVE_OK;
     TRY(read_up_to(c, &r, r.end_block, err));
     c->blocks = avro_cursor_of((span){c->stored.data + (r.first_block - r.start), out->stored_bytes});

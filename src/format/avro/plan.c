@@ -192,16 +192,6 @@ static calve_status plan_field(planner *p, const avro_type *t, unsigned depth, s
     return CALVE_OK;
 }
 
-/* Spark 2 always counted in the old calendar. Later versions mark the files for which they were told to. */
-static void find_calendar(const avro_header *h, avro_plan *out) {
-    span version = avro_header_value(h, "org.apache.spark.version");
-    span zone = avro_header_value(h, "org.apache.spark.timeZone");
-    out->julian = avro_header_value(h, "org.apache.spark.legacyDateTime").data ||
-                  (version.size > 1 && version.data[0] < '3' && version.data[1] == '.');
-    out->local = zone.size && !span_equal(zone, span_of("UTC")) && !span_equal(zone, span_of("Etc/UTC")) &&
-                 !span_equal(zone, span_of("GMT"));
-}
-
 calve_status avro_plan_make(const avro_header *h, arena *a, avro_plan *out, calve_error *err) {
     const avro_member whole = {.name = "value", .type = h->schema};
     bool record = h->schema->kind == AVRO_RECORD;
@@ -217,6 +207,7 @@ calve_status avro_plan_make(const avro_header *h, arena *a, avro_plan *out, calv
         TRY(plan_field(&p, members[i].type, 1, i, f));
         if ((out->steps[i].refusal = p.refusal)) f->type = (datatype){.kind = TYPE_BINARY};
     }
-    find_calendar(h, out);
+    out->calendar = spark_calendar_of(avro_header_value(h, SPARK_VERSION_KEY), "3.0",
+                                      avro_header_value(h, SPARK_LEGACY_KEY), avro_header_value(h, SPARK_ZONE_KEY));
     return CALVE_OK;
 }

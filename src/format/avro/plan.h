@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/avro/container.h"
+#include "format/spark.h"
 #include "format/stored.h"
 
 typedef enum {
@@ -41,8 +42,7 @@ typedef struct {
     schema columns;
     avro_step *steps;
     size_t count;
-    /* Spark wrote the file in a calendar that is Julian before 1582, and perhaps in a time zone other than UTC. */
-    bool julian, local;
+    spark_calendar calendar;
 } avro_plan;
 
 /* A schema that is not a record gives one column, `value`. */

@@ -43,6 +43,10 @@ FALLIBLE parquet_page_stats(const input *in, size_t group, const field *f, arena
 /* The footer's value for a key. Its data is NULL if there is none. */
 span parquet_metadata(const input *in, const char *key);
 
+/* Takes days as they are stored, whatever calendar the footer names, as Iceberg does with a table's files. Before any
+ * claim. */
+void parquet_keep_days(const input *in);
+
 /* Leaves all but these rows of a row group out of the input's pieces. They are in order, not empty and apart, and are
  * borrowed until the input is closed. Before any claim. */
 void parquet_choose_rows(input *in, size_t group, const parquet_rows *ranges, size_t count);

@@ -5,7 +5,7 @@
 #include "column/fault.h"
 #include "format/parquet/read/values.h"
 
-/* Makes a column without NULLs, as stored_convert does. Not for FORM_NULL. */
+/* Makes a column without NULLs, as stored_convert does, with its faults in order. Not for FORM_NULL. */
 MUST_USE bool convert_values(const schema_leaf *leaf, dense_values *stored, fault_list *faults, column *out);
 
 /* The values as they are stored, under the leaf's type. */

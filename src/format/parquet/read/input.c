@@ -12,11 +12,30 @@ static double row_work(const footer *f, const group_info *g) {
     return (double)g->plain_bytes / (double)MAX(g->rows, 1) + WORK_PER_VALUE * (double)f->schema.leaf_count;
 }
 
+static void find_calendars(const input *in) {
+    const file_schema *s = &parquet_input_of(in)->footer.schema;
+    span version = parquet_metadata(in, SPARK_VERSION_KEY), zone = parquet_metadata(in, SPARK_ZONE_KEY);
+    spark_calendar usual = spark_calendar_of(version, "3.0", parquet_metadata(in, SPARK_LEGACY_KEY), zone);
+    spark_calendar int96 = spark_calendar_of(version, "3.1", parquet_metadata(in, SPARK_LEGACY_INT96_KEY), zone);
+    for (size_t i = 0; i < s->leaf_count; i++) {
+        schema_leaf *leaf = &s->leaves[i];
+        type_kind kind = leaf->node ? leaf->node->field->type.kind : TYPE_BINARY;
+        if (kind == TYPE_DATE || kind == TYPE_TIMESTAMPTZ) leaf->calendar = usual;
+        if (leaf->form == FORM_INT96) leaf->calendar = int96;
+    }
+}
+
+void parquet_keep_days(const input *in) {
+    const file_schema *s = &parquet_input_of(in)->footer.schema;
+    for (size_t i = 0; i < s->leaf_count; i++) s->leaves[i].calendar = SPARK_GREGORIAN;
+}
+
 static FALLIBLE read_input(parquet_input *in, file *f, const char *name, calve_error *err) {
     TRY_ALLOC(in->base.name = arena_strdup(&in->arena, name));
     TRY(footer_read(f, &in->arena, &in->footer, err));
     TRY_ALLOC(in->chosen = ARENA_NEW(&in->arena, group_choice, in->footer.group_count));
     in->base.columns = in->footer.schema.columns;
+    find_calendars(&in->base);
     for (size_t i = 0; i < in->footer.group_count; i++) {
         group_choice *choice = &in->chosen[i];
         choice->all.end = in->footer.groups[i].rows;

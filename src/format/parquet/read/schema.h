@@ -4,6 +4,7 @@
 
 #include "column/type.h"
 #include "format/parquet/read/thrift.h"
+#include "format/spark.h"
 #include "format/stored.h"
 
 /* A field and its levels. An entry of any leaf below it starts a slot of this field's column when its repetition
@@ -23,6 +24,7 @@ typedef struct {
     parquet_physical physical;
     uint32_t stored_width; /* of a decoded value; 0 for BYTE_ARRAY */
     stored_form form;
+    spark_calendar calendar;
 } schema_leaf;
 
 typedef struct {
