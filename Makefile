@@ -92,7 +92,7 @@ bench-sql: all .venv-bench/bench.done
 	.venv-bench/bin/python bench/run_sql.py $(BENCH_FLAGS)
 
 .PHONY: bench-formats
-bench-formats: all .venv-bench/bench.done .venv/test.done
+bench-formats: all .venv-bench/bench.done .venv/test.done .venv-chdb/bench.done
 	.venv-bench/bin/python bench/run_formats.py $(BENCH_FLAGS)
 
 .PHONY: bench-shards
@@ -126,6 +126,10 @@ bench-spatial: all .venv-spatial/bench.done
 # Apart from the tests' environment, whose DuckDB is held back to match its Iceberg extension.
 .venv-bench/bench.done: requirements/bench.txt
 	scripts/install-python .venv-bench $<
+	@touch $@
+
+.venv-chdb/bench.done: requirements/bench-chdb.txt
+	scripts/install-python .venv-chdb $<
 	@touch $@
 
 .venv-spatial/bench.done: requirements/bench-spatial.txt
