@@ -1,6 +1,6 @@
 #include "format/folders.h"
 
-#include "column/ascii.h"
+#include "column/alike.h"
 #include "column/cast.h"
 #include "column/guess.h"
 #include "column/terms.h"
@@ -179,9 +179,9 @@ calve_status folders_settle(folder_set *s, const char *date_format, calve_error 
 }
 
 static const folder_part *find_part(const folder_values *f, const char *column_name) {
-    for (size_t i = 0; f && i < f->count; i++)
-        if (ascii_names_alike(span_of(f->set->keys.fields[f->parts[i].key].name), span_of(column_name)))
-            return &f->parts[i];
+    int key = f ? schema_find_alike(&f->set->keys, column_name) : -1;
+    for (size_t i = 0; key >= 0 && i < f->count; i++)
+        if (f->parts[i].key == (size_t)key) return &f->parts[i];
     return NULL;
 }
 
