@@ -39,7 +39,7 @@ find_package(Threads REQUIRED)
 find_package(BZip2 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-                  libzstd>=1.5.4 liblz4 liblzma libbrotlidec libisal libdeflate libxxhash jansson sqlite3 libpcre2-8 libmd)
+                  libzstd>=1.5.4 liblz4 liblzma libbrotlidec libisal libdeflate libxxhash jansson sqlite3 libpcre2-8 libmd expat)
 
 # DuckDB is loaded at run time, never linked: the system's if it is 1.5 or later, else one placed beside the programs.
 include(CheckSymbolExists)
@@ -67,7 +67,7 @@ if(CALVE_SANITIZE MATCHES undefined)
   set_source_files_properties(${parser_sources} PROPERTIES COMPILE_OPTIONS -fsanitize=pointer-overflow)
 endif()
 target_include_directories(calve_core PUBLIC include src)
-target_link_libraries(calve_core PUBLIC PkgConfig::LIBS BZip2::BZip2 Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(calve_core PUBLIC PkgConfig::LIBS BZip2::BZip2 Threads::Threads m resolv ${CMAKE_DL_LIBS})
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 if(command_sources)

@@ -147,7 +147,9 @@ typedef struct {
     bool skip_totals, keep_totals;
     /* In place of sources. Its callbacks are called one at a time, from any thread. The caller releases it. */
     struct ArrowArrayStream *stream;
-    uint64_t reserved[32];
+    const char *location;   /* of a new table's files: a folder or a bucket's URI */
+    const char *credential; /* the stored one that reads the sources */
+    uint64_t reserved[30];
 } calve_load_options;
 
 typedef struct {

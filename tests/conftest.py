@@ -108,10 +108,11 @@ def proxy(store):
 
 
 @pytest.fixture
-def bucket(store, proxy, monkeypatch):
+def bucket(store, proxy, warehouse, monkeypatch):
     """An empty bucket. The AWS variables lead every command to it, through `proxy`."""
     for name, value in store.env(proxy.url).items():
         monkeypatch.setenv(name, value)
+    warehouse.properties = store.pyiceberg_properties()
     return store.new_bucket()
 
 

@@ -309,15 +309,6 @@ def test_copy_refuses_options(warehouse, write, options, message):
     assert message in failure(warehouse, script)
 
 
-def test_urls_and_credentials_are_refused_without_an_echo(warehouse):
-    sql.run(warehouse, f"CREATE TABLE t ({PLAIN});")
-    for call in (copy("https://store.invalid/p/hunter2/a.csv"), "DBMS_CLOUD.CREATE_CREDENTIAL('c', 'u', 'hunter2');"):
-        message = failure(warehouse, block(call))
-        assert "not supported" in message
-        assert "hunter2" not in message
-    assert "hunter2" not in str(sql.run(warehouse, "SELECT * FROM user_load_operations;"))
-
-
 def test_parquet_tables(warehouse, write):
     write("a.parquet", pa.table({"ID": pa.array([1], pa.int32()), "price": [1.25]}))
     folder = write("b.parquet", pa.table({"price": [2.5], "id": [2**40], "note": ["n"]})).parent

@@ -70,6 +70,7 @@ static calve_status use_catalog(calve_session *s, const char *text, calve_error 
 
 calve_status call_open_warehouse(calve_session *s, const char *folder, warehouse **out, calve_error *err) {
     TRY(warehouse_open(folder, &s->progress.canceled, out, err));
+    access_limit_memory(warehouse_access(*out), budget_transfer_bytes(&s->budget));
     warehouse_lend_binder(*out, condition_bind);
     return s->shard ? warehouse_act_as_shard(*out, s->shard, err) : CALVE_OK;
 }

@@ -21,3 +21,5 @@ FALLIBLE budget_divide(size_t total_bytes, unsigned threads, budget *out, calve_
 /* What one input cursor, and one batch, should hold at most. */
 static inline size_t budget_cursor_bytes(const budget *b) { return b->worker_bytes / 4; }
 static inline size_t budget_batch_bytes(const budget *b) { return MIN(b->worker_bytes / 16, 8 * MIB); }
+/* For reading ahead and for uploads. A load takes it from buffer_bytes if it uses object storage. */
+static inline size_t budget_transfer_bytes(const budget *b) { return b->total_bytes / 16; }

@@ -9,6 +9,7 @@
 
 /* A batch's order is its file, its piece and its number, from the top bits down. */
 enum { BATCH_BITS = 16, PIECE_BITS = 24, MOST_FILES = 1 << 24 };
+enum { MOST_FILES_AHEAD = 32 };
 
 typedef struct open_file open_file;
 struct open_file {
@@ -37,18 +38,33 @@ typedef struct {
     pthread_cond_t opened;
     open_file *open; /* in the order of the list */
     size_t next_file, opening;
+    file *ahead[MOST_FILES_AHEAD]; /* the objects from next_file on that are being fetched, by index; others are NULL */
+    size_t ahead_end;
     reader readers[];
 } feed;
 
-calve_status input_open(const feed_plan *plan, const feed_file *f, opened_input *out, calve_error *err) {
-    *out = (opened_input){0};
+/* An object whose every byte is needed for its digest is fetched whole. */
+static calve_status open_bytes(const feed_plan *plan, const feed_file *f, file **out, calve_error *err) {
+    TRY(file_open_listed(&f->source.info, out, err));
+    if (plan->digests) TRY(file_digest_start(*out, err));
+    file_fetch_start(*out, plan->digests);
+    return CALVE_OK;
+}
+
+/* Takes `early`, the file if it is open already. */
+static calve_status open_input(const feed_plan *plan, const feed_file *f, file *early, opened_input *out,
+                               calve_error *err) {
+    *out = (opened_input){.owned = early};
     if (f->arrow) return arrow_source_open(f->arrow, &out->input, err);
-    if (!f->spool) TRY(file_open(f->source.info.location, &out->owned, err));
-    if (plan->digests && out->owned) TRY(file_digest_start(out->owned, err));
+    if (!f->spool && !early) TRY(open_bytes(plan, f, &out->owned, err));
     file *bytes = f->spool ? f->spool : out->owned;
     const input_format *format = plan->format;
     if (!format) TRY(format_detect(bytes, f->source.name, &format, err));
     return format->open(bytes, f->source.name, &plan->options, &out->input, err);
+}
+
+calve_status input_open(const feed_plan *plan, const feed_file *f, opened_input *out, calve_error *err) {
+    return open_input(plan, f, NULL, out, err);
 }
 
 void input_close(opened_input *opened) {
@@ -65,6 +81,7 @@ static void discard(open_file *o) {
 
 static calve_status check_unchanged(const source_file *source, calve_error *err) {
     file_info now;
+    if (!storage_path(source->info.location)) return CALVE_OK; /* each answer about an object is checked as it comes */
     TRY(storage_stat(source->info.location, &now, err));
     if (now.size == source->info.size && now.modified_ns == source->info.modified_ns) return CALVE_OK;
     return error_set(err, CALVE_ECHANGED, "%s changed while it was being read; load it once it is complete",
@@ -94,9 +111,10 @@ static calve_status release(feed *f, open_file *o, calve_error *err) {
     return status;
 }
 
-static calve_status open_listed(feed *f, feed_file *listed, open_file **out, calve_error *err) {
+static calve_status open_listed(feed *f, feed_file *listed, file *early, open_file **out, calve_error *err) {
     open_file *o = calloc(1, sizeof *o);
-    calve_status status = o ? input_open(&f->plan, listed, &o->opened, err) : error_no_memory(err);
+    if (!o) file_close(early);
+    calve_status status = o ? open_input(&f->plan, listed, early, &o->opened, err) : error_no_memory(err);
     if (status == CALVE_OK)
         status = f->plan.bind(f->plan.context, (size_t)(listed - f->plan.files), o->opened.input, &o->arena,
                               &o->binding, err);
@@ -113,9 +131,24 @@ static calve_status open_listed(feed *f, feed_file *listed, open_file **out, cal
     return CALVE_OK;
 }
 
+/* Starts to fetch the objects that come next, and gives the first. One that fails here fails again in its turn. */
+static file *open_ahead(feed *f) {
+    size_t most = CLAMP(budget_transfer_bytes(&f->plan.budget) / (4 * MIB), 1, MOST_FILES_AHEAD);
+    for (; f->ahead_end < MIN(f->plan.count, f->next_file + most); f->ahead_end++) {
+        const feed_file *listed = &f->plan.files[f->ahead_end];
+        file **slot = &f->ahead[f->ahead_end % MOST_FILES_AHEAD];
+        calve_error ignored;
+        if (listed->source.piped || !file_opens_ahead(&listed->source.info)) continue;
+        if (open_bytes(&f->plan, listed, slot, &ignored) != CALVE_OK) file_close(*slot), *slot = NULL;
+    }
+    file *first = f->ahead[f->next_file % MOST_FILES_AHEAD];
+    f->ahead[f->next_file % MOST_FILES_AHEAD] = NULL;
+    return first;
+}
+
 /* Joins an open file, or else gives the next one to open; neither when nothing is left. A claim on compressed text is
  * serial work, so a file with a queue is passed over while there are others. */
-static open_file *choose(feed *f, feed_file **to_open) {
+static open_file *choose(feed *f, feed_file **to_open, file **early) {
     LOCKED(&f->lock);
     for (;;) {
         open_file *best = NULL;
@@ -125,6 +158,7 @@ static open_file *choose(feed *f, feed_file **to_open) {
         bool crowded = best && best->claiming > 1 && count < f->plan.budget.threads;
         if ((!best || crowded) && f->next_file < f->plan.count) {
             f->opening++;
+            *early = open_ahead(f);
             return *to_open = &f->plan.files[f->next_file++], NULL;
         }
         if (best) return best->users++, best->claiming++, best;
@@ -156,8 +190,9 @@ static calve_status claim(feed *f, reader *r, calve_error *err) {
     for (;;) {
         TRY(progress_check(f->plan.progress, err));
         feed_file *to_open = NULL;
-        open_file *o = choose(f, &to_open);
-        if (to_open) TRY(open_listed(f, to_open, &o, err));
+        file *early = NULL;
+        open_file *o = choose(f, &to_open, &early);
+        if (to_open) TRY(open_listed(f, to_open, early, &o, err));
         if (!o) return CALVE_OK;
         piece_info piece;
         TRY(claim_in(f, r, o, &piece, err));
@@ -288,6 +323,7 @@ void feed_free(stream *s) {
         next = o->next;
         discard(o);
     }
+    for (size_t i = 0; i < MOST_FILES_AHEAD; i++) file_close(f->ahead[i]);
     free(f);
 }
 

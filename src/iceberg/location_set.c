@@ -4,19 +4,14 @@
 
 #include <xxhash.h>
 
-static const char *key_of(const char *location) {
-    const char *path = storage_path(location);
-    return path ? path : location;
-}
-
-bool location_same(const char *a, const char *b) { return strcmp(key_of(a), key_of(b)) == 0; }
+bool location_same(const char *a, const char *b) { return strcmp(storage_spelling(a), storage_spelling(b)) == 0; }
 
 /* The location's slot, or the free one where it belongs. */
 static size_t *find_slot(const location_set *set, const char *location) {
-    const char *key = key_of(location);
+    const char *key = storage_spelling(location);
     for (size_t at = XXH3_64bits(key, strlen(key));; at++) {
         size_t *slot = &set->slots[at & (set->nslots - 1)];
-        if (!*slot || strcmp(key_of(set->members[*slot - 1].location), key) == 0) return slot;
+        if (!*slot || strcmp(storage_spelling(set->members[*slot - 1].location), key) == 0) return slot;
     }
 }
 

@@ -36,6 +36,7 @@ static calve_status close_file(sink *s, worker *w, partition *p, calve_error *er
     parquet_file_free(p->file);
     p->file = NULL;
     TRY(write_bytes(p, buffer_span(&w->bytes), err));
+    TRY(storage_finish(p->location, err));
     return describe(s, p, &summary, err);
 }
 

@@ -129,7 +129,8 @@ static calve_status start(scanner *s, const size_t *columns, const budget *b, ca
     for (size_t i = 0; i < p->count; i++) {
         const data_file *f = &part_file(&p->parts[i])->file;
         TRY(projection_check_format(f, err));
-        files[i].source = (source_file){.name = f->location, .info.location = f->location};
+        files[i].source =
+            (source_file){.name = f->location, .info = {f->location, (uint64_t)MAX(f->size_bytes, 0), .url = NULL}};
     }
     TRY(positions_read_shared(&s->deletes, s->plan, &s->arena, &s->shared_positions, err));
     TRY(equality_read(&s->deletes, s->plan, &s->keys, err));

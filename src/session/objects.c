@@ -4,6 +4,7 @@
 #include "session/defaults.h"
 #include "session/indexes/indexes.h"
 #include "session/mview/record.h"
+#include "storage/address.h"
 #include "storage/storage.h"
 #include "table/references.h"
 #include "table/sequence.h"
@@ -29,7 +30,13 @@ calve_status run_create_directory(session *s, const sql_create_directory *create
     if (!*create->path) return sql_error(create->name.at, 1929, err, "a directory needs a path");
     SCOPED(arena_free) arena a = {0};
     const char *local = storage_path(create->path);
-    path = local ? local : create->path;
+    address at = {.location = local};
+    if (!local) TRY(address_parse(create->path, &a, &at, err));
+    if (at.secret)
+        return sql_error(create->name.at, 1929, err,
+                         "the dictionary shows a directory's path, so it cannot be a signed or pre-authenticated URL; "
+                         "give that as an external table's location");
+    path = at.location;
     if (local && *local != '/') {
         char here[PATH_MAX];
         if (!getcwd(here, sizeof here)) return error_from_errno(err, "finding the current folder");

@@ -16,6 +16,8 @@ struct grant {
 
 static _Thread_local const credential *named;
 
+const credential *access_named_credential(void) { return named; }
+
 const credential *access_name_credential(const credential *c) {
     const credential *before = named;
     named = c;
@@ -29,7 +31,9 @@ calve_status access_new(const char *warehouse_folder, const char *spill_folder, 
                              .spill_folder = spill_folder,
                              .canceled = canceled,
                              .memory_bytes = 64 * MIB,
-                             .credentials_lock = PTHREAD_MUTEX_INITIALIZER};
+                             .credentials_lock = PTHREAD_MUTEX_INITIALIZER,
+                             .transfers = TRANSFERS_READY,
+                             .uploads.spill_fd = -1};
     return CALVE_OK;
 }
 
@@ -42,12 +46,18 @@ static void drop_grant(grant **link) {
 
 void access_free(storage_access *access) {
     if (!access) return;
+    upload_abandon_all(access, span_of(""));
+    transfers_close(&access->transfers);
+    storage_close_fd(&access->uploads.spill_fd);
+    arena_free(&access->learnt);
     while (access->grants) drop_grant(&access->grants);
     arena_free(&access->known);
     free(access);
 }
 
 void access_limit_memory(storage_access *access, size_t bytes) { access->memory_bytes = bytes; }
+
+bool access_is_used(const storage_access *access) { return access && access->used; }
 
 void access_refresh(storage_access *access) {
     LOCKED(&access->credentials_lock);
@@ -114,6 +124,17 @@ static const secret *best_in_scope(const storage_access *access, const char *loc
     return best;
 }
 
+static calve_status read_environment(storage_access *access, calve_error *err) {
+    if (access->ambient) return CALVE_OK;
+    credential *ambient = ARENA_NEW(&access->known, credential, 1);
+    TRY_ALLOC(ambient);
+    access->ambient_failure.code = credential_from_environment("S3", &access->known, ambient, &access->ambient_failure);
+    if (access->ambient_failure.code && access->ambient_failure.code != CALVE_EUSAGE)
+        return (*err = access->ambient_failure).code;
+    access->ambient = ambient;
+    return CALVE_OK;
+}
+
 calve_status access_credential(storage_access *access, const char *location, arena *a, credential *out,
                                calve_error *err) {
     LOCKED(&access->credentials_lock);
@@ -137,11 +158,36 @@ calve_status access_credential(storage_access *access, const char *location, are
         credential c = credential_of_secret(scoped);
         return credential_copy(&c, a, out, err);
     }
-    if (!access->ambient) {
-        credential *ambient = ARENA_NEW(&access->known, credential, 1);
-        TRY_ALLOC(ambient);
-        TRY(credential_from_environment("S3", &access->known, ambient, err));
-        access->ambient = ambient;
-    }
+    *out = (credential){0};
+    if (strncmp(location, "s3", 2) != 0) return CALVE_OK;
+    TRY(read_environment(access, err));
+    if (access->ambient_failure.code) return (*err = access->ambient_failure).code;
     return credential_copy(access->ambient, a, out, err);
+}
+
+calve_status access_complete(storage_access *access, arena *a, credential *c, calve_error *err) {
+    LOCKED(&access->credentials_lock);
+    TRY(read_environment(access, err));
+    const credential *ambient = access->ambient;
+    if (!c->endpoint && ambient->endpoint) TRY_ALLOC(c->endpoint = arena_strdup(a, ambient->endpoint));
+    if (!c->region && ambient->region) TRY_ALLOC(c->region = arena_strdup(a, ambient->region));
+    return CALVE_OK;
+}
+
+const char *access_region(storage_access *access, const char *bucket_root) {
+    LOCKED(&access->credentials_lock);
+    for (size_t i = access->nregions; i-- > 0;)
+        if (strcmp(access->regions[i].name, bucket_root) == 0) return access->regions[i].value;
+    return NULL;
+}
+
+calve_status access_learn_region(storage_access *access, const char *bucket_root, const char *region, const char **kept,
+                                 calve_error *err) {
+    LOCKED(&access->credentials_lock);
+    secret_field learnt = {arena_strdup(&access->learnt, bucket_root), arena_strdup(&access->learnt, region)};
+    secret_field *slot =
+        learnt.name && learnt.value ? ARENA_PUSH(&access->learnt, access->regions, access->nregions) : NULL;
+    TRY_ALLOC(slot);
+    *kept = (*slot = learnt).value;
+    return CALVE_OK;
 }

@@ -7,7 +7,7 @@
  *   1. the credential that its statement names (WITH_CREDENTIAL, and then the files that were listed under it);
  *   2. the one that was granted for the longest prefix of its location, as by a catalog;
  *   3. the stored one whose scope has the longest such prefix;
- *   4. the AWS environment's.
+ *   4. for S3, the AWS environment's.
  * It goes to that credential's endpoint, or to a host of AWS or OCI that is put together here from a bucket and a
  * region. No other host that a URL or a table's metadata names is ever sent one.
  * Threads: any, but for access_new and access_free. */
@@ -28,6 +28,9 @@ void access_free(storage_access *access);
 /* What read-ahead and uploads may hold together. */
 void access_limit_memory(storage_access *access, size_t bytes);
 
+/* Whether it has been asked for an object. */
+bool access_is_used(const storage_access *access);
+
 /* Gives the one that the thread was in before. Either may be NULL. */
 static inline storage_access *access_enter(storage_access *access) { return threads_swap_heritage(access); }
 static inline storage_access *access_current(void) { return threads_heritage(); }
@@ -37,6 +40,7 @@ static inline void access_return(storage_access **before) { access_enter(*before
 
 /* Until the end of the scope, on this thread. NULL names none. */
 const credential *access_name_credential(const credential *c);
+const credential *access_named_credential(void);
 static inline void access_unname_credential(const credential **before) { access_name_credential(*before); }
 #define WITH_CREDENTIAL(c)                                                                                             \
     SCOPED(access_unname_credential) __attribute__((unused)) const credential *named_before_ = access_name_credential(c)

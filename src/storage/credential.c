@@ -118,12 +118,14 @@ calve_status credential_from_environment(const char *service, arena *a, credenti
     profile p = {0};
     TRY(read_profile("AWS_SHARED_CREDENTIALS_FILE", "credentials", "", name, a, &p, err));
     TRY(read_profile("AWS_CONFIG_FILE", "config", "profile ", name, a, &p, err));
-    if (chosen && !p.found)
-        return error_set(err, CALVE_EUSAGE, "there is no AWS profile %s", error_quote(span_of(name)).text);
     credential c = {.username = variable("AWS_ACCESS_KEY_ID"),
                     .password = variable("AWS_SECRET_ACCESS_KEY"),
                     .session_token = variable("AWS_SESSION_TOKEN"),
                     .region = variable("AWS_REGION") ?: variable("AWS_DEFAULT_REGION") ?: setting(&p, "region")};
+    TRY(find_endpoint(service, &p, a, &c.endpoint, err));
+    TRY(credential_copy(&(credential){.region = c.region, .endpoint = c.endpoint}, a, out, err));
+    if (chosen && !p.found)
+        return error_set(err, CALVE_EUSAGE, "there is no AWS profile %s", error_quote(span_of(name)).text);
     if (!c.username && !c.password) {
         c.username = setting(&p, "aws_access_key_id"), c.password = setting(&p, "aws_secret_access_key");
         c.session_token = setting(&p, "aws_session_token");
@@ -136,6 +138,5 @@ calve_status credential_from_environment(const char *service, arena *a, credenti
     }
     if (!c.username != !c.password)
         return error_set(err, CALVE_EUSAGE, "only one of the AWS access key's id and its secret is set");
-    TRY(find_endpoint(service, &p, a, &c.endpoint, err));
     return credential_copy(&c, a, out, err);
 }

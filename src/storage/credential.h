@@ -8,7 +8,7 @@
 #define CREDENTIAL_KIND "credential"
 
 /* Any member may be NULL. One with no password makes requests without a signature. */
-typedef struct {
+typedef struct credential {
     const char *name;
     const char *username, *password; /* or an access key's id and its secret */
     const char *session_token, *region;
@@ -24,7 +24,8 @@ credential credential_of_secret(const secret *s);
 MUST_USE const char *credential_stored_name(const char *name, arena *a);
 FALLIBLE credential_copy(const credential *from, arena *a, credential *out, calve_error *err);
 
-/* What the AWS variables and profile say, for a service such as "S3" or "GLUE". It contacts nobody. */
+/* What the AWS variables and profile say, for a service such as "S3" or "GLUE". It contacts nobody.
+ * After CALVE_EUSAGE, which says that the keys cannot be had, `out` still has the endpoint and the region. */
 FALLIBLE credential_from_environment(const char *service, arena *a, credential *out, calve_error *err);
 
 static inline sigv4_key credential_key(const credential *c, const char *region, const char *service) {

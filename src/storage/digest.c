@@ -15,18 +15,22 @@ enum { MOST_GAP_BLOCKS = 16 };
 struct digest {
     uint64_t file_bytes;
     pthread_mutex_t lock;
+    pthread_rwlock_t adding; /* shared by those who add, since a block is marked before it is in the sum */
     uint128 sum;
     _Atomic uint64_t hashed[]; /* a bit for each block */
 };
 
 digest *digest_new(uint64_t file_bytes) {
     digest *d = calloc(1, sizeof *d + (file_bytes / BLOCK_BYTES / 64 + 1) * sizeof d->hashed[0]);
-    if (d) *d = (digest){.file_bytes = file_bytes, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (d)
+        *d =
+            (digest){.file_bytes = file_bytes, .lock = PTHREAD_MUTEX_INITIALIZER, .adding = PTHREAD_RWLOCK_INITIALIZER};
     return d;
 }
 
 void digest_add(digest *d, uint64_t offset, span bytes) {
     uint128 sum = 0;
+    pthread_rwlock_rdlock(&d->adding);
     for (uint64_t block = (offset + BLOCK_BYTES - 1) / BLOCK_BYTES; block * BLOCK_BYTES < d->file_bytes; block++) {
         uint64_t start = block * BLOCK_BYTES, size = MIN(d->file_bytes - start, BLOCK_BYTES);
         uint64_t bit = UINT64_C(1) << block % 64;
@@ -37,6 +41,7 @@ void digest_add(digest *d, uint64_t offset, span bytes) {
     }
     LOCKED(&d->lock);
     d->sum += sum;
+    pthread_rwlock_unlock(&d->adding);
 }
 
 size_t digest_next_gap(const digest *d, uint64_t *offset) {
@@ -48,4 +53,9 @@ size_t digest_next_gap(const digest *d, uint64_t *offset) {
     return end == first ? 0 : MIN(end * BLOCK_BYTES, d->file_bytes) - *offset;
 }
 
-uint128 digest_value(const digest *d) { return d->sum; }
+uint128 digest_value(digest *d) {
+    pthread_rwlock_wrlock(&d->adding);
+    uint128 sum = d->sum;
+    pthread_rwlock_unlock(&d->adding);
+    return sum;
+}

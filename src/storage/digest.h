@@ -16,4 +16,5 @@ void digest_add(digest *d, uint64_t offset, span bytes);
 /* Moves *offset on to the next bytes that have not been hashed and gives their size, a modest one, or 0 at the end. */
 size_t digest_next_gap(const digest *d, uint64_t *offset);
 
-uint128 digest_value(const digest *d);
+/* It waits for a digest_add that is under way. */
+uint128 digest_value(digest *d);

@@ -1,5 +1,6 @@
 #include "storage/http.h"
 
+#include "base/clock.h"
 #include "base/random.h"
 #include "storage/libcurl.h"
 
@@ -16,6 +17,7 @@ enum {
     LONGEST_ASKED_WAIT_S = 60,
     CONNECT_SECONDS = 20,
     SILENT_SECONDS = 120,
+    GRACE_SECONDS = 3,
 };
 
 /* One try. */
@@ -23,6 +25,7 @@ typedef struct {
     const http_request *request;
     http_response *response;
     url_parts url;
+    double started;
     uint64_t given, taken;
     bool left;           /* the request may have reached the server */
     calve_status failed; /* in a callback, which has filled `err` */
@@ -115,7 +118,8 @@ static calve_status check_canceled(const http_request *r, calve_error *err) {
 static int on_progress(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d) {
     (void)a, (void)b, (void)c, (void)d;
     transfer *t = context;
-    if (!t->failed && !(t->request->once && t->left)) t->failed = check_canceled(t->request, t->err);
+    bool stays = (t->request->once && t->left) || clock_steady_seconds() < t->started + GRACE_SECONDS;
+    if (!t->failed && !stays) t->failed = check_canceled(t->request, t->err);
     return t->failed != CALVE_OK;
 }
 
@@ -207,7 +211,6 @@ static calve_status try_once(transfer *t, unsigned tries, arena *a, bool *again,
         return error_set(err, CALVE_EUSAGE, "an address must start with https:// or http:// and a host");
     struct curl_slist *headers;
     SCOPED(libcurl_give_back) CURL *handle = NULL;
-    TRY(check_canceled(t->request, err));
     TRY(list_headers(t->request, a, &headers, err));
     TRY(libcurl_take(&handle, err));
     TRY(set_options(handle, t, headers, err));
@@ -261,7 +264,7 @@ calve_status http_send(const http_request *request, http_response *out, calve_er
     for (unsigned tries = 1, redirects = 0;; tries++) {
         out->status = 0;
         buffer_clear(&out->headers), buffer_clear(&out->body);
-        transfer t = {.request = &r, .response = out, .err = err};
+        transfer t = {.request = &r, .response = out, .started = clock_steady_seconds(), .err = err};
         const char *moved = NULL;
         bool again = false;
         calve_status status = try_once(&t, tries, &a, &again, &moved, err);

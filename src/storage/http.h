@@ -33,7 +33,9 @@ typedef struct {
     const sigv4_key *sigv4;
     /* The request must not be carried out twice. It is sent again only if it never left, or was throttled. */
     bool once;
-    const atomic_bool *canceled; /* may be NULL; a `once` request that has left runs to its end */
+    /* May be NULL. It ends a back-off, and a try that has taken some seconds, so tidying up after it still works.
+     * A `once` request that has left runs to its end. */
+    const atomic_bool *canceled;
 
     /* The rest may be NULL. */
     /* Knows further answers that mean "not done, try again", such as a service's own kind of throttling. */

@@ -1,49 +1,47 @@
-/* local.c: storage on a mounted file system. */
+/* local.c: storage on a mounted file system. Other locations are passed on to remote.c and upload.c. */
 #include "base/threads.h"
-#include "storage/digest.h"
-#include "storage/storage.h"
+#include "storage/remote.h"
+#include "storage/upload.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct file {
-    int fd;
-    file_info info;
-    digest *digest;
-    char location[];
-};
-
 const char *storage_path(const char *location) {
     if (strncmp(location, "file:///", 8) == 0) return location + 7;
     if (strncmp(location, "file://localhost/", 17) == 0) return location + 16;
     if (strncmp(location, "file:/", 6) == 0) return location + 5;
-    size_t scheme = strspn(location, "abcdefghijklmnopqrstuvwxyz0123456789+-.");
+    size_t scheme = strspn(location, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-.");
     return scheme && strncmp(location + scheme, "://", 3) == 0 ? NULL : location;
+}
+
+const char *storage_spelling(const char *location) {
+    bool is_s3 = strncmp(location, "s3://", 5) == 0 || strncmp(location, "s3a://", 6) == 0 ||
+                 strncmp(location, "s3n://", 6) == 0;
+    return is_s3 ? strchr(location, ':') : storage_path(location) ?: location;
 }
 
 calve_status storage_local_path(const char *location, const char **path, calve_error *err) {
     if ((*path = storage_path(location))) return CALVE_OK;
     /* Only the scheme is shown: the rest of a URL may hold a secret. */
-    return error_set(err, CALVE_EUSAGE, "%.*s:// locations are not supported; give a local path",
+    return error_set(err, CALVE_EUSAGE, "%.*s:// locations cannot be used here; give a local path",
                      (int)strcspn(location, ":"), location);
 }
 
 file_info storage_info(const char *location, const struct stat *s) {
     const int64_t ns = 1000000000;
     return (file_info){location, (uint64_t)s->st_size, s->st_mtim.tv_sec * ns + s->st_mtim.tv_nsec,
-                       s->st_ctim.tv_sec * ns + s->st_ctim.tv_nsec};
+                       .changed_ns = s->st_ctim.tv_sec * ns + s->st_ctim.tv_nsec};
 }
 
 calve_status storage_stat(const char *location, file_info *out, calve_error *err) {
-    const char *path;
-    TRY(storage_local_path(location, &path, err));
+    const char *path = storage_path(location);
+    if (!path) return remote_stat(location, out, err);
     struct stat s;
     if (stat(path, &s)) return error_from_errno(err, "%s", path);
     *out = storage_info(location, &s);
@@ -52,78 +50,6 @@ calve_status storage_stat(const char *location, file_info *out, calve_error *err
 
 void storage_close_fd(const int *fd) {
     if (*fd >= 0) close(*fd);
-}
-
-/* Takes the descriptor, on success only. */
-static calve_status file_of(int *fd, const char *location, file **out, calve_error *err) {
-    struct stat s;
-    if (*fd < 0 || fstat(*fd, &s)) return error_from_errno(err, "opening %s", storage_path(location));
-    file *f = malloc(sizeof *f + strlen(location) + 1);
-    TRY_ALLOC(f);
-    *f = (file){.fd = *fd};
-    f->info = storage_info(strcpy(f->location, location), &s);
-    *fd = -1;
-    *out = f;
-    return CALVE_OK;
-}
-
-calve_status file_open(const char *location, file **out, calve_error *err) {
-    const char *path;
-    TRY(storage_local_path(location, &path, err));
-    SCOPED(storage_close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
-    return file_of(&fd, location, out, err);
-}
-
-const file_info *file_about(const file *f) { return &f->info; }
-
-calve_status file_read(file *f, uint64_t offset, void *out, size_t size, calve_error *err) {
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(f->fd, (char *)out + done, size - done, (off_t)(offset + done));
-        if (got < 0 && errno == EINTR) continue;
-        if (got < 0) return error_from_errno(err, "reading %s", storage_path(f->location));
-        if (got == 0)
-            return error_set(err, CALVE_EDATA, "%s ends sooner than it should; is it cut short, or being written?",
-                             storage_path(f->location));
-        done += (size_t)got;
-    }
-    if (f->digest) digest_add(f->digest, offset, (span){out, size});
-    return CALVE_OK;
-}
-
-calve_status file_digest_start(file *f, calve_error *err) {
-    TRY_ALLOC(f->digest = digest_new(f->info.size));
-    return CALVE_OK;
-}
-
-calve_status file_digest_finish(file *f, const progress *p, uint128 *out, calve_error *err) {
-    SCOPED(buffer_free) buffer bytes = {0};
-    uint64_t offset = 0;
-    for (size_t size; (size = digest_next_gap(f->digest, &offset));) {
-        char *to = buffer_room(&bytes, size);
-        TRY_ALLOC(to);
-        TRY(progress_check(p, err));
-        TRY(file_read(f, offset, to, size, err));
-    }
-    *out = digest_value(f->digest);
-    return CALVE_OK;
-}
-
-void file_close(file *f) {
-    if (!f) return;
-    close(f->fd);
-    free(f->digest);
-    free(f);
-}
-
-calve_status storage_read_all(const char *location, buffer *out, calve_error *err) {
-    file *f;
-    TRY(file_open(location, &f, err));
-    size_t size = f->info.size;
-    char *to = buffer_room(out, size);
-    calve_status status = to ? file_read(f, 0, to, size, err) : error_no_memory(err);
-    if (status == CALVE_OK) out->size += size;
-    file_close(f);
-    return status;
 }
 
 typedef struct {
@@ -145,8 +71,8 @@ static calve_status sync_path(const char *path, int (*sync)(int), calve_error *e
 }
 
 calve_status storage_make_folder(const char *location, calve_error *err) {
-    const char *path;
-    TRY(storage_local_path(location, &path, err));
+    const char *path = storage_path(location);
+    if (!path) return CALVE_OK;
     path_text parent = parent_of(path);
     int failed = mkdir(path, 0777);
     if (failed && errno == ENOENT && strcmp(parent.text, path) != 0) {
@@ -167,8 +93,8 @@ bool storage_write_fd(int fd, uint64_t offset, span bytes) {
 }
 
 calve_status storage_write(const char *location, uint64_t offset, span bytes, calve_error *err) {
-    const char *path;
-    TRY(storage_local_path(location, &path, err));
+    const char *path = storage_path(location);
+    if (!path) return upload_write(location, offset, bytes, err);
     int flags = O_WRONLY | O_CLOEXEC | (offset ? 0 : O_CREAT | O_EXCL);
     SCOPED(storage_close_fd) int fd = open(path, flags, 0666);
     if (fd < 0 && errno == ENOENT && offset == 0) {
@@ -184,37 +110,28 @@ calve_status storage_write(const char *location, uint64_t offset, span bytes, ca
     return close(written) ? error_from_errno(err, "writing %s", path) : CALVE_OK; /* NFS reports a full disk here */
 }
 
-calve_status file_copy(file *from, uint64_t size, const char *to, calve_error *err) {
-    SCOPED(buffer_free) buffer bytes = {0};
-    char *block = buffer_room(&bytes, MIB);
-    TRY_ALLOC(block);
-    for (uint64_t done = 0; done < size; done += MIB) {
-        span part = {block, MIN(size - done, MIB)};
-        TRY(file_read(from, done, block, part.size, err));
-        TRY(storage_write(to, done, part, err));
-    }
-    return CALVE_OK;
-}
-
 calve_status storage_link(const char *from, const char *to, calve_error *err) {
-    const char *source, *path;
-    TRY(storage_local_path(from, &source, err));
-    TRY(storage_local_path(to, &path, err));
-    TRY(storage_make_folder(parent_of(path).text, err));
-    if (linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
-        return utimensat(AT_FDCWD, path, NULL, 0) ? error_from_errno(err, "touching %s", path) : CALVE_OK;
-    if (errno != EXDEV && errno != EPERM && errno != EMLINK && errno != ENOTSUP)
-        return error_from_errno(err, "linking %s to %s", source, path);
+    const char *source = storage_path(from), *path = storage_path(to);
+    if (source && path) {
+        TRY(storage_make_folder(parent_of(path).text, err));
+        if (linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+            return utimensat(AT_FDCWD, path, NULL, 0) ? error_from_errno(err, "touching %s", path) : CALVE_OK;
+        if (errno != EXDEV && errno != EPERM && errno != EMLINK && errno != ENOTSUP)
+            return error_from_errno(err, "linking %s to %s", source, path);
+    }
+    bool copied;
+    TRY(remote_copy(from, to, &copied, err));
+    if (copied) return CALVE_OK;
     file *f;
     TRY(file_open(from, &f, err));
-    calve_status status = file_copy(f, f->info.size, to, err);
+    calve_status status = file_copy(f, file_about(f)->size, to, err);
     file_close(f);
-    return status;
+    return status == CALVE_OK ? storage_finish(to, err) : status;
 }
 
 calve_status storage_rename(const char *from, const char *to, calve_error *err) {
-    const char *source, *path;
-    TRY(storage_local_path(from, &source, err));
+    const char *source = storage_path(from), *path;
+    if (!source) return remote_rename(from, to, err);
     TRY(storage_local_path(to, &path, err));
     return rename(source, path) ? error_from_errno(err, "renaming %s", source) : CALVE_OK;
 }
@@ -229,29 +146,6 @@ calve_status storage_scratch_file(const char *folder, int *fd, calve_error *err)
     return CALVE_OK;
 }
 
-calve_status file_spool(int from, const char *name, const char *folder, progress *p, file **out, calve_error *err) {
-    SCOPED(storage_close_fd) int fd = -1;
-    SCOPED(buffer_free) buffer bytes = {0};
-    char *block = buffer_room(&bytes, MIB);
-    TRY_ALLOC(block);
-    TRY(storage_scratch_file(folder, &fd, err));
-    fcntl(from, F_SETPIPE_SZ, MIB); /* only a hint */
-    for (uint64_t size = 0;;) {
-        TRY(progress_check(p, err));
-        if (poll(&(struct pollfd){.fd = from, .events = POLLIN}, 1, 100) <= 0) continue;
-        ssize_t got = read(from, block, MIB);
-        if (got == 0) break;
-        if (got < 0 && (errno == EINTR || errno == EAGAIN)) continue;
-        if (got < 0) return error_from_errno(err, "reading %s", name);
-        if (!storage_write_fd(fd, size, (span){block, (size_t)got}))
-            return error_from_errno(err, "copying %s to %s", name, folder);
-        size += (uint64_t)got;
-        p->bytes_read += (uint64_t)got;
-    }
-    TRY(progress_check(p, err)); /* an interrupt also ends the program that feeds the pipe */
-    return file_of(&fd, name, out, err);
-}
-
 static calve_status sync_one(void *paths, unsigned worker, size_t index, calve_error *err) {
     (void)worker;
     return sync_path(((const char **)paths)[index], fsync, err);
@@ -263,22 +157,30 @@ calve_status storage_sync(const char *const *locations, size_t count, calve_erro
     SCOPED(arena_free) arena a = {0};
     const char **paths = ARENA_NEW(&a, const char *, 2 * count);
     TRY_ALLOC(paths);
-    size_t total = count;
-    for (size_t i = 0; i < count; i++) {
-        TRY(storage_local_path(locations[i], &paths[i], err));
+    TRY(remote_sync(locations, count, err));
+    size_t files = 0;
+    for (size_t i = 0; i < count; i++) files += (paths[files] = storage_path(locations[i])) != NULL;
+    size_t total = files;
+    for (size_t i = 0; i < files; i++) {
         path_text parent = parent_of(paths[i]);
         size_t known = total;
-        while (known > count && strcmp(paths[known - 1], parent.text) != 0) known--;
-        if (known == count) TRY_ALLOC(paths[total++] = arena_strdup(&a, parent.text));
+        while (known > files && strcmp(paths[known - 1], parent.text) != 0) known--;
+        if (known == files) TRY_ALLOC(paths[total++] = arena_strdup(&a, parent.text));
     }
     return threads_for(SYNC_THREADS, total, sync_one, paths, err);
 }
 
 calve_status storage_remove(const char *location, calve_error *err) {
-    const char *path;
-    TRY(storage_local_path(location, &path, err));
+    const char *path = storage_path(location);
+    if (!path) return remote_remove(&location, 1, err);
     if (unlink(path) == 0 || (errno == EISDIR && rmdir(path) == 0) || errno == ENOENT) return CALVE_OK;
     return error_from_errno(err, "removing %s", path);
+}
+
+calve_status storage_remove_many(const char *const *locations, size_t count, calve_error *err) {
+    for (size_t i = 0; i < count; i++)
+        if (storage_path(locations[i])) TRY(storage_remove(locations[i], err));
+    return remote_remove(locations, count, err);
 }
 
 static void close_folder(DIR **folder) {
@@ -286,8 +188,8 @@ static void close_folder(DIR **folder) {
 }
 
 calve_status storage_list(const char *location, arena *a, const char ***names, size_t *count, calve_error *err) {
-    const char *path;
-    TRY(storage_local_path(location, &path, err));
+    const char *path = storage_path(location);
+    if (!path) return remote_list(location, a, names, count, err);
     *names = NULL;
     *count = 0;
     SCOPED(close_folder) DIR *folder = opendir(path);

@@ -1,5 +1,7 @@
 #include "storage/sources.h"
 
+#include "storage/object_sources.h"
+
 #include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
@@ -61,6 +63,11 @@ static calve_status add_file(search *s, const place *p, calve_error *err) {
 
 static int by_name(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }
 
+bool sources_name_matches(const char *part, const char *name) {
+    bool hidden = (*name == '.' && *part != '.') || (*name == '_' && strcmp(part, "*") == 0);
+    return !hidden && (strcmp(part, name) == 0 || fnmatch(part, name, 0) == 0);
+}
+
 static calve_status match(search *s, const place *p, const char *pattern, calve_error *err);
 
 /* Matches `rest` below each entry of the folder that `part` matches. */
@@ -71,8 +78,7 @@ static calve_status match_entries(search *s, const place *folder, const char *pa
     TRY(storage_list(folder->real, s->arena, &names, &count, err));
     if (count) qsort((void *)names, count, sizeof *names, by_name);
     for (size_t i = 0; i < count; i++) {
-        bool hidden = (*names[i] == '.' && *part != '.') || (*names[i] == '_' && strcmp(part, "*") == 0);
-        if (hidden || (strcmp(part, names[i]) != 0 && fnmatch(part, names[i], 0) != 0)) continue;
+        if (!sources_name_matches(part, names[i])) continue;
         place p;
         calve_status status = enter(s, folder, names[i], &p, err);
         if (status == CALVE_ENOTFOUND && !S_ISLNK(p.about.st_mode)) continue; /* gone since the listing */
@@ -102,8 +108,8 @@ static calve_status match(search *s, const place *p, const char *pattern, calve_
 
 static calve_status expand(search *s, const char *name, calve_error *err) {
     if (strcmp(name, "-") == 0) return add_file(s, &(place){.name = "standard input", .real = "-"}, err);
-    place start = {0};
-    TRY(storage_local_path(name, &start.name, err));
+    place start = {.name = storage_path(name)};
+    if (!start.name) return object_sources_expand(name, s->arena, s->found, err);
     if (!*name) return error_set(err, CALVE_EUSAGE, "a source's name is empty");
     const char *pattern = start.name;
     struct stat about;

@@ -1,4 +1,4 @@
-/* sources.h: from what a user names (files, folders, wildcards) to the files themselves. */
+/* sources.h: from what a user names (files, folders, wildcards, here or in a bucket) to the files themselves. */
 #pragma once
 
 #include "storage/storage.h"
@@ -21,3 +21,6 @@ typedef struct {
  * A name or a wildcard that finds nothing is CALVE_ENOTFOUND. */
 FALLIBLE sources_expand(const char *const *names, size_t count, const char *except, arena *a, source_list *out,
                         calve_error *err);
+
+/* Whether one part of a pattern takes the name of a file or a folder. */
+bool sources_name_matches(const char *part, const char *name);

@@ -1,4 +1,5 @@
-/* storage.h: files. A location is a path or a file: URI, and is never percent-decoded. */
+/* storage.h: files and objects. A location is a path, a file: or s3: URI, which is never percent-decoded, or an https:
+ * URL. All that is not local goes through the thread's access: see access.h. */
 #pragma once
 
 #include "base/arena.h"
@@ -9,14 +10,23 @@ typedef struct {
     const char *location;
     uint64_t size;
     int64_t modified_ns;
-    int64_t changed_ns; /* the inode's time, which no program can set back */
+    int64_t changed_ns; /* the inode's time, which no program can set back; of an object, a hash of its ETag */
+    /* How an object was reached when it was listed. Either may be NULL. */
+    const char *url; /* holds a secret */
+    const struct credential *credential;
 } file_info;
 
 /* The path inside a location, or NULL for a scheme other than file. */
 const char *storage_path(const char *location);
 
-/* The same, or a refusal. */
+/* What is left of a location without what two spellings of it may differ in: file: or not, s3: or s3a:. */
+const char *storage_spelling(const char *location);
+
+/* The path, or a refusal. */
 FALLIBLE storage_local_path(const char *location, const char **path, calve_error *err);
+
+/* How many threads suit many small calls about files in this place: more than `locally` where they mostly wait. */
+unsigned storage_threads(const char *location, unsigned locally);
 
 struct stat;
 file_info storage_info(const char *location, const struct stat *s);
@@ -25,6 +35,15 @@ FALLIBLE storage_stat(const char *location, file_info *out, calve_error *err);
 /* Reading. One open file serves any number of threads. */
 typedef struct file file;
 FALLIBLE file_open(const char *location, file **out, calve_error *err);
+/* The same for one whose size is known, or else 0. An object is then opened without a request. */
+FALLIBLE file_open_listed(const file_info *listed, file **out, calve_error *err);
+/* Whether that opening would be of an object, and cost no request. */
+bool file_opens_ahead(const file_info *listed);
+bool file_is_remote(const file *f);
+/* Hints, which do nothing to a local file. The first says that these bytes will be read, and from the next read on they
+ * are fetched in order as memory allows. The second fetches both ends now, and may expect all between. */
+void file_expect(file *f, uint64_t offset, uint64_t size);
+void file_fetch_start(file *f, bool whole);
 const file_info *file_about(const file *f);
 /* Reads exactly `size` bytes; a file that ends sooner is CALVE_EDATA. */
 FALLIBLE file_read(file *f, uint64_t offset, void *out, size_t size, calve_error *err);
@@ -38,12 +57,19 @@ FALLIBLE storage_read_all(const char *location, buffer *out, calve_error *err);
 
 /* Writing. No descriptor stays open between calls, so any number of files can be under way. Offset 0 creates the
  * file, which must not exist, and its folders. The bytes start on their way to the disk at once, but are durable
- * only after storage_sync. */
+ * only after storage_sync. An object is written in order, replaces one that exists, and appears whole: at the latest
+ * when it is synced, opened or copied. */
 FALLIBLE storage_write(const char *location, uint64_t offset, span bytes, calve_error *err);
+/* Nothing more will be written to it, so the rest of an object can leave now. */
+FALLIBLE storage_finish(const char *location, calve_error *err);
+/* Gives up an object that is being written, or all whose locations hold this text, and waits until no request of theirs
+ * is under way. Those that were finished may have appeared. */
+void storage_abandon(const char *location);
+void storage_abandon_all(span part_of_location);
 /* Creates a file from the first bytes of another. */
 FALLIBLE file_copy(file *from, uint64_t size, const char *to, calve_error *err);
 /* Gives a file a second name, and a fresh time so that no cleaner takes it for an old orphan. Across file systems it
- * makes a copy. */
+ * makes a copy, and within an object store the server does. */
 FALLIBLE storage_link(const char *from, const char *to, calve_error *err);
 /* Gives a file another name in its folder, in place of any file that has it. */
 FALLIBLE storage_rename(const char *from, const char *to, calve_error *err);
@@ -68,5 +94,7 @@ FALLIBLE file_spool(int from, const char *name, const char *folder, progress *p,
 
 /* Removes a file or an empty folder. One that is already gone is no failure. */
 FALLIBLE storage_remove(const char *location, calve_error *err);
+/* The same for many, with objects in batches. */
+FALLIBLE storage_remove_many(const char *const *locations, size_t count, calve_error *err);
 /* The names of a folder's entries, in no order. A missing folder has none. */
 FALLIBLE storage_list(const char *location, arena *a, const char ***names, size_t *count, calve_error *err);

@@ -2,6 +2,8 @@
 
 #include "base/threads.h"
 #include "shard/copy.h"
+#include "storage/access.h"
+#include "storage/storage.h"
 #include "table/arrangement.h"
 #include "table/checks.h"
 #include "table/enforce.h"
@@ -122,6 +124,8 @@ static calve_status start(append *a, calve_error *err) {
         .reject = reject,
         .context = a,
     };
+    if (access_is_used(access_current()) || !storage_path(m->location))
+        plan.sink.budget.buffer_bytes -= MIN(budget_transfer_bytes(&o->budget), plan.sink.budget.buffer_bytes / 2);
     if (o->reject_limit) plan.sink.budget.buffer_bytes -= rejects_bytes(&o->budget);
     if (own.clustering.count && arrangement_same_clustering(&plan.sink.clustering, &own.clustering))
         a->sort_order_id = m->order->id;

@@ -1,5 +1,6 @@
 #include "table/exchange.h"
 
+#include "base/threads.h"
 #include "column/declare.h"
 #include "format/parquet/renumber.h"
 #include "table/enforce.h"
@@ -97,7 +98,7 @@ static bool same_ids(const schema *a, const schema *b) {
     return true;
 }
 
-static calve_status move_file(const transfer *t, const holding *h, data_file *moved, calve_error *err) {
+static calve_status describe_moved(const transfer *t, const holding *h, data_file *moved, calve_error *err) {
     const table_metadata *from = table_view(t->giver), *to = table_view(t->receiver);
     const data_file *f = &h->file;
     *moved = (data_file){.rows = f->rows,
@@ -113,12 +114,28 @@ static calve_status move_file(const transfer *t, const holding *h, data_file *mo
         moved->nstats += (moved->stats[moved->nstats].field_id =
                               find_counterpart(&from->schema, &to->schema, f->stats[i].field_id)) != 0;
     }
-    TRY(table_new_file(t->receiver, &moved->location, err));
+    return table_new_file(t->receiver, &moved->location, err);
+}
+
+typedef struct {
+    const table_metadata *from, *to;
+    const char *const *before;
+    data_file *moved;
+    const progress *progress;
+} move;
+
+static calve_status move_file(void *context, unsigned worker, size_t index, calve_error *err) {
+    (void)worker;
+    const move *r = context;
+    const table_metadata *from = r->from, *to = r->to;
+    data_file *moved = &r->moved[index];
+    TRY(progress_check(r->progress, err));
     /* A column that the giver has dropped must not come back as one that the receiver adds later. */
     if (same_ids(&from->schema, &to->schema) && from->last_column_id <= to->last_column_id)
-        return storage_link(f->location, moved->location, err);
+        return storage_link(r->before[index], moved->location, err);
     renumbering ids = {&from->schema, &to->schema, 0};
-    return parquet_copy_renumbered(f->location, moved->location, map_id, &ids, &moved->size_bytes, err);
+    TRY(parquet_copy_renumbered(r->before[index], moved->location, map_id, &ids, &moved->size_bytes, err));
+    return storage_finish(moved->location, err);
 }
 
 /* A file that is older than a column takes its values from the table, so they would change with the table. */
@@ -181,10 +198,12 @@ static calve_status carry_out(const transfer *t, calve_error *err) {
             anew.items[anew.count++] = *h;
             continue;
         }
-        TRY(move_file(t, h, &moved[nmoved], err));
+        TRY(describe_moved(t, h, &moved[nmoved], err));
         TRY_ALLOC(text_list_add(&t->gain->files, t->arena, moved[nmoved].location));
         before[nmoved++] = h->file.location;
     }
+    move r = {table_view(t->giver), table_view(t->receiver), before, moved, t->space->progress};
+    TRY(threads_for(storage_threads(r.to->location, 1), nmoved, move_file, &r, err));
     if (nmoved) TRY(table_append(t->receiver, moved, nmoved, err));
     TRY(exchange_sidecars(t->space, t->giver, before, t->receiver, moved, nmoved, err));
     t->gain->files_rewritten = anew.count;

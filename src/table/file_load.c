@@ -5,7 +5,9 @@
 #include "format/arrow/source.h"
 #include "format/json/findings.h"
 #include "load/growth.h"
+#include "storage/access.h"
 #include "table/evolution.h"
+#include "table/layout.h"
 #include "table/load_target.h"
 #include "table/merge.h"
 #include "table/new_files.h"
@@ -277,6 +279,14 @@ static calve_status adopt_and_read(const loader *l, attempt *t, table *existing,
     return o->evolve ? evolution_describe(existing, &before, l->results, &l->report->evolved, err) : CALVE_OK;
 }
 
+/* A table may live beside its sources, where a wildcard finds its files too. */
+static void leave_out_own_files(const table *t, feed_plan *files) {
+    size_t kept = 0;
+    for (const feed_file *f = files->files; f < files->files + files->count; f++)
+        if (!layout_is_file_of(table_view(t), f->source.info.location)) memmove(&files->files[kept++], f, sizeof *f);
+    files->count = kept;
+}
+
 static calve_status try_once(const loader *l, calve_error *err) {
     const calve_load_options *o = l->job->options;
     const budget *b = &l->job->budget;
@@ -311,6 +321,7 @@ static calve_status try_once(const loader *l, calve_error *err) {
     if (o->dry_run) transaction_rehearse(t.tx);
     calve_status found = transaction_open_table(t.tx, l->job->name, &existing, err);
     if (found != CALVE_ENOTFOUND) TRY(found);
+    if (found == CALVE_OK) leave_out_own_files(existing, &t.files);
     if (o->leave_unfinished)
         TRY(new_files_leave_unfinished(found == CALVE_OK ? existing : NULL, &t.files, o->settle_ms, o->merge_key,
                                        &l->report->files_waiting, err));
@@ -332,14 +343,22 @@ static calve_status spool(const loader *l, feed_file *f, calve_error *err) {
     return status;
 }
 
+static calve_status list_sources(const loader *l, arena *a, source_list *out, calve_error *err) {
+    const calve_load_options *o = l->job->options;
+    const char *folder = warehouse_folder(l->warehouse);
+    credential named;
+    if (o->credential) TRY(credential_find(folder, o->credential, a, &named, err));
+    WITH_CREDENTIAL(o->credential ? &named : NULL);
+    return (o->leave_unfinished ? load_sources_so_far : sources_expand)(o->sources, o->nsources, folder, a, out, err);
+}
+
 static calve_status run_job(loader *l, arena *a, calve_error *err) {
     const calve_load_options *o = l->job->options;
     source_list list = {&(source_file){ARROW_SOURCE_NAME, {.location = "-"}, .piped = true}, 1};
     if (o->stream)
         TRY(arrow_source_new(o->stream, l->spill_folder, &l->arrow, err));
     else
-        TRY((o->leave_unfinished ? load_sources_so_far : sources_expand)(
-            o->sources, o->nsources, warehouse_folder(l->warehouse), a, &list, err));
+        TRY(list_sources(l, a, &list, err));
     TRY_ALLOC(l->sources = ARENA_NEW(a, feed_file, list.count));
     for (l->nsources = 0; l->nsources < list.count;) {
         feed_file *f = &l->sources[l->nsources];

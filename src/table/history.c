@@ -27,14 +27,15 @@ static calve_status read_run(const char *location, bool with_records, arena *a, 
     TRY(file_open(location, &f, err));
     char header[RUN_HEADER_BYTES];
     TRY(file_read(f, 0, header, sizeof header, err));
-    if (run_decode_header(header, run, err) != CALVE_OK) return error_wrap(err, "%s", storage_path(location));
+    if (run_decode_header(header, run, err) != CALVE_OK)
+        return error_wrap(err, "%s", storage_path(location) ?: location);
     if (!with_records) return CALVE_OK;
     size_t size = file_about(f)->size - sizeof header;
     char *bytes = arena_alloc(a, size);
     TRY_ALLOC(bytes);
     TRY(file_read(f, sizeof header, bytes, size, err));
     if (run_decode_records((span){bytes, size}, a, run, err) == CALVE_OK) return CALVE_OK;
-    return error_wrap(err, "%s", storage_path(location));
+    return error_wrap(err, "%s", storage_path(location) ?: location);
 }
 
 static calve_status open_run(table *t, const char *head, bool with_records, history_run **out, calve_error *err) {

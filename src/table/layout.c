@@ -1,5 +1,6 @@
 #include "table/layout.h"
 
+#include "storage/address.h"
 #include "storage/storage.h"
 
 #include <errno.h>
@@ -130,6 +131,33 @@ bool layout_is_name_of_table(const char *name, const char *table_uuid) {
     return layout_is_uuid(last_dot + 1); /* the draft of a sidecar */
 }
 
+span layout_transaction_mark(const char *transaction_id) { return (span){transaction_id, TRANSACTION_PART}; }
+
+calve_status layout_bucket_location(const char *url, arena *a, const char **out, calve_error *err) {
+    address at;
+    TRY(address_parse(url, a, &at, err));
+    if (at.kind == ADDRESS_WEB || at.secret)
+        return error_set(err, CALVE_EUSAGE,
+                         "a table's location is a local folder, s3://BUCKET/PREFIX or an OCI URI. It is written into "
+                         "the table's metadata, so it cannot be a plain, signed or pre-authenticated URL");
+    TRY_ALLOC(*out = arena_copy(a, without_end_slashes(strncmp(url, "s3", 2) == 0 ? url : at.location)));
+    return CALVE_OK;
+}
+
+calve_status layout_table_location(const char *given, arena *a, const char **out, calve_error *err) {
+    const char *path = storage_path(given);
+    if (!path) return layout_bucket_location(given, a, out, err);
+    if (!*path) return error_set(err, CALVE_EUSAGE, "a table's location is empty");
+    TRY(layout_resolve(path, a, &path, &(int){0}, err));
+    TRY_ALLOC(*out = arena_printf(a, "file://%s", path));
+    return CALVE_OK;
+}
+
+bool layout_is_file_of(const table_metadata *m, const char *location) {
+    return layout_relative(m->location, location) && layout_is_uuid(m->uuid) &&
+           strstr(strrchr(location, '/'), m->uuid + TRANSACTION_PART);
+}
+
 const char *layout_within(const char *folder, const char *path) {
     span start = without_end_slashes(folder);
     if (strncmp(path, start.data, start.size) != 0) return NULL;
@@ -148,8 +176,7 @@ bool layout_is_table_file(const char *relative) {
 }
 
 const char *layout_relative(const char *table_location, const char *location) {
-    const char *folder = storage_path(table_location), *path = storage_path(location);
-    const char *rest = folder && path ? layout_within(folder, path) : NULL;
+    const char *rest = layout_within(storage_spelling(table_location), storage_spelling(location));
     return rest && layout_is_table_file(rest) ? rest : NULL;
 }
 

@@ -47,10 +47,21 @@ bool layout_name_is_for(const char *name, const char *table_uuid);
 /* Whether Calve gives such names to the files of this table. */
 bool layout_is_name_of_table(const char *name, const char *table_uuid);
 
+/* What the name of each of a transaction's files holds. */
+span layout_transaction_mark(const char *transaction_id);
+
+/* A path or a URL as it is written into a table's metadata. */
+FALLIBLE layout_table_location(const char *given, arena *a, const char **out, calve_error *err);
+/* A URL as a table's location, or a refusal. */
+FALLIBLE layout_bucket_location(const char *url, arena *a, const char **out, calve_error *err);
+
 /* Whether a relative path stays within one of the TABLE_FOLDERS. */
 bool layout_is_table_file(const char *relative);
 /* The location relative to the table's, if it is a table file there; else NULL. */
 const char *layout_relative(const char *table_location, const char *location);
+
+/* Whether its place and its name show a file to be one that we wrote for the table. */
+bool layout_is_file_of(const table_metadata *m, const char *location);
 
 /* The absolute form of a path, with no symbolic link in it. *missing is how many of its last parts do not exist. */
 FALLIBLE layout_resolve(const char *path, arena *a, const char **out, int *missing, calve_error *err);

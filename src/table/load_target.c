@@ -3,6 +3,7 @@
 #include "column/declare.h"
 #include "column/terms.h"
 #include "table/evolution.h"
+#include "table/layout.h"
 #include "table/srid.h"
 
 enum { WGS84 = 4326 };
@@ -108,7 +109,7 @@ calve_status load_target_create(transaction *tx, qualified_name name, const calv
         if (transform_is_time(spec.fields[i].transform))
             guesses->findings[schema_find_id(&columns, spec.fields[i].source_id)].never_text = true;
 
-    table_definition definition = {.schema = &columns, .spec = &spec};
+    table_definition definition = {.schema = &columns, .spec = &spec, .location = o->location};
     TRY(read_arrangement(o, &columns, a, &out->arrangement, err));
     for (size_t i = 0; i < out->arrangement.npoints; i++) {
         datatype *type = &columns.fields[out->arrangement.points[i].geometry].type;
@@ -155,10 +156,20 @@ static calve_status check_spec(const table *t, const char *text, arena *a, calve
                      theirs.size ? "partitioned by " : "not partitioned", SPAN_ARGS(buffer_span(&theirs)));
 }
 
+static calve_status check_location(table *t, const char *given, arena *a, calve_error *err) {
+    const char *wanted, *actual;
+    TRY(layout_table_location(given, a, &wanted, err));
+    TRY(layout_table_location(table_view(t)->location, a, &actual, err));
+    if (strcmp(storage_spelling(wanted), storage_spelling(actual)) == 0) return CALVE_OK;
+    return error_set(err, CALVE_EUSAGE, "--location is %s, but %s.%s is at %s", wanted, NAME_ARGS(table_name(t)),
+                     actual);
+}
+
 calve_status load_target_adopt(table *t, const calve_load_options *o, arena *a, load_target *out, calve_error *err) {
     *out = (load_target){.table = t};
     TRY(table_check_writable(t, err));
     const table_metadata *m = table_view(t);
+    if (o->location) TRY(check_location(t, o->location, a, err));
     if (o->partition_by) TRY(check_spec(t, o->partition_by, a, err));
     TRY(arrangement_read(m, a, &out->arrangement, err));
     TRY(read_arrangement(o, &m->schema, a, &out->arrangement, err));

@@ -17,9 +17,9 @@ static bool is_untouched(const file_info *now, const loaded_file *then) {
     return now->size == then->size && now->modified_ns == then->modified_ns && now->changed_ns == then->changed_ns;
 }
 
-static calve_status digest_file(const char *location, const progress *p, uint128 *out, calve_error *err) {
+static calve_status digest_file(const file_info *listed, const progress *p, uint128 *out, calve_error *err) {
     file *f;
-    TRY(file_open(location, &f, err));
+    TRY(file_open_listed(listed, &f, err));
     calve_status status = file_digest_start(f, err);
     if (status == CALVE_OK) status = file_digest_finish(f, p, out, err);
     file_close(f);
@@ -34,7 +34,7 @@ static calve_status compare(void *context, unsigned worker, size_t index, calve_
     if (!record || is_untouched(&source->info, record)) return CALVE_OK;
     if (source->info.size == record->size) {
         uint128 digest;
-        TRY(digest_file(source->info.location, c->files->progress, &digest, err));
+        TRY(digest_file(&source->info, c->files->progress, &digest, err));
         if (digest == record->hash) return CALVE_OK;
     }
     SCOPED(buffer_free) buffer when = {0};

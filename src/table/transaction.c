@@ -42,6 +42,7 @@ static calve_status leave_ledger(transaction *tx, calve_error *err) {
 void transaction_end(transaction *tx) {
     if (!tx) return;
     calve_error ignored;
+    storage_abandon_all(layout_transaction_mark(tx->id.text));
     for (size_t i = 0; i < tx->ntables; i++)
         if (tx->tables[i]->in_ledger) locks_let_go(&tx->locks, lock_of_table(tx->tables[i]->pinned->uuid));
     branches_end(tx);
@@ -188,33 +189,17 @@ calve_status transaction_check_free(transaction *tx, qualified_name name, calve_
     return error_set(err, CALVE_ECONFLICT, "the table %s.%s already exists", NAME_ARGS(name));
 }
 
-static calve_status spell_location(table_definition *d, arena *a, calve_error *err) {
-    const char *path = storage_path(d->location);
-    if (!path) {
-        span uri = span_of(d->location);
-        while (uri.data[uri.size - 1] == '/') uri.size--;
-        TRY_ALLOC(d->location = arena_copy(a, uri));
-        return CALVE_OK;
-    }
-    if (!*path) return error_set(err, CALVE_EUSAGE, "a table's location cannot be empty");
-    int missing;
-    TRY(layout_resolve(path, a, &path, &missing, err));
-    TRY_ALLOC(d->location = arena_printf(a, "file://%s", path));
-    return CALVE_OK;
-}
-
-/* The statement's location comes first, then the mount's, then the catalog's own choice. */
 static calve_status choose_location(transaction *tx, qualified_name name, table_definition *d, calve_error *err) {
     arena *a = &tx->memory;
     table_catalog *c;
     TRY(warehouse_catalog(tx->warehouse, schema_catalog(name.schema), &c, err));
     const char *root = mount_property(&c->mount, "location"), *parent = NULL;
     if (!d->location && root) TRY_ALLOC(d->location = layout_default_location(root, name, d->uuid, a));
-    if (d->location) TRY(spell_location(d, a, err));
+    if (d->location) TRY(layout_table_location(d->location, a, &d->location, err));
     if (!tx->is_rehearsal) TRY(c->ops->stage(c, name, d, a, &parent, err));
     if (!d->location && parent) {
         TRY_ALLOC(d->location = layout_default_location(parent, (qualified_name){NULL, name.name}, d->uuid, a));
-        TRY(spell_location(d, a, err));
+        TRY(layout_table_location(d->location, a, &d->location, err));
     }
     if (d->location) return catalog_grant_storage(c, name, d->location, err);
     TRY_ALLOC(root = layout_default_location(tx->warehouse->root, name, d->uuid, a));

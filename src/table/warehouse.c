@@ -74,9 +74,9 @@ static calve_status find_other_warehouse(const warehouse *w, const char *path, a
 calve_status warehouse_place(const warehouse *w, const char *location, arena *a, ledger_entry *entry,
                              calve_error *err) {
     const char *path = storage_path(location), *resolved;
-    if (!path || *path != '/') return error_set(err, CALVE_EUSAGE, "its location is not a local folder");
-    int missing;
-    TRY(layout_resolve(path, a, &resolved, &missing, err));
+    if (path && *path != '/') return error_set(err, CALVE_EUSAGE, "its location is not an absolute path");
+    int missing = 0;
+    TRY(path ? layout_resolve(path, a, &resolved, &missing, err) : layout_bucket_location(location, a, &resolved, err));
     const char *inside = layout_within(w->root, resolved), *home = inside ? NULL : warehouse_former_home(w);
     if (home)
         return error_set(err, CALVE_EUSAGE,
@@ -84,7 +84,7 @@ calve_status warehouse_place(const warehouse *w, const char *location, arena *a,
                          "outside itself; use the original, or move this one back",
                          resolved, home);
     const char *other = NULL;
-    if (!inside) TRY(find_other_warehouse(w, resolved, a, &other, err));
+    if (path && !inside) TRY(find_other_warehouse(w, resolved, a, &other, err));
     if (other) return error_set(err, CALVE_EUSAGE, "its files are in another warehouse, %s; change it there", other);
     entry->folder = inside ? inside : resolved;
     entry->own_levels = inside ? levels_in(inside) : missing;

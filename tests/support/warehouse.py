@@ -66,6 +66,7 @@ class Warehouse:
 
     def __init__(self, path):
         self.path = path
+        self.properties = {}  # for PyIceberg, such as the way to a bucket
 
     def start(self, *words, env=None, wrapper=(), **options):
         return start([*wrapper, *command_line(*words, warehouse=self.path, **options)], env)
@@ -128,7 +129,9 @@ class Warehouse:
         from pyiceberg.catalog.sql import SqlCatalog
 
         self.path.mkdir(exist_ok=True)
-        return SqlCatalog("calve", uri=f"sqlite:///{self.path}/catalog.db", warehouse=f"file://{self.path}")
+        return SqlCatalog(
+            "calve", uri=f"sqlite:///{self.path}/catalog.db", warehouse=f"file://{self.path}", **self.properties
+        )
 
     def table(self, name="t"):
         """The table as PyIceberg sees it."""

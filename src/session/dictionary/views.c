@@ -24,6 +24,7 @@ static const view_definition *const definitions[] = {
     &views_view,
     &source_view,
     &directories_view,
+    &credentials_view,
     &constraints_view,
     &cons_columns_view,
     &indexes_view,

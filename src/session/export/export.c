@@ -2,6 +2,8 @@
 #include "base/random.h"
 #include "column/geometry.h"
 #include "session/export/parts.h"
+#include "storage/address.h"
+#include "storage/objects.h"
 #include "storage/storage.h"
 
 #include <errno.h>
@@ -47,7 +49,8 @@ static calve_status choose_format(const calve_export_options *o, calve_export_fo
     const char *dot = strrchr(o->to, '.');
     for (*out = CALVE_EXPORT_PARQUET; dot && *out <= CALVE_EXPORT_CSV; ++*out)
         if (strcasecmp(dot, EXTENSIONS[*out]) == 0) return CALVE_OK;
-    return error_set(err, CALVE_EUSAGE, "%s does not end in .parquet, .geojson or .csv, so give --format", o->to);
+    return error_set(err, CALVE_EUSAGE, "%s does not end in .parquet, .geojson or .csv, so give --format",
+                     storage_path(o->to) ?: "the URL");
 }
 
 /* CSV can hold any result. */
@@ -102,10 +105,19 @@ static calve_status check_destination(export_job *job, const char *path, calve_e
     return job->options->force ? CALVE_OK : error_set(err, CALVE_EUSAGE, "%s exists; --force replaces it", path);
 }
 
-/* Beside the file, and hidden from patterns. */
+static calve_status check_no_object(const export_job *job, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    address at;
+    TRY(address_parse(job->draft, &a, &at, err));
+    calve_status found = job->options->force ? CALVE_ENOTFOUND : storage_stat(job->draft, &(file_info){0}, err);
+    if (found == CALVE_OK) return error_set(err, CALVE_EUSAGE, "%s exists; --force replaces it", at.location);
+    return found == CALVE_ENOTFOUND ? CALVE_OK : found;
+}
+
+/* Beside the file, and hidden from patterns. An object appears only once it is whole, so it is its own draft. */
 static calve_status name_draft(export_job *job, calve_error *err) {
-    const char *path;
-    TRY(storage_local_path(job->options->to, &path, err));
+    const char *path = storage_path(job->options->to);
+    if (!path) return job->draft = job->options->to, check_no_object(job, err);
     TRY(check_destination(job, path, err));
     const char *slash = strrchr(path, '/');
     const char *folder = slash ? arena_copy(&job->arena, (span){path, (size_t)(slash - path) + 1}) : "./";
@@ -118,6 +130,7 @@ static calve_status name_draft(export_job *job, calve_error *err) {
 /* A link, unlike a rename, fails if the name has been taken meanwhile. */
 static calve_status publish(const export_job *job, calve_error *err) {
     const char *to = job->options->to;
+    if (!storage_path(to)) return job->options->force ? storage_sync(&to, 1, err) : objects_sync_new(to, err);
     TRY(storage_sync(&job->draft, 1, err));
     TRY(job->options->force ? storage_rename(job->draft, to, err) : storage_link(job->draft, to, err));
     return storage_sync(&to, 1, err);
@@ -139,8 +152,11 @@ calve_status export_run(session *s, const sql_statement *select, const calve_exp
     calve_status status = write_all(&x, s, select, err);
     if (x.writer) x.writer->close(x.state);
     calve_error second;
-    if (x.job.draft && storage_remove(x.job.draft, &second) != CALVE_OK && status == CALVE_OK)
+    if (x.job.draft && !storage_path(x.job.draft)) {
+        storage_abandon(x.job.draft);
+    } else if (x.job.draft && storage_remove(x.job.draft, &second) != CALVE_OK && status == CALVE_OK) {
         status = (*err = second).code;
+    }
     arena_free(&x.job.arena);
     return status;
 }

@@ -1,11 +1,10 @@
-/* cloud.c: DBMS_CLOUD, over local files. */
+/* cloud.c: the routines of DBMS_CLOUD that read rows. */
 #include "session/packages/cloud.h"
 
 #include "base/clock.h"
 #include "base/threads.h"
 #include "bind/types.h"
 #include "column/declare.h"
-#include "column/utf8.h"
 #include "session/defaults.h"
 #include "session/external/folder_columns.h"
 #include "session/external/operations.h"
@@ -17,8 +16,6 @@
 #include "sql/parse.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 
 enum { CLOUD_ERROR = 20000, CLOUD_REJECT_LIMIT = 20003, VALIDATE_BATCH_ROWS = 8192 };
 
@@ -35,7 +32,7 @@ typedef struct {
     const sql_object *target; /* of a pipeline */
 } cloud_job;
 
-static calve_status text_of(const package_call *call, const value *v, const char **out, calve_error *err) {
+calve_status cloud_text(const package_call *call, const value *v, const char **out, calve_error *err) {
     *out = NULL;
     if (!v || v->null) return CALVE_OK;
     if (memchr(v->bytes.data, 0, v->bytes.size)) return error_set(err, CALVE_ESQL, "an argument has a NUL character");
@@ -52,8 +49,8 @@ static calve_status source_of(const package_call *call, const value *v, const ch
     return CALVE_OK;
 }
 
-static calve_status object_of(const package_call *call, const value *v, const char *name, sql_object *out,
-                              calve_error *err) {
+calve_status cloud_object_name(const package_call *call, const value *v, const char *name, sql_object *out,
+                               calve_error *err) {
     sql_source *source;
     TRY(source_of(call, v, name, &source, err));
     return sql_parse_object(source, call->arena, out, err);
@@ -62,8 +59,9 @@ static calve_status object_of(const package_call *call, const value *v, const ch
 static calve_status name_table(const package_call *call, const value *table_name, const value *schema_name,
                                sql_object *out, qualified_name *name, calve_error *err) {
     sql_object schema_object = {0};
-    TRY(object_of(call, table_name, "table_name", out, err));
-    if (schema_name && !schema_name->null) TRY(object_of(call, schema_name, "schema_name", &schema_object, err));
+    TRY(cloud_object_name(call, table_name, "table_name", out, err));
+    if (schema_name && !schema_name->null)
+        TRY(cloud_object_name(call, schema_name, "schema_name", &schema_object, err));
     if (schema_object.schema || (schema_object.name && out->schema))
         return error_set(err, CALVE_ESQL, "give one schema, in schema_name or in table_name");
     if (schema_object.name) out->schema = schema_object.name;
@@ -75,18 +73,19 @@ static calve_status name_table(const package_call *call, const value *table_name
 static calve_status read_arguments(cloud_job *job, format_options *options, calve_error *err) {
     external_definition *d = &job->definition;
     *d = (external_definition){0};
-    TRY(text_of(job->call, job->format, &d->format, err));
-    TRY(text_of(job->call, job->field_list, &d->field_list, err));
+    TRY(cloud_text(job->call, job->format, &d->format, err));
+    TRY(cloud_text(job->call, job->field_list, &d->field_list, err));
     if (!d->format) d->format = "{}";
     TRY(files_parse_uris(job->uris->null ? span_of("") : job->uris->bytes, job->call->arena, d, err));
-    TRY(text_of(job->call, job->uris, &job->operation.file_uri_list, err));
+    TRY(files_show_uris(job->uris->bytes, d, job->call->arena, &job->operation.file_uri_list, err));
+    TRY(cloud_text(job->call, &job->call->args[1], &d->credential, err));
     TRY(format_options_parse(d->format, job->call->arena, options, err));
     d->driver = options->access.format ? BIGDATA_DRIVER : LOADER_DRIVER;
     d->reject_limit = options->reject_limit;
     return CALVE_OK;
 }
 
-static calve_status numbered(calve_status status, calve_error *err) {
+calve_status cloud_numbered(calve_status status, calve_error *err) {
     if (status != CALVE_OK && !err->number) err->number = CLOUD_ERROR;
     return status;
 }
@@ -130,7 +129,7 @@ static calve_status create_table(package_call *call, bool partitioned, calve_err
                      .field_list = &args[4],
                      .format = &args[5],
                      .partitioned = partitioned};
-    return numbered(session_define(call->session, define_table, &job, err), err);
+    return cloud_numbered(session_define(call->session, define_table, &job, err), err);
 }
 
 static calve_status create_external_table(package_call *call, calve_error *err) {
@@ -139,10 +138,11 @@ static calve_status create_external_table(package_call *call, calve_error *err) 
 
 static calve_status create_external_part_table(package_call *call, calve_error *err) {
     if (call->args[6].null) return create_table(call, true, err);
-    return numbered(error_set(err, CALVE_ESQL,
-                              "partitioning_clause is not supported; give file_uri_list, and the folders' names make "
-                              "the partitions"),
-                    err);
+    return cloud_numbered(
+        error_set(err, CALVE_ESQL,
+                  "partitioning_clause is not supported; give file_uri_list, and the folders' names make "
+                  "the partitions"),
+        err);
 }
 
 /* Each statement lists the files afresh, so all that is left to do is to see that every folder fits. */
@@ -151,12 +151,12 @@ static calve_status sync_external_part_table(package_call *call, calve_error *er
     qualified_name name;
     named_object found;
     external_table t = {0};
-    TRY(numbered(name_table(call, &call->args[0], &call->args[1], &object, &name, err), err));
+    TRY(cloud_numbered(name_table(call, &call->args[0], &call->args[1], &object, &name, err), err));
     TRY(session_find(call->session, name, &found, err));
     if (found.kind == NAME_EXTERNAL_TABLE) TRY(external_table_open(call->session, &found, call->arena, &t, err));
     if (!t.access.folder_columns.count)
         return sql_error(object.at, 942, err, "there is no partitioned external table %s.%s", NAME_ARGS(name));
-    return numbered(folder_columns_check(&t.files.sources, &t.definition.columns, &t.access, err), err);
+    return cloud_numbered(folder_columns_check(&t.files.sources, &t.definition.columns, &t.access, err), err);
 }
 
 /* COPY_DATA */
@@ -242,7 +242,7 @@ static cloud_job copy_job(package_call *call, const value *rest) {
 static calve_status copy_with(package_call *call, const value *rest, value *id, calve_error *err) {
     cloud_job job = copy_job(call, rest);
     TRY(session_check_outside_query(call->session, 14551, "change rows", err));
-    TRY(numbered(session_atomically(call->session, copy_and_record, &job, err), err));
+    TRY(cloud_numbered(session_atomically(call->session, copy_and_record, &job, err), err));
     *id = (value){.integer = job.operation_id};
     return CALVE_OK;
 }
@@ -259,7 +259,7 @@ static calve_status copy_new_files(session *s, void *context, calve_error *err) 
     load_operation *o = &job->operation;
     o->files_loaded = o->rows_loaded = o->rows_rejected = 0;
     TRY(session_qualify(s, job->target, NULL, &o->table, err));
-    return operation_record(s, o, numbered(copy_rows(job, job->target, err), err), &job->operation_id, err);
+    return operation_record(s, o, cloud_numbered(copy_rows(job, job->target, err), err), &job->operation_id, err);
 }
 
 calve_status cloud_run_pipeline(package_call *call, qualified_name pipeline, const sql_object *target,
@@ -327,10 +327,10 @@ static calve_status validate_rows(package_call *call, const sql_object *name, co
 static calve_status validate_with(package_call *call, const value *rest, value *id, calve_error *err) {
     load_operation operation = {"VALIDATE", .started_us = clock_epoch_us()};
     sql_object name;
-    TRY(numbered(name_table(call, &call->args[0], &rest[0], &name, &operation.table, err), err));
+    TRY(cloud_numbered(name_table(call, &call->args[0], &rest[0], &name, &operation.table, err), err));
     calve_status outcome = validate_rows(call, &name, rest, &operation, err);
     *id = (value){0};
-    return numbered(operation_record(call->session, &operation, outcome, &id->integer, err), err);
+    return cloud_numbered(operation_record(call->session, &operation, outcome, &id->integer, err), err);
 }
 
 static calve_status validate(package_call *call, calve_error *err) {
@@ -340,66 +340,6 @@ static calve_status validate_with_id(package_call *call, calve_error *err) {
     return validate_with(call, call->args + 2, &call->args[1], err);
 }
 
-/* LIST_FILES */
-
-static int by_name(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }
-
-static calve_status list_directory(const package_call *call, const char **folder, const char ***names, size_t *count,
-                                   calve_error *err) {
-    sql_object directory;
-    TRY(object_of(call, &call->args[0], "directory_name", &directory, err));
-    TRY(files_directory(call->session, directory.name, call->arena, folder, err));
-    TRY(storage_stat(*folder, &(file_info){0}, err));
-    TRY(storage_list(*folder, call->arena, names, count, err));
-    if (*count) qsort((void *)*names, *count, sizeof **names, by_name);
-    return CALVE_OK;
-}
-
-static calve_status list_files(package_call *call, relation **out, calve_error *err) {
-    arena *a = call->arena;
-    const char *folder = NULL, **names = NULL;
-    size_t count = 0, rows = 0;
-    schema columns;
-    if (!call->describing) TRY(list_directory(call, &folder, &names, &count, err));
-    TRY(schema_parse("object_name VARCHAR2, bytes BIGINT, checksum VARCHAR2, created TIMESTAMP WITH TIME ZONE, "
-                     "last_modified TIMESTAMP WITH TIME ZONE",
-                     a, &columns, err));
-    value *cells = ARENA_NEW(a, value, count * columns.count);
-    TRY_ALLOC(cells);
-    for (size_t i = 0; i < count; i++) {
-        const char *path = arena_printf(a, "%s/%s", folder, names[i]);
-        TRY_ALLOC(path);
-        struct stat about;
-        if (stat(path, &about) || !S_ISREG(about.st_mode)) continue;
-        if (!utf8_valid(span_of(names[i])))
-            return error_set(err, CALVE_EDATA, "the name of the file %s is not UTF-8", error_quote(span_of(path)).text);
-        value row[] = {package_text(names[i]),
-                       {.integer = about.st_size},
-                       {.null = true},
-                       {.null = true},
-                       {.integer = floor_div(storage_info(path, &about).modified_ns, 1000)}};
-        memcpy(cells + rows++ * columns.count, row, sizeof row);
-    }
-    TRY_ALLOC(*out = relation_of_values("dbms_cloud.list_files", &columns, cells, rows, a));
-    return CALVE_OK;
-}
-
-static calve_status refuse_storage(package_call *call, calve_error *err) {
-    (void)call;
-    return numbered(
-        error_set(err, CALVE_ESQL,
-                  "credentials and object storage are not supported; give local paths, which need no credential"),
-        err);
-}
-
-static calve_status refuse_listing(package_call *call, relation **out, calve_error *err) {
-    return (void)out, refuse_storage(call, err);
-}
-
-#define TEXT(name)                                                                                                     \
-    { name, .type = &type_varchar2 }
-#define TEXT_OR_NULL(name)                                                                                             \
-    { name, .type = &type_varchar2, .initial = "NULL" }
 #define OPERATION_ID                                                                                                   \
     { "operation_id", .type = &type_integer, .mode = PL_OUT }
 #define TABLE_AND_FILES TEXT("table_name"), TEXT_OR_NULL("credential_name"), TEXT("file_uri_list")
@@ -426,11 +366,5 @@ const package_routine dbms_cloud[] = {
     {"dbms_cloud.validate_external_table", PACKAGE_PARAMETERS(TEXT("table_name"), VALIDATE_OPTIONS), .run = validate},
     {"dbms_cloud.validate_external_table", PACKAGE_PARAMETERS(TEXT("table_name"), OPERATION_ID, VALIDATE_OPTIONS),
      .run = validate_with_id},
-    {"dbms_cloud.list_files", PACKAGE_PARAMETERS(TEXT("directory_name")), .rows = list_files},
-    {"dbms_cloud.list_objects", PACKAGE_PARAMETERS(TEXT_OR_NULL("credential_name"), TEXT("location_uri")),
-     .rows = refuse_listing},
-    {"dbms_cloud.create_credential",
-     PACKAGE_PARAMETERS(TEXT("credential_name"), TEXT_OR_NULL("username"), TEXT_OR_NULL("password")),
-     .run = refuse_storage},
     {0},
 };

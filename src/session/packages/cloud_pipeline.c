@@ -103,12 +103,15 @@ static calve_status check_attribute(const request *r, int which, const char *tex
 }
 
 /* A relative path means the same from whichever folder the pipeline is run. */
-static calve_status make_absolute(const char **list, arena *a, calve_error *err) {
+static calve_status make_absolute(session *s, const char **list, arena *a, calve_error *err) {
     external_definition d = {0};
     SCOPED(buffer_free) buffer text = {0};
-    if (strchr(*list, ':')) return CALVE_OK;
+    if (strchr(*list, ':') && !strstr(*list, "://")) return CALVE_OK;
     TRY(files_parse_uris(span_of(*list), a, &d, err));
-    for (size_t i = 0; i < d.locations.count; i++) buffer_printf(&text, i ? ", %s" : "%s", d.locations.items[i].file);
+    for (size_t i = 0; i < d.locations.count; i++) TRY(files_keep_secret(s, &d.locations.items[i], a, err));
+    for (const external_location *l = d.locations.items; l < d.locations.items + d.locations.count; l++)
+        buffer_printf(&text, l->directory ? "%s\"%s\":%s" : "%s%s%s", text.size ? ", " : "", l->directory ?: "",
+                      l->file);
     TRY_ALLOC(!text.failed && (*list = arena_copy(a, buffer_span(&text))));
     return CALVE_OK;
 }
@@ -125,7 +128,7 @@ static calve_status set_one(const request *r, span name, const char *text, calve
                          error_quote(name).text);
     if (!text || !*text) return json_object_del(all, ATTRIBUTES[which]), CALVE_OK;
     if (check_attribute(r, which, text, err) != CALVE_OK) return error_wrap(err, "the attribute %s", ATTRIBUTES[which]);
-    if (which == LOCATION) TRY(make_absolute(&text, r->call->arena, err));
+    if (which == LOCATION) TRY(make_absolute(r->call->session, &text, r->call->arena, err));
     TRY_ALLOC(!json_object_set_new(all, ATTRIBUTES[which], json_string(text)));
     return CALVE_OK;
 }
@@ -264,8 +267,6 @@ static calve_status refuse_schedule(package_call *call, calve_error *err) {
 }
 
 // clang-format off
-#define TEXT(name) {name, .type = &type_varchar2}
-#define TEXT_OR_NULL(name) {name, .type = &type_varchar2, .initial = "NULL"}
 #define OFF(name) {name, .type = &type_boolean, .initial = "FALSE"}
 // clang-format on
 #define PIPELINE TEXT("pipeline_name")

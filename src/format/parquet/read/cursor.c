@@ -100,7 +100,7 @@ static calve_status claim(cursor *c, input *in, const read_request *request, pie
     c->piece = (row_range){0};
     c->slab.rows = c->slab_used = 0;
     TRY(provide_leaves(c, err));
-    *out = parquet_input_claim(c->in, &c->piece);
+    *out = parquet_input_claim(c->in, request, &c->piece);
     if (out->claimed && (c->place.input_id != c->in->id || c->place.group != c->piece.group)) start_group(c);
     return CALVE_OK;
 }

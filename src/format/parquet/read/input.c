@@ -76,8 +76,24 @@ static uint64_t bytes_before(const group_info *g, uint64_t row) {
     return (uint64_t)((uint128)g->stored_bytes * row / g->rows);
 }
 
-piece_info parquet_input_claim(parquet_input *in, row_range *out) {
+/* Whole chunks, even of a row group that is read in part: reaching a page means reading the headers before it. */
+static void announce_chunks(const parquet_input *in, const read_request *request) {
+    const footer *f = &in->footer;
+    for (size_t group = 0; group < f->group_count; group++) {
+        for (size_t i = 0; in->chosen[group].count && i < request->count; i++) {
+            const schema_node *node = &f->schema.nodes[request->columns[i].source];
+            for (size_t leaf = node->first_leaf; leaf < node->first_leaf + node->leaves; leaf++) {
+                const chunk_info *chunk = &f->groups[group].chunks[leaf];
+                file_expect(f->file, (uint64_t)chunk->start, (uint64_t)chunk->stored_bytes);
+            }
+        }
+    }
+}
+
+piece_info parquet_input_claim(parquet_input *in, const read_request *request, row_range *out) {
     LOCKED(&in->lock);
+    if (!in->announced && file_is_remote(in->footer.file)) announce_chunks(in, request);
+    in->announced = true;
     for (; in->next_group < in->footer.group_count; in->next_group++, in->next_row = in->next_range = 0) {
         const group_info *g = &in->footer.groups[in->next_group];
         if (in->next_range == in->chosen[in->next_group].count) continue;

@@ -24,6 +24,7 @@ typedef struct {
     size_t next_group, next_range;
     uint64_t next_row, next_number;
     double work_left;
+    bool announced; /* the file knows which chunks will be read */
 } parquet_input;
 
 /* Rows of one row group, counted from its start. */
@@ -36,4 +37,4 @@ static inline parquet_input *parquet_input_of(const input *in) { return (parquet
 
 FALLIBLE parquet_input_open(file *f, const char *name, const read_options *options, input **out, calve_error *err);
 void parquet_input_close(input *in);
-piece_info parquet_input_claim(parquet_input *in, row_range *out);
+piece_info parquet_input_claim(parquet_input *in, const read_request *request, row_range *out);

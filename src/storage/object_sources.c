@@ -1,0 +1,165 @@
+#include "storage/object_sources.h"
+
+#include "storage/object.h"
+#include "storage/objects.h"
+
+#include <stdlib.h>
+
+enum { MOST_NAME_BYTES = 1024, MOST_PARTS = 64 };
+
+/* One folder to list, and the parts of the pattern that are left for it. */
+typedef struct {
+    const char *key; /* with its slash */
+    const char *const *parts;
+    arena memory;
+    object_list found;
+} visit;
+
+typedef struct {
+    arena *arena;
+    object start;
+    visit *now, *next; /* the folders of one depth are listed side by side */
+    size_t nnow, nnext;
+    source_list *found;
+} search;
+
+static bool is_any_depth(const char *part) { return strcmp(part, "**") == 0; }
+
+static bool part_matches(const char *part, span name) {
+    char text[MOST_NAME_BYTES + 1];
+    if (name.size > MOST_NAME_BYTES) return false;
+    *(char *)mempcpy(text, name.data, name.size) = '\0';
+    return sources_name_matches(part, text);
+}
+
+/* Whether the path is one that the parts name, or lies in a folder that they do. Bit i of `open` says that the parts
+ * before i account for the path so far. */
+static bool path_matches(const char *const *parts, const char *path) {
+    size_t count = 0;
+    while (parts[count]) count++;
+    uint128 open = 1;
+    for (span name;; path += name.size + 1) {
+        name = (span){path, strcspn(path, "/")};
+        uint128 after = 0;
+        for (size_t i = 0; i <= count; i++) {
+            if (!(open >> i & 1)) continue;
+            bool stays = i == count || is_any_depth(parts[i]);
+            if (stays && i < count) open |= (uint128)2 << i;
+            if (part_matches(stays ? "*" : parts[i], name)) after |= (uint128)(stays ? 1 : 2) << i;
+        }
+        open = after;
+        if (!path[name.size]) return open >> count & 1;
+    }
+}
+
+static bool goes_deep(const visit *v) { return !*v->parts || is_any_depth(*v->parts); }
+
+static calve_status list_one(void *context, unsigned worker, size_t index, calve_error *err) {
+    (void)worker;
+    const search *s = context;
+    visit *v = &s->now[index];
+    WITH_CREDENTIAL(s->start.named);
+    const char *part = goes_deep(v) ? "" : *v->parts, *url = address_url(&s->start.address, v->key, &v->memory);
+    listing_request request = {.starting = arena_copy(&v->memory, (span){part, strcspn(part, "*?[\\")}),
+                               .deep = goes_deep(v),
+                               .interruptible = true};
+    TRY_ALLOC(url && request.starting);
+    return objects_list(url, &request, &v->memory, &v->found, err);
+}
+
+/* Folders that are named in full need no listing. The last part may be a file's name, so it is left. */
+static calve_status plan_visit(search *s, const char *key, const char *const *parts, calve_error *err) {
+    for (; key && *parts && parts[1] && !strpbrk(*parts, "*?["); parts++)
+        key = arena_printf(s->arena, "%s%s/", key, *parts);
+    visit *v = key ? ARENA_PUSH(s->arena, s->next, s->nnext) : NULL;
+    TRY_ALLOC(v);
+    *v = (visit){key, parts, .found.count = 0};
+    return CALVE_OK;
+}
+
+static calve_status add_file(search *s, const file_info *info, calve_error *err) {
+    source_file *f = ARENA_PUSH(s->arena, s->found->files, s->found->count);
+    TRY_ALLOC(f);
+    f->info = *info, f->info.credential = s->start.named;
+    TRY_ALLOC(f->name = f->info.location = arena_strdup(s->arena, info->location));
+    if (info->url) TRY_ALLOC(f->info.url = arena_strdup(s->arena, info->url));
+    return CALVE_OK;
+}
+
+/* On a disk, wildcards stay out of the warehouse. In a bucket its tables are known by their names: a folder that ends
+ * with a UUID, and two levels down a file that has the end of that UUID too. */
+static bool is_in_table_folder(const char *path) {
+    enum { UUID_LENGTH = 36, LAST_GROUP = 12 };
+    const char *name = strrchr(path, '/'), *end = name ? memrchr(path, '/', (size_t)(name - path)) : NULL;
+    return end && end - path > UUID_LENGTH && strspn(end - UUID_LENGTH, "0123456789abcdef-") == UUID_LENGTH &&
+           (strncmp(end, "/data/", 6) == 0 || strncmp(end, "/metadata/", 10) == 0) &&
+           memmem(name, strlen(name), end - LAST_GROUP, LAST_GROUP) &&
+           (memmem(name, strlen(name), end - UUID_LENGTH, UUID_LENGTH) == name + 1 || strstr(name, ".metadata.json"));
+}
+
+static calve_status take_listing(search *s, const visit *v, calve_error *err) {
+    for (const listed_object *o = v->found.items; o < v->found.items + v->found.count; o++) {
+        if (!(goes_deep(v) ? path_matches(v->parts, o->name) : sources_name_matches(*v->parts, o->name))) continue;
+        if (is_in_table_folder(o->name)) continue;
+        if (o->is_folder) TRY(plan_visit(s, arena_printf(s->arena, "%s%s/", v->key, o->name), v->parts + 1, err));
+        if (!o->is_folder && (goes_deep(v) || !v->parts[1])) TRY(add_file(s, &o->info, err));
+    }
+    return CALVE_OK;
+}
+
+static calve_status walk(search *s, const char *pattern, calve_error *err) {
+    const char **parts = ARENA_NEW(s->arena, const char *, MOST_PARTS + 1);
+    char *rest = arena_strdup(s->arena, pattern);
+    TRY_ALLOC(parts && rest);
+    for (size_t count = 0; rest && *rest; count++) {
+        if (count == MOST_PARTS)
+            return error_set(err, CALVE_EUSAGE, "%s is more than %d folders deep", s->start.address.location,
+                             MOST_PARTS);
+        parts[count] = strsep(&rest, "/");
+    }
+    bool whole_folder = !strpbrk(pattern, "*?[");
+    const char *slash = *pattern && pattern[strlen(pattern) - 1] != '/' ? "/" : "";
+    TRY(whole_folder ? plan_visit(s, arena_printf(s->arena, "%s%s", pattern, slash), parts + MOST_PARTS, err)
+                     : plan_visit(s, "", parts, err));
+    calve_status status = CALVE_OK;
+    while (status == CALVE_OK && s->nnext) {
+        s->now = s->next, s->nnow = s->nnext, s->next = NULL, s->nnext = 0;
+        status = threads_for(TRANSFER_THREADS, s->nnow, list_one, s, err);
+        for (visit *v = s->now; v < s->now + s->nnow; v++) {
+            if (status == CALVE_OK) status = take_listing(s, v, err);
+            arena_free(&v->memory);
+        }
+    }
+    return status;
+}
+
+/* As a walk of folders would meet them: a/b comes before a-b. */
+static int by_path(const void *left, const void *right) {
+    const char *a = ((const source_file *)left)->name, *b = ((const source_file *)right)->name;
+    while (*a && *a == *b) a++, b++;
+    return (*a == '/' ? 1 : (uint8_t)*a * 2) - (*b == '/' ? 1 : (uint8_t)*b * 2);
+}
+
+calve_status object_sources_expand(const char *url, arena *a, source_list *found, calve_error *err) {
+    search s = {.arena = a, .found = found};
+    TRY(object_find(url, NULL, a, &s.start, err));
+    const address *at = &s.start.address;
+    bool wild = strpbrk(at->key, "*?[");
+    calve_status status = CALVE_ENOTFOUND;
+    /* One object can be read by those who may not list. A name with brackets is that object, if there is one. */
+    if (at->kind == ADDRESS_WEB || (*at->key && at->key[strlen(at->key) - 1] != '/' && !strpbrk(at->key, "*?"))) {
+        file_info info;
+        status = object_stat(&s.start, &info, err);
+        if (status == CALVE_OK) return add_file(&s, &info, err);
+        if (at->kind == ADDRESS_WEB && strchr(at->location, '*'))
+            return error_wrap(err, "a plain URL cannot be listed, so it takes no wildcard");
+        if (at->kind == ADDRESS_WEB || status != CALVE_ENOTFOUND) return status;
+    }
+    size_t before = found->count;
+    TRY(walk(&s, at->key, err));
+    if (found->count == before)
+        return error_set(err, CALVE_ENOTFOUND, wild ? "no object matches %s" : "there is no object at or below %s",
+                         at->location);
+    qsort(found->files + before, found->count - before, sizeof *found->files, by_path);
+    return CALVE_OK;
+}
