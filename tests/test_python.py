@@ -297,6 +297,22 @@ def test_threads_share_a_connection(db, warehouse):
         assert list(pool.map(work, range(8))) == [[(n,)] for n in range(8)]
 
 
+def test_a_program_may_exit_while_a_daemon_thread_is_in_a_call(warehouse):
+    python(
+        """
+import threading
+db, loading = calve.connect(sys.argv[1]), threading.Event()
+rows = db.sql("SELECT LEVEL AS n FROM dual CONNECT BY LEVEL <= 1000000000")
+options = {"into": "t", "progress": lambda now: loading.set()}
+threading.Thread(target=db.load, args=[rows], kwargs=options, daemon=True).start()
+assert loading.wait(200)
+""",
+        warehouse.path,
+    )
+    warehouse.run("recover")
+    assert (warehouse.exists(), warehouse.stray_files()) == (False, set())
+
+
 def test_a_forked_child_has_its_own_session_and_outlives_its_parents(warehouse):
     python(
         """

@@ -24,6 +24,13 @@ WRITE_TEXT = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, ctypes.c_int, ctyp
 log = logging.getLogger("calve")
 
 
+def close_if_idle(session: ctypes.c_void_p, turn: "threading.RLock") -> None:
+    """As the program exits, a daemon thread may still be in a call."""
+    if turn.acquire(blocking=False):
+        function("calve_close")(session)
+        turn.release()
+
+
 class Connection:
     """Threads may share one, and their calls take turns. In a forked process it opens a session of its own."""
 
@@ -35,9 +42,9 @@ class Connection:
     def _open(self) -> None:
         self._session = session = ctypes.c_void_p()
         call("calve_open", self._options, ctypes.byref(session))
-        self._close = weakref.finalize(self, function("calve_close"), session)
         self._process = os.getpid()
         self._turn = threading.RLock()
+        self._close = weakref.finalize(self, close_if_idle, session, self._turn)
         self._life = threading.RLock()  # keeps the session open for what does not wait its turn
         self._busy = self._pending = False
 

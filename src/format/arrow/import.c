@@ -107,7 +107,7 @@ static calve_status read_fixed(importer *m, const arrow_layout *l, array *from, 
 
 /* Where each pick's bytes or elements lie. */
 typedef struct {
-    int64_t *starts;
+    int64_t *starts;   /* unset if `first` says it all */
     uint32_t *offsets; /* those of the column */
     int64_t first;     /* if they follow each other, as the column has them; else -1 */
     int64_t end;       /* the furthest */
@@ -141,14 +141,40 @@ ALWAYS_INLINE bool measure(const arrow_layout *l, layout_kind kind, uint32_t wid
     return sound;
 }
 
+ALWAYS_INLINE bool rebase_as(uint32_t *restrict out, const char *restrict offsets, uint32_t width, size_t count) {
+    int64_t first = arrow_integer(offsets, width, false, 0), signs = first;
+    for (size_t i = 0; i < count; i++) {
+        int64_t start = arrow_integer(offsets, width, false, (int64_t)i),
+                end = arrow_integer(offsets, width, false, (int64_t)i + 1);
+        signs |= end | (int64_t)((uint64_t)end - (uint64_t)start);
+        out[i + 1] = (uint32_t)end - (uint32_t)first;
+    }
+    out[0] = 0;
+    return signs >= 0;
+}
+
+/* The offsets of `count` neighbours, from 0. False if they do not rise. */
+ALWAYS_INLINE bool rebase_body(uint32_t *restrict out, const char *restrict offsets, uint32_t width, size_t count) {
+    return width == 4 ? rebase_as(out, offsets, 4, count) : rebase_as(out, offsets, 8, count);
+}
+KERNEL(bool, rebase, (uint32_t * out, const char *offsets, uint32_t width, size_t count), (out, offsets, width, count))
+
 static calve_status find_extents(importer *m, const arrow_layout *l, array *from, const picks *p, extents *e,
                                  uint64_t *total, calve_error *err) {
     TRY_ALLOC(e->offsets = allocate(m, p->count + 1, sizeof *e->offsets));
     TRY_ALLOC(e->starts = arena_padded(m->arena, p->count, sizeof *e->starts));
-    bool sound = l->kind == LAYOUT_FIXED_LIST || l->kind == LAYOUT_LIST_VIEW
-                     ? measure(l, l->kind, l->width, from, p, e, total)
-                 : l->width == 4 ? measure(l, LAYOUT_LIST, 4, from, p, e, total)
-                                 : measure(l, LAYOUT_LIST, 8, from, p, e, total);
+    bool has_offsets = l->kind == LAYOUT_STRINGS || l->kind == LAYOUT_LIST, sound;
+    if (has_offsets && !p->listed && !p->wanted) {
+        const char *offsets = (const char *)from->buffers[1] + (from->offset + p->first) * l->width;
+        sound = rebase(e->offsets, offsets, l->width, p->count);
+        e->first = arrow_integer(offsets, l->width, false, 0);
+        e->end = arrow_integer(offsets, l->width, false, (int64_t)p->count);
+        *total = (uint64_t)e->end - (uint64_t)e->first;
+    } else {
+        sound = !has_offsets    ? measure(l, l->kind, l->width, from, p, e, total)
+                : l->width == 4 ? measure(l, LAYOUT_LIST, 4, from, p, e, total)
+                                : measure(l, LAYOUT_LIST, 8, from, p, e, total);
+    }
     return sound ? CALVE_OK : malformed(err, "an offset or a length is negative");
 }
 
