@@ -19,7 +19,7 @@ NAME = f"calve-{VERSION}"
 TAG = "py3-none-" + re.sub(r"\W", "_", sysconfig.get_platform())
 
 # Every Linux system has these, and a process can have only one of each.
-OF_THE_SYSTEM = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so|ld-linux")
+OF_THE_SYSTEM = re.compile(r"lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+)\.so|ld-linux")
 # The others get names of their own, so that no other package's copy is taken for ours, nor ours for theirs. SQLite
 # keeps its name: two copies in one process would undo each other's locks on the catalog.
 SHARED_WITH_THE_PROCESS = re.compile(r"libsqlite3\.so")

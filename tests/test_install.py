@@ -199,7 +199,7 @@ def test_the_wheel(folder, joined):
     for name in ("calve", "libcalve.so", "libduckdb.so"):
         found = re.findall(r"(\S+) => (\S+)", run("ldd", package / "_native" / name))
         outside = {library.split(".")[0] for library, path in found if not path.startswith(str(package))}
-        assert outside <= {"libc", "libm", "libdl", "libpthread", "librt", "libstdc++", "libgcc_s"}
+        assert outside <= {"libc", "libm", "libdl", "libpthread", "librt", "libresolv", "libstdc++", "libgcc_s"}
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no git checkout")
