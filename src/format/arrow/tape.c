@@ -90,7 +90,8 @@ calve_status tape_add(tape *t, uint64_t piece, uint64_t first_row, const batch *
         TRY_ALLOC(column_flatten(&rows->columns[i], faults->arena, &flat));
         put_column(&bytes, &flat);
     }
-    for (const fault *f = faults->items; f < faults->items + faults->count; f++) {
+    for (size_t i = 0; i < faults->count; i++) {
+        const fault *f = &faults->items[i];
         put(&bytes, f, sizeof *f);
         put(&bytes, f->value.data, f->value.size);
     }
