@@ -309,7 +309,8 @@ assert loading.wait(200)
 """,
         warehouse.path,
     )
-    warehouse.run("recover")
+    with calve.connect(warehouse.path) as db:
+        db.recover()
     assert (warehouse.exists(), warehouse.stray_files()) == (False, set())
 
 
