@@ -20,11 +20,11 @@ WAYS = {
     "text": "`\\copy` of text split beforehand",
     "binary": "`\\copy` of binary files made beforehand",
 }
-FORMATS = {"text": "(DELIMITER '|')", "binary": "(FORMAT binary)"}
+FORMATS = {"text": "(DELIMITER '|', NULL '')", "binary": "(FORMAT binary)"}
 # No checkpoint or vacuum falls into a run. Everything is logged and synced.
 SETTINGS = {"max_prepared_transactions": 10, "max_wal_size": "20GB", "checkpoint_timeout": "1h", "autovacuum": "off"}
-TOTALS = """SELECT count(*), sum(line_id # customer_id), sum(store_id + product_id + quantity), sum(amount),
-    sum(timestamp_hash(sold_at)), sum(hashtext(tender)), sum(hashtext(description)) FROM main.sales"""
+TOTALS = """SELECT count(*), sum(line_id), sum(line_id # customer_id), sum(store_id + product_id + quantity),
+    sum(amount), sum(timestamp_hash(sold_at)), sum(hashtext(tender)), sum(hashtext(description)) FROM main.sales"""
 
 
 class Race:
@@ -35,9 +35,7 @@ class Race:
         self.files = [shutil.copy(path, folder) for path in sorted(source.iterdir())]  # where the servers may read
         self.expected: list[int] | None = None
         shards = [f"CREATE SHARD s{n} CONNECT TO '{server.url()}';" for n, server in enumerate(servers)]
-        table = (
-            f"CREATE SHARDED ICEBERG TABLE sales ({declare(SALES_COLUMNS)}) PARTITION BY CONSISTENT HASH (customer_id)"
-        )
+        table = f"CREATE SHARDED ICEBERG TABLE sales ({declare(SALES_COLUMNS)}) PARTITION BY CONSISTENT HASH (line_id)"
         subprocess.run(self.calve("sql", "--quiet"), input="\n".join([*shards, table]), text=True, check=True)
 
     def calve(self, *words: str) -> list[str]:
@@ -52,9 +50,7 @@ class Race:
         if way == "calve":
             return [self.calve("load", SALES.files(self.folder), "--into=sales", "--delimiter=|", "--no-header")]
         if way == "filter":
-            copy = (
-                f"COPY main.sales FROM '{{}}' {FORMATS['text']} WHERE abs(hashint8(customer_id) % {len(shards)}) = {{}}"
-            )
+            copy = f"COPY main.sales FROM '{{}}' {FORMATS['text']} WHERE abs(hashint8(line_id) % {len(shards)}) = {{}}"
             return [self.psql(n, *(copy.format(file, n) for file in self.files)) for n in shards]
         return [self.psql(n, f"\\copy main.sales FROM '{self.folder}/{n}.{way}' {FORMATS[way]}") for n in shards]
 

@@ -61,7 +61,7 @@ static calve_status ora_hash(function_call *call, const column *args, size_t row
     for (size_t row = 0; row < rows; row++) {
         size_t at = vector_row(args, row);
         uint64_t hash = column_is_null(args, at) ? 0 : hash_reversed(hashes[at]), options[] = {UINT32_MAX, 0};
-        for (size_t i = 1; i < call->node->count; i++) {
+        for (size_t i = 1; i <= COUNT_OF(options) && has_argument(call, i); i++) {
             value given = column_value(&args[i], vector_row(&args[i], row));
             options[i - 1] = given.null ? options[i - 1] : (uint64_t)given.integer;
         }
