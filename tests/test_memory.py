@@ -5,9 +5,11 @@ import shutil
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 
+from support import avro
 from support.paths import is_sanitized
 
 pytestmark = pytest.mark.slow
@@ -102,3 +104,18 @@ def test_awkward_input_stays_near_the_least_limit(warehouse, write, tmp_path, ma
     if "id" in rows.column_names:
         ids = np.concatenate([column_of(path, "id") for path in warehouse.data_files()])
         assert np.array_equal(np.sort(ids), rows["id"].to_numpy())
+
+
+@pytest.mark.parametrize("kind", ["avro", "orc", "orc with a dictionary"])
+def test_long_values_after_short_ones_stay_near_the_least_limit(warehouse, write, tmp_path, kind):
+    """The first rows say nothing of the size of the later ones."""
+    values = [["a"]] * 20_000 + [[f"{n % 3}" * 50_000] * 2 for n in range(3000)]
+    source, measure = write("a", b""), ["time", "--format=%M", f"--output={tmp_path}/peak"]
+    if kind == "avro":
+        rows = ({"texts": texts} for texts in values)
+        source.write_bytes(avro.written(avro.record(texts=avro.array("string")), rows, codec="zstandard"))
+    else:
+        options = {"compression": "zstd", "dictionary_key_size_threshold": float(kind != "orc")}
+        pyarrow.orc.write_table(pa.table({"texts": values}), source, **options)
+    assert warehouse.load(source, memory="32MB", wrapper=measure)["rows_loaded"] == len(values)
+    assert is_sanitized() or int((tmp_path / "peak").read_text()) < 80 * 1024
