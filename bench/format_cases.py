@@ -51,11 +51,19 @@ def sales_tables(text: Path) -> Iterator[pa.Table]:
 
 
 def write_avro(table: pa.Table, path: Path) -> None:
-    """Every field a union with null, under Snappy, as Spark writes it. Polars makes a block of each chunk."""
-    blocks = pl.from_arrow(table).rechunk().iter_slices(AVRO_BLOCK_ROWS)
-    pl.concat(blocks, rechunk=False).write_avro(path, compression="snappy", name="sale")
-    # Polars writes only local timestamps, which not every peer reads. The spaces keep the header's length.
-    path.write_bytes(path.read_bytes().replace(b'"local-timestamp-micros"', b'      "timestamp-micros"', 1))
+    """Every field a union with null, under Snappy, as Spark writes it. Polars makes a block of each chunk.
+
+    It has no fixed decimals and only local timestamps, and not every peer reads what it has. So an amount's eight bytes
+    go in as a double, and the schema is put right afterwards, in the room that a long record name kept for it."""
+    cents = pl.Series(table["amount"]).to_physical().cast(pl.Int64).to_numpy().astype(">i8")
+    rows = pl.DataFrame(table).with_columns(amount=pl.Series(cents.view("<f8"))).rechunk()
+    room = "x" * 120
+    pl.concat(rows.iter_slices(AVRO_BLOCK_ROWS), rechunk=False).write_avro(path, compression="snappy", name=room)
+    content = path.read_bytes()
+    schema = content[content.index(b'{"type":"record"') : content.index(b"]}]}") + 4]
+    decimal = b'{"type":"fixed","name":"cents","size":8,"logicalType":"decimal","precision":12,"scale":2}'
+    mended = schema.replace(room.encode(), b"sale").replace(b"local-", b"").replace(b'"double"', decimal)
+    path.write_bytes(content.replace(schema, mended.ljust(len(schema)), 1))
 
 
 def write_orc(table: pa.Table, path: Path) -> None:

@@ -196,11 +196,12 @@ calve_status avro_plan_make(const avro_header *h, arena *a, avro_plan *out, calv
     const avro_member whole = {.name = "value", .type = h->schema};
     bool record = h->schema->kind == AVRO_RECORD;
     const avro_member *members = record ? h->schema->members : &whole;
-    *out = (avro_plan){.columns.count = record ? h->schema->count : 1};
+    size_t count = record ? h->schema->count : 1;
+    *out = (avro_plan){.columns.count = count};
     planner p = {.out = out, .arena = a, .err = err};
-    TRY(add_steps(&p, out->columns.count));
-    TRY_ALLOC(out->columns.fields = ARENA_NEW(a, field, out->columns.count));
-    for (size_t i = 0; i < out->columns.count; i++) {
+    TRY(add_steps(&p, count));
+    TRY_ALLOC(out->columns.fields = ARENA_NEW(a, field, count));
+    for (size_t i = 0; i < count; i++) {
         field *f = &out->columns.fields[i];
         p.refusal = NULL;
         TRY(typed_name(span_of(members[i].name), a, f, err));
