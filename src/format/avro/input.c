@@ -108,6 +108,7 @@ static bool take_range(avro_input *in, range *out) {
     LOCKED(&in->lock);
     uint64_t start = MAX(in->next_range, in->next_block / in->range_bytes * in->range_bytes);
     if (start >= in->size || in->next_block == in->size) return false;
+    if (!in->next_ticket) file_expect(in->file, start, in->size - start);
     in->next_range = MIN(start + in->range_bytes, in->size);
     *out = (range){.ticket = in->next_ticket++, .start = start, .end = in->next_range};
     return true;

@@ -53,6 +53,7 @@ calve_status orc_streams_fetch(orc_commons *commons, orc_stream *const *streams,
     for (size_t i = 0, after; i < count; i = after) {
         after = neighbours(streams, i, count, gap, &end);
         total += end - streams[i]->next;
+        file_expect(commons->source.file, streams[i]->next, end - streams[i]->next);
     }
     buffer_clear(&commons->windows);
     char *to = buffer_room(&commons->windows, total);
