@@ -67,7 +67,7 @@ static calve_status claim(cursor *c, input *common, const read_request *request,
         TRY_ALLOC(json_plan_build(&c->parser.plan, &in->layout, request));
         c->input_id = in->id;
     }
-    json_parse_start(&c->parser, &source);
+    TRY_ALLOC(json_parse_start(&c->parser, &source));
     c->located = source.text.data, c->located_line = source.line;
     *out = (piece_info){true, c->piece.number, c->piece.stored_bytes};
     return CALVE_OK;

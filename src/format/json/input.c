@@ -62,7 +62,7 @@ typedef void (*value_viewer)(void *context, size_t column, span text);
 
 static calve_status read_source(sampling *s, json_source source, size_t most_rows, value_viewer see, void *context,
                                 calve_error *err) {
-    json_parse_start(&s->parser, &source);
+    TRY_ALLOC(json_parse_start(&s->parser, &source));
     for (batch b = {.rows = 1}; b.rows && s->rows < most_rows; s->rows += b.rows) {
         arena_reset(&s->batch_arena);
         fault_list faults = {.arena = &s->batch_arena};

@@ -56,7 +56,7 @@ static bool take_string(json_lexer *x, json_item *out) {
     return true;
 }
 
-static bool take_word(json_lexer *x, const char *word) {
+ALWAYS_INLINE bool take_word(json_lexer *x, const char *word) {
     size_t size = strlen(word);
     if (memcmp(x->at, word, size) != 0) return false;
     x->at += size;
@@ -70,9 +70,8 @@ static bool take_digits(json_lexer *x) {
 }
 
 static bool take_number(json_lexer *x) {
-    const char *end = json_after_short_number(x->at);
-    if (end) return x->at = end, true;
-    if (take_word(x, "NaN") || take_word(x, "Infinity") || take_word(x, "-Infinity")) return true;
+    if (!ascii_is_digit(*x->at) && (take_word(x, "NaN") || take_word(x, "Infinity") || take_word(x, "-Infinity")))
+        return true;
     if (!take_word(x, "-") && !ascii_is_digit(*x->at)) return expected(x, "a value was expected");
     if (*x->at == '0' && ascii_is_digit(x->at[1])) return json_fail(x, "a number starts with a zero");
     if (!take_digits(x) || (take_word(x, ".") && !take_digits(x))) return false;

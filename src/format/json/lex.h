@@ -56,26 +56,6 @@ ALWAYS_INLINE const char *json_after_plain(const char *at) {
 #endif
 }
 
-/* The end of a number such as -12.5 that has under 32 characters and no exponent; NULL for anything else. */
-ALWAYS_INLINE const char *json_after_short_number(const char *at) {
-    uint64_t digits = 0;
-#ifdef __SSE2__
-    for (size_t i = 0; i < 32; i += sizeof(__m128i)) {
-        __m128i values = _mm_sub_epi8(_mm_loadu_si128((const void *)(at + i)), _mm_set1_epi8('0'));
-        digits |= (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_min_epu8(values, _mm_set1_epi8(9)), values)) << i;
-    }
-#else
-    for (size_t i = 0; i < 32 && (at[i] == '-' || at[i] == '.' || (uint8_t)(at[i] - '0') < 10); i++)
-        digits |= (uint64_t)(at[i] >= '0') << i;
-#endif
-    size_t sign = *at == '-';
-    uint64_t others = ~(digits | sign);
-    size_t whole = (size_t)__builtin_ctzll(others), size = whole;
-    if (at[whole] == '.') size = (size_t)__builtin_ctzll(others & (others - 1));
-    bool bad = (whole == sign) | (size == whole + 1) | ((at[sign] == '0') & (whole > sign + 1));
-    return (bad | (size >= 32) | ((at[size] | 0x20) == 'e')) ? NULL : at + size;
-}
-
 static inline void json_skip_space(json_lexer *x) {
     while (*x->at == ' ' || *x->at == '\t' || (json_is_line_end(*x->at) && !x->one_line)) x->at++;
 }

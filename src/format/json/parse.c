@@ -61,15 +61,29 @@ ALWAYS_INLINE void set_slot(const json_parser *p, json_node *n, size_t slot, jso
 
 static const char *take_any(json_parser *p, json_node *n, size_t slot, const char *at, unsigned depth);
 
+/* The end of a short number without an exponent, given a bit for each digit from its start on; else NULL. */
+ALWAYS_INLINE const char *after_short_number(const char *at, uint64_t digits) {
+    enum { TOO_LONG = 48 };
+    size_t sign = *at == '-';
+    uint64_t others = ~(digits | sign) | UINT64_C(3) << TOO_LONG;
+    size_t whole = (size_t)__builtin_ctzll(others), size = whole;
+    if (at[whole] == '.') size = (size_t)__builtin_ctzll(others & (others - 1));
+    bool bad = (whole == sign) | (size == whole + 1) | ((at[sign] == '0') & (whole > sign + 1));
+    return (bad | (size >= TOO_LONG) | ((at[size] | 0x20) == 'e')) ? NULL : at + size;
+}
+
 /* The common values of a leaf need no call. */
 ALWAYS_INLINE const char *take_value(json_parser *p, json_node *n, size_t slot, const char *at, unsigned depth) {
     if (UNLIKELY(!n || n->role != NODE_LEAF || n->also || n->kinds[slot])) return take_any(p, n, slot, at, depth);
     const char *end;
+    size_t offset = (size_t)(at - p->source.text.data);
     if (*at == '"') {
-        if (LIKELY(*(end = json_after_plain(at + 1)) == '"'))
-            return set_slot(p, n, slot, JSON_IS_STRING, at + 1, end), end + 1;
+        uint64_t stops = json_stops_at(p->stops.string_stops, offset + 1);
+        end = LIKELY(stops) ? at + 1 + __builtin_ctzll(stops) : json_after_plain(at + 1);
+        if (LIKELY(*end == '"')) return set_slot(p, n, slot, JSON_IS_STRING, at + 1, end), end + 1;
     } else if (*at <= '9') {
-        if (LIKELY(end = json_after_short_number(at))) return set_slot(p, n, slot, JSON_IS_NUMBER, at, end), end;
+        if (LIKELY(end = after_short_number(at, json_stops_at(p->stops.digits, offset))))
+            return set_slot(p, n, slot, JSON_IS_NUMBER, at, end), end;
     } else if (load_u32(at) == load_u32("null")) {
         return n->kinds[slot] = JSON_IS_NULL, at + 4;
     } else {
@@ -350,12 +364,13 @@ bool json_parse_begin_batch(json_parser *p, size_t most_rows, fault_list *faults
     return buffer_room(&p->extents, most_rows * sizeof(span)) && resize(&p->plan.rows, most_rows, faults->arena);
 }
 
-void json_parse_start(json_parser *p, const json_source *source) {
+bool json_parse_start(json_parser *p, const json_source *source) {
     p->source = *source;
     p->lexer = (json_lexer){.at = source->text.data, .one_line = p->plan.layout->framing == RECORDS_ON_LINES};
     p->in_array = source->in_array;
     p->ended = !source->text.size, p->out_of_memory = false;
     buffer_clear(&p->scratch);
+    return p->ended || json_stops_find(source->text, &p->stop_memory, &p->stops);
 }
 
 void json_parse_free(json_parser *p) {
@@ -363,4 +378,5 @@ void json_parse_free(json_parser *p) {
     buffer_free(&p->extents);
     buffer_free(&p->new_keys);
     buffer_free(&p->scratch);
+    buffer_free(&p->stop_memory);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/json/plan.h"
+#include "format/json/stops.h"
 
 /* The most slots that one record may fill, counting the members that its objects lack. */
 enum { JSON_MOST_RECORD_SLOTS = 16 * MIB };
@@ -20,6 +21,8 @@ typedef struct {
     json_source source;
     json_lexer lexer; /* between records */
     bool in_array, ended;
+    json_stops stops;
+    buffer stop_memory;
 
     /* Of the batch. */
     fault_list *faults;
@@ -32,8 +35,8 @@ typedef struct {
     buffer scratch;
 } json_parser;
 
-/* The plan is built. */
-void json_parse_start(json_parser *p, const json_source *source);
+/* The plan is built. False when memory runs out. */
+MUST_USE bool json_parse_start(json_parser *p, const json_source *source);
 void json_parse_free(json_parser *p);
 
 /* Makes room for the rows of a batch, in the faults' arena. */
