@@ -12,7 +12,7 @@ def start_spark(warehouse: Path) -> Any:
     from pyspark.sql import SparkSession
 
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    settings = {
+    settings: dict[str, Any] = {
         "spark.driver.extraClassPath": f"{BUILD}/jars/*",
         "spark.driver.memory": "3g",
         "spark.driver.host": "127.0.0.1",

@@ -122,6 +122,7 @@ def small_files(options: argparse.Namespace, suffix: str) -> Rows:
         shutil.rmtree(output, ignore_errors=True)
         output.mkdir()
         time_once(contender)
+        print(f"{suffix}: {contender.name}: {contender.seconds[-1]:.2f} s", file=sys.stderr)
         written = check.table_files(output, "orders") if contender.is_calve else [output / "all.parquet"]
         if fingerprint(pq.read_table(written)) != expected:
             raise SystemExit(f"{contender.name} gave wrong rows; they are in {output}")

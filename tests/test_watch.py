@@ -57,6 +57,12 @@ def test_recent_empty_and_provisional_files_are_left(warehouse, write, tmp_path)
     assert warehouse.rows() == [(1,)]
 
 
+def test_a_wildcard_may_match_nothing_but_a_broken_link_is_not_nothing(warehouse, write, tmp_path):
+    assert warehouse.load(tmp_path / "input/*.csv", settle=0)["files_read"] == 0
+    write("a.csv", "id\n1\n").with_name("b.csv").symlink_to("missing")
+    assert "b.csv" in warehouse.refuse(tmp_path / "input/*.csv", settle=0, expect=Exit.NOT_FOUND)
+
+
 def test_a_merge_does_not_pass_a_file_that_is_being_written(warehouse, write, tmp_path):
     write("2.csv", "id,v\n1,newer\n")
     with write("1.csv", "id,v\n1,older\n").open("a"):

@@ -140,7 +140,7 @@ static int by_path(const void *left, const void *right) {
     return (*a == '/' ? 1 : (uint8_t)*a * 2) - (*b == '/' ? 1 : (uint8_t)*b * 2);
 }
 
-calve_status object_sources_expand(const char *url, arena *a, source_list *found, calve_error *err) {
+calve_status object_sources_expand(const char *url, bool may_be_empty, arena *a, source_list *found, calve_error *err) {
     search s = {.arena = a, .found = found};
     TRY(object_find(url, NULL, a, &s.start, err));
     const address *at = &s.start.address;
@@ -157,6 +157,7 @@ calve_status object_sources_expand(const char *url, arena *a, source_list *found
     }
     size_t before = found->count;
     TRY(walk(&s, at->key, err));
+    if (found->count == before && may_be_empty) return CALVE_OK;
     if (found->count == before)
         return error_set(err, CALVE_ENOTFOUND, wild ? "no object matches %s" : "there is no object at or below %s",
                          at->location);

@@ -4,4 +4,4 @@
 #include "storage/sources.h"
 
 /* Adds what one URL names to the list. */
-FALLIBLE object_sources_expand(const char *url, arena *a, source_list *found, calve_error *err);
+FALLIBLE object_sources_expand(const char *url, bool may_be_empty, arena *a, source_list *found, calve_error *err);

@@ -21,6 +21,9 @@ typedef struct {
  * A name or a wildcard that finds nothing is CALVE_ENOTFOUND. */
 FALLIBLE sources_expand(const char *const *names, size_t count, const char *except, arena *a, source_list *out,
                         calve_error *err);
+/* The same, but a wildcard or a prefix in a bucket may find nothing. */
+FALLIBLE sources_so_far(const char *const *names, size_t count, const char *except, arena *a, source_list *out,
+                        calve_error *err);
 
 /* Whether one part of a pattern takes the name of a file or a folder. */
 bool sources_name_matches(const char *part, const char *name);

@@ -349,7 +349,7 @@ static calve_status list_sources(const loader *l, arena *a, source_list *out, ca
     credential named;
     if (o->credential) TRY(credential_find(folder, o->credential, a, &named, err));
     WITH_CREDENTIAL(o->credential ? &named : NULL);
-    return (o->leave_unfinished ? load_sources_so_far : sources_expand)(o->sources, o->nsources, folder, a, out, err);
+    return (o->leave_unfinished ? sources_so_far : sources_expand)(o->sources, o->nsources, folder, a, out, err);
 }
 
 static calve_status run_job(loader *l, arena *a, calve_error *err) {

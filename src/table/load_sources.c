@@ -73,21 +73,6 @@ calve_status load_sources_arrange(const calve_load_options *o, folder_chooser ch
     return o->merge_key && folders->keys.count ? sort_by_folders(folders, s, err) : CALVE_OK;
 }
 
-calve_status load_sources_so_far(const char *const *names, size_t count, const char *except, arena *a, source_list *out,
-                                 calve_error *err) {
-    calve_status status = sources_expand(names, count, except, a, out, err);
-    if (status != CALVE_ENOTFOUND) return status;
-    const char **matching = ARENA_NEW(a, const char *, count);
-    size_t nmatching = 0;
-    TRY_ALLOC(matching);
-    for (size_t i = 0; i < count; i++) {
-        bool waits = strpbrk(names[i], "*?[") &&
-                     (count == 1 || sources_expand(&names[i], 1, except, a, out, err) == CALVE_ENOTFOUND);
-        if (!waits) matching[nmatching++] = names[i];
-    }
-    return sources_expand(matching, nmatching, except, a, out, err);
-}
-
 calve_status load_sources_unused_keys(const feed_plan *files, const schema *columns, arena *a, const char **out,
                                       calve_error *err) {
     SCOPED(buffer_free) buffer names = {0};

@@ -19,10 +19,6 @@ typedef struct {
 FALLIBLE load_sources_arrange(const calve_load_options *o, folder_chooser choose, const void *context, arena *a,
                               load_sources *sources, calve_error *err);
 
-/* As sources_expand, but a wildcard may match nothing. */
-FALLIBLE load_sources_so_far(const char *const *names, size_t count, const char *except, arena *a, source_list *out,
-                             calve_error *err);
-
 /* The keys of the files' folders that are none of these columns, as "a, b"; NULL if there are none. */
 FALLIBLE load_sources_unused_keys(const feed_plan *files, const schema *columns, arena *a, const char **out,
                                   calve_error *err);
