@@ -57,6 +57,8 @@ class LoadOptions(TypedDict, total=False):
     header_rows: int | None
     skip_totals: bool | None
     keep_totals: bool | None
+    location: Text | None
+    credential: Text | None
 
 
 class LoadReport(Record):
