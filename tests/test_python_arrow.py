@@ -269,6 +269,7 @@ def test_a_bad_value_fails_the_load_or_is_rejected(db, warehouse, values, reason
         (numbered(pa.array([{}], pa.struct([]))), "column v: .* at least one member"),
         (numbered(pa.DictionaryArray.from_arrays([1], ["a"], safe=False)), "column v: .* outside its dictionary"),
         (pa.table([[1], [2]], ["a", "A"]), "must differ in more than case"),
+        (pd.DataFrame({"v": pd.period_range("2024", periods=1)}), "column v: .* to_timestamp"),
         (pa.table({}), "at least one column"),
     ],
 )
@@ -355,6 +356,22 @@ def test_a_query_can_be_loaded_by_its_own_connection(db, warehouse):
     db.load(numbered(np.arange(200_000)), into="t")
     db.load(db.sql("SELECT n + 200000 AS n, v FROM t"), into="t")
     assert stored(warehouse) == list(range(200_000)) * 2
+
+
+def test_a_stream_goes_from_bucket_to_bucket(db, warehouse, bucket):
+    db.load(numbered(["a", "b"]), into="first", location=f"{bucket.uri}/first")
+    db.sql("INSERT INTO first VALUES (2, 'c')")
+    db.load(db.sql("SELECT * FROM first"), into="t", location=f"{bucket.uri}/second")
+    assert warehouse.table().location() == f"{bucket.uri}/second"
+    assert warehouse.table().scan().to_arrow().sort_by("n")["v"].to_pylist() == ["a", "b", "c"]
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("shards")
+def test_a_stream_goes_to_postgresql_shards(db, shards):
+    db.sql("CREATE SHARDED TABLE t (n NUMBER(9) PRIMARY KEY, v NUMBER(9)) PARTITION BY CONSISTENT HASH (n)")
+    assert db.load(numbered(np.arange(1000)), into="t").rows_loaded == 1000
+    assert sorted(db.sql("SELECT n, v FROM t")) == [(n, n) for n in range(1000)]
 
 
 def test_a_late_error_reaches_the_reader_of_a_stream(db):

@@ -157,7 +157,7 @@ static int32_t geoarrow_srid(span described) {
 }
 
 /* Any other extension type is read as its storage. */
-static void apply_extension(const struct ArrowSchema *s, datatype *type, arrow_layout *l) {
+static calve_status apply_extension(const struct ArrowSchema *s, datatype *type, arrow_layout *l, calve_error *err) {
     span name = find_metadata(s->metadata, "ARROW:extension:name");
     if (span_equal(name, span_of("arrow.uuid")) && type->kind == TYPE_FIXED && type->length == 16)
         *type = (datatype){.kind = TYPE_UUID};
@@ -165,6 +165,9 @@ static void apply_extension(const struct ArrowSchema *s, datatype *type, arrow_l
         type->kind = TYPE_BOOL, l->step = STEP_BYTE_BOOL;
     if (span_equal(name, span_of("geoarrow.wkb")) && type->kind == TYPE_BINARY)
         type->geometry = true, type->srid = geoarrow_srid(find_metadata(s->metadata, "ARROW:extension:metadata"));
+    if (span_equal(name, span_of("pandas.period")))
+        return error_set(err, CALVE_EDATA, "a period would be stored as a bare count; convert it with to_timestamp()");
+    return CALVE_OK;
 }
 
 static calve_status read_field(const struct ArrowSchema *s, unsigned depth, arena *a, datatype *type, arrow_layout *out,
@@ -212,7 +215,7 @@ static calve_status read_field(const struct ArrowSchema *s, unsigned depth, aren
         return error_set(err, CALVE_EDATA, "types may be nested at most %d deep", TYPE_MAX_DEPTH);
     if (s->dictionary || strcmp(s->format, "+r") == 0) return read_indirect(s, depth, a, type, out, err);
     TRY(read_format(s, a, type, out, err));
-    apply_extension(s, type, out);
+    TRY(apply_extension(s, type, out, err));
     out->type = type;
     if (!type_is_nested(type)) return CALVE_OK;
     if (type->kind != TYPE_STRUCT && s->n_children != 1) return refuse_format(s, err);
