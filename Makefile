@@ -112,6 +112,10 @@ bench-python: libraries .venv-bench/bench.done
 bench-incremental: all .venv-bench/bench.done .venv/test.done .venv/spark.done build/jars/done
 	.venv/bin/python bench/run_incremental.py $(BENCH_FLAGS)
 
+.PHONY: bench-buckets
+bench-buckets: all .venv/test.done .venv/bench-buckets.done seaweedfs
+	.venv/bin/python bench/run_buckets.py $(BENCH_FLAGS)
+
 bench-partitions: all .venv-bench/bench.done
 	.venv-bench/bin/python bench/run_partitions.py $(BENCH_FLAGS)
 

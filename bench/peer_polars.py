@@ -10,7 +10,7 @@ import polars as pl
 PARQUET: dict[str, Any] = {"compression": "zstd", "compression_level": 1, "statistics": False}
 
 
-def sink(rows: pl.LazyFrame, output: Path, **keys: pl.Expr) -> None:
+def sink(rows: pl.LazyFrame, output: Path | str, **keys: pl.Expr) -> None:
     rows.sink_parquet(pl.PartitionBy(output, key=keys, include_key=False), mkdir=True, maintain_order=False, **PARQUET)
 
 
@@ -37,7 +37,7 @@ def sink_sales(rows: pl.LazyFrame, output: Path) -> None:
     sink(rows.with_columns(sold_at), output, day=pl.col("sold_at").dt.date())
 
 
-def orders(files: str, output: Path) -> None:
+def orders(files: str, output: Path | str) -> None:
     # Polars' own hash, which is cheaper than Iceberg's.
     sink(pl.scan_parquet(files), output, year=pl.col("order_date").dt.year(), bucket=pl.col("customer_id").hash() % 32)
 

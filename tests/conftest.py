@@ -6,7 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import readers, servers  # noqa: E402
+from support import oci, readers, servers  # noqa: E402
 from support.faults import Faults, build_shim  # noqa: E402
 from support.proxy import Proxy  # noqa: E402
 from support.shards import serve as serve_shards  # noqa: E402
@@ -134,3 +134,11 @@ def shards(databases, warehouse):
     """The same, registered in the warehouse."""
     databases.register(warehouse)
     return databases
+
+
+@pytest.fixture
+def object_storage(monkeypatch):
+    """The stand-in that every OCI URI leads to."""
+    with oci.ObjectStorage() as server:
+        monkeypatch.setenv("CALVE_OCI_ENDPOINT", server.url)
+        yield server

@@ -9,6 +9,7 @@ from datetime import date, datetime, timedelta
 import pyarrow as pa
 import pytest
 
+from support import oci
 from support.paths import PUBLIC_DATA
 from support.sql import run, select, stored
 
@@ -102,19 +103,25 @@ def test_iceberg_tables(warehouse, tmp_path):
     assert not [path for path in tmp_path.glob("bucket/**/*") if path.is_file()]
 
 
-def test_geospatial_load(warehouse, write):
+@pytest.mark.parametrize("in_oci", [False, True])
+def test_geospatial_load(warehouse, write, object_storage, in_oci):
     start = datetime(2024, 5, 15)
     rows = [(f"r{i}", start + timedelta(minutes=20 * i), 50 + i / 8, i / 4, "text", i) for i in range(-9, 3)]
     names = ["RECORD_ID", "REQUEST_TIME", "GEO_LAT", "GEO_LON", "FIELDN_1", "FIELDN"]
 
     def arrive(name, part):
-        return write(name, pa.Table.from_pylist([dict(zip(names, row, strict=True)) for row in part])).parents[1]
+        path = write(name, pa.Table.from_pylist([dict(zip(names, row, strict=True)) for row in part]))
+        object_storage.objects[name] = path.read_bytes()
+        return path.parents[1]
 
     arrive("FOLDER1/data_1.parquet", rows[:4])
     folder = arrive("FOLDERn/data_1.parquet", rows[4:9])
 
     def filled(statement):
-        statement = re.sub(r"https://\S+/o/", f"{folder}/", statement)
+        blanks = {"namespace": "ns", "region": "eu-madrid-1", "bucket": "lake", "authentication_token": oci.AUTH_TOKEN}
+        blanks |= dict(zip(["tenancy_identity_domain", "tenancy_account"], oci.USER.split("/"), strict=True))
+        statement = statement if in_oci else re.sub(r"https://\S+/o/", f"{folder}/", statement)
+        statement = re.sub(r"<(\w+)>", lambda blank: blanks[blank[1]], statement)
         statement = re.sub(r"^ +\.\.\.,?\n", "", statement, flags=re.MULTILINE)
         statement = re.sub(r"(, |PARALLEL )n\b", r"\g<1>2", statement).replace("n*24", "15*24")
         # The loop names the first hour of May 1 p2, and the staged hour is 14 days later.
@@ -123,9 +130,9 @@ def test_geospatial_load(warehouse, write):
     found = statements(
         "geospatial-load.txt", r"(?:BEGIN|DECLARE)\n.*?^END(?=;\n/)|CREATE |ALTER |INSERT |COMMIT", ";(?:\n/)?"
     )
-    script = [filled(s) for s in found if "CREATE_CREDENTIAL" not in s]
+    script = [filled(s) for s in found]
     staging = next(i for i, s in enumerate(script) if s.startswith("CREATE TABLE STAGE"))
-    assert (staging, len(script)) == (9, 22)
+    assert (staging, len(script)) == (10, 23)
 
     def loaded():
         found = stored(warehouse, "target_table")
@@ -138,6 +145,7 @@ def test_geospatial_load(warehouse, write):
     run(warehouse, "\n".join(script[staging:]))
     assert loaded() == sorted(rows)
     assert stored(warehouse, "stage_table_01") == []
+    assert bool(object_storage.requests) == in_oci
 
     usable = "select partition_name from user_ind_partitions where status = 'USABLE' order by 1"
     assert select(warehouse, usable) == ["P335", "P336", "P337", "P338"]

@@ -5,15 +5,20 @@ import io
 import json
 import random
 import re
+import shutil
+import threading
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from support import sql
+from support.layout import catalog_entries
+from support.paths import ROOT
 from support.proxy import Fault
 from support.stores import on_both_stores, on_seaweedfs, unreached
-from support.warehouse import Exit
+from support.warehouse import Exit, Warehouse
 
 MIB = 1 << 20
 
@@ -304,3 +309,30 @@ def test_a_directory_in_a_bucket(warehouse, bucket):
     etag = bucket.store.s3.head_object(Bucket=bucket.name, Key="in/a.dat")["ETag"].strip('"')
     assert sql.select(warehouse, script) == [f"a.dat,4,{etag}", "old/b.dat,0,d41d8cd98f00b204e9800998ecf8427e"]
     assert warehouse.load(f"{bucket.uri}/in/old/b.dat", columns="id INT")["rows_read"] == 0
+
+
+def test_files_are_fetched_side_by_side(warehouse, bucket, proxy):
+    inserts = "".join(f"insert into t values ({n}); commit;" for n in range(5))
+    sql.run(warehouse, f"create table t (id int) storage location '{bucket.uri}/t'; {inserts}")
+    data_files = threading.Barrier(5, timeout=60)  # it breaks unless all five are asked for at once
+    proxy.reset()
+    proxy.before = lambda request: ".parquet" in request.path and data_files.wait()
+    assert sql.select(warehouse, "select sum(id) from t", threads=1) == ["10"]
+    paths = [request.path for request in proxy.requests]
+    assert len(paths) == len(set(paths))
+
+
+@on_seaweedfs
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*/load.sql")), ids=lambda path: path.parent.name)
+def test_an_example_reads_its_files_from_a_bucket(warehouse, bucket, proxy, tmp_path, monkeypatch, script):
+    monkeypatch.chdir(ROOT)
+    moved, local = shutil.copytree(script.parent, tmp_path / "scripts"), Warehouse(tmp_path / "local")
+    for path in filter(Path.is_file, script.parent.rglob("*")):
+        bucket.put(str(path.relative_to(ROOT)), path)
+    for path in moved.glob("*.sql"):
+        path.write_text(path.read_text().replace("'examples/", f"'{bucket.uri}/examples/"))
+    local.run("run", script)
+    warehouse.run("run", moved / script.name)
+    assert proxy.requests
+    names = catalog_entries(local.path)
+    assert {n: sql.stored(warehouse, n) for n in names} == {n: sql.stored(local, n) for n in names}

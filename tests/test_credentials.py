@@ -149,6 +149,18 @@ def test_a_bucket_in_another_region(warehouse, bucket):
     assert ["/eu-north-1/" in h["Authorization"] for h in aws.seen] == [False] + [True] * (len(aws.seen) - 1)
 
 
+def test_a_server_with_only_the_first_version_of_listing(warehouse, bucket):
+    def reply(call):
+        if "?" not in call.path:
+            return oci.send_range(call, b"1\n")
+        key, more = ("b", "false") if "marker=a" in call.path else ("a", "true")
+        page = f"<IsTruncated>{more}</IsTruncated><Contents><Key>{key}</Key><Size>2</Size></Contents>"
+        call.answer(200, f"<ListBucketResult>{page}</ListBucketResult>".encode())
+
+    with site(reply) as old:
+        assert warehouse.load("s3://b/*", columns="id INT", env={"AWS_ENDPOINT_URL": old.url})["files_read"] == 2
+
+
 def test_no_credential_reaches_another_host(warehouse, bucket):
     sql.run(warehouse, create("c", "me", session_token="session"))
     with (
@@ -215,11 +227,9 @@ def test_tls_is_verified(warehouse, tmp_path):
 
 
 @pytest.fixture
-def object_storage(monkeypatch):
-    with oci.ObjectStorage() as server:
-        monkeypatch.setenv("CALVE_OCI_ENDPOINT", server.url)
-        server.objects.update({f"in/d={n % 3}/{n} 100%.csv": b"%d\n" % n for n in range(7)})
-        yield server
+def object_storage(object_storage):
+    object_storage.objects.update({f"in/d={n % 3}/{n} 100%.csv": b"%d\n" % n for n in range(7)})
+    return object_storage
 
 
 def test_every_form_of_an_oci_uri_names_the_same_objects(warehouse, object_storage):

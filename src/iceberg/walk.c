@@ -1,5 +1,6 @@
 /* Visiting the live files of manifests and snapshots, and keeping them. */
 #include "iceberg/manifest.h"
+#include "storage/objects.h"
 
 static calve_status visit_entries(manifest_reader *r, const file_visitor *visitor, calve_error *err) {
     for (manifest_entry *entry;;) {
@@ -9,9 +10,13 @@ static calve_status visit_entries(manifest_reader *r, const file_visitor *visito
     }
 }
 
+static bool is_wanted(const manifest_file *manifest, const file_visitor *visitor) {
+    return !manifest_is_spent(manifest) && (!visitor->wants || visitor->wants(visitor->context, manifest));
+}
+
 calve_status manifest_walk(const table_metadata *m, const manifest_file *manifest, const file_visitor *visitor,
                            calve_error *err) {
-    if (manifest_is_spent(manifest) || (visitor->wants && !visitor->wants(visitor->context, manifest))) return CALVE_OK;
+    if (!is_wanted(manifest, visitor)) return CALVE_OK;
     manifest_reader *r;
     TRY(manifest_open(m, manifest, &r, err));
     calve_status status = visit_entries(r, visitor, err);
@@ -23,7 +28,16 @@ calve_status snapshot_walk(const table_metadata *m, const snapshot *s, const fil
     SCOPED(arena_free) arena a = {0};
     manifest_list list;
     TRY(manifest_list_read(s, &a, &list, err));
-    for (size_t i = 0; i < list.count; i++) TRY(manifest_walk(m, &list.items[i], visitor, err));
+    file_visitor takes_all = *visitor;
+    takes_all.wants = NULL;
+    /* In a bucket, the more manifests have been wanted, the more of those that follow are fetched ahead. */
+    for (size_t i = 0, wanted = 0, ahead = 0; i < list.count; i++) {
+        if (!is_wanted(&list.items[i], visitor)) continue;
+        size_t reach = 4 * wanted++, end = MIN(list.count, i + 1 + MIN(reach, OBJECTS_MOST_AHEAD));
+        for (ahead = MAX(ahead, i + 1); ahead < end; ahead++)
+            objects_fetch_ahead(list.items[ahead].location, (uint64_t)list.items[ahead].size_bytes);
+        TRY(manifest_walk(m, &list.items[i], &takes_all, err));
+    }
     return CALVE_OK;
 }
 

@@ -46,6 +46,7 @@ static void drop_grant(grant **link) {
 
 void access_free(storage_access *access) {
     if (!access) return;
+    for (size_t i = 0; i < COUNT_OF(access->ahead); i++) file_close(access->ahead[i]);
     upload_abandon_all(access, span_of(""));
     transfers_close(&access->transfers);
     storage_close_fd(&access->uploads.spill_fd);

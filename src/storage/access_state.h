@@ -3,6 +3,7 @@
 
 #include "storage/access.h"
 #include "storage/download.h"
+#include "storage/objects.h"
 #include "storage/transfers.h"
 #include "storage/upload.h"
 
@@ -28,6 +29,8 @@ struct storage_access {
     transfers transfers;
     download_cache downloads;
     upload_table uploads;
+    file *ahead[2 * OBJECTS_MOST_AHEAD]; /* see objects_fetch_ahead; under the transfers' lock */
+    size_t ahead_count;
 };
 
 /* Gives a credential for S3 the environment's endpoint and region, where it has none. */

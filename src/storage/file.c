@@ -1,6 +1,6 @@
 /* file.c: an open file, local or not, and what is done by reading one. */
+#include "storage/access_state.h"
 #include "storage/address.h"
-#include "storage/download.h"
 #include "storage/remote.h"
 
 #include <errno.h>
@@ -127,9 +127,34 @@ void file_close(file *f) {
     free(f);
 }
 
-calve_status storage_read_all(const char *location, buffer *out, calve_error *err) {
-    file *f;
-    TRY(file_open(location, &f, err));
+/* Puts a file in the place of the one that has waited longest, and gives that. */
+static file *put_ahead(storage_access *access, file *f) {
+    LOCKED(&access->transfers.lock);
+    file **slot = &access->ahead[access->ahead_count++ % COUNT_OF(access->ahead)], *oldest = *slot;
+    *slot = f;
+    return oldest;
+}
+
+void objects_fetch_ahead(const char *location, uint64_t size) {
+    const file_info listed = {.location = location, .size = size};
+    file *f = NULL;
+    if (!file_opens_ahead(&listed) || file_open_listed(&listed, &f, &(calve_error){0}) != CALVE_OK) return;
+    download_fetch(f->download, 0, MIN(size, SMALL_BYTES));
+    file_close(put_ahead(access_current(), f));
+}
+
+static file *take_ahead(storage_access *access, const char *location) {
+    if (!access || storage_path(location)) return NULL;
+    LOCKED(&access->transfers.lock);
+    for (size_t i = 0; i < COUNT_OF(access->ahead); i++) {
+        file *f = access->ahead[i];
+        if (f && strcmp(f->info.location, location) == 0) return access->ahead[i] = NULL, f;
+    }
+    return NULL;
+}
+
+/* Takes the file. */
+static calve_status read_whole(file *f, buffer *out, calve_error *err) {
     size_t size = f->info.size;
     file_expect(f, 0, size);
     char *to = buffer_room(out, size);
@@ -137,6 +162,14 @@ calve_status storage_read_all(const char *location, buffer *out, calve_error *er
     if (status == CALVE_OK) out->size += size;
     file_close(f);
     return status;
+}
+
+/* What was fetched ahead may have failed long ago, or by a size that another writer stated wrongly. */
+calve_status storage_read_all(const char *location, buffer *out, calve_error *err) {
+    file *f = take_ahead(access_current(), location);
+    if (f && read_whole(f, out, err) == CALVE_OK) return CALVE_OK;
+    TRY(file_open(location, &f, err));
+    return read_whole(f, out, err);
 }
 
 calve_status file_copy(file *from, uint64_t size, const char *to, calve_error *err) {

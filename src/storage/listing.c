@@ -60,6 +60,8 @@ static calve_status parse_s3(span body, arena *a, listing_page *page, calve_erro
     }
     if (!says(&d, "IsTruncated", "true")) return CALVE_OK;
     page->next = xml_child(&d, 0, "NextContinuationToken");
+    if ((page->by_marker = !page->next)) TRY(key_in(&d, 0, "NextMarker", encoded, a, &page->next, err));
+    if (!page->next && page->count) page->next = page->entries[page->count - 1].key;
     return page->next && *page->next ? CALVE_OK : not_a_listing(err);
 }
 
@@ -170,12 +172,14 @@ static calve_status read_pages(listing *l, calve_error *err) {
         if (!page.next) return CALVE_OK;
         const char *before = arena_copy(&a, buffer_span(&l->position));
         buffer_clear(&l->position);
+        const char *name = page.by_marker                             ? "marker"
+                           : unwanted.size && l->folder.api == API_S3 ? "start-after"
+                                                                      : GO_ON[l->folder.api];
         if (unwanted.size) {
-            put_parameter(&l->position, l->folder.api == API_S3 ? "start-after" : GO_ON[l->folder.api], l->prefix,
-                          unwanted);
+            put_parameter(&l->position, name, l->prefix, unwanted);
             http_encode(&l->position, span_of("/" LAST_CHARACTER), "");
         } else {
-            put_parameter(&l->position, GO_ON[l->folder.api], page.next, (span){0});
+            put_parameter(&l->position, name, page.next, (span){0});
         }
         TRY_ALLOC(before && buffer_string(&l->position));
         if (strcmp(before, l->position.data) == 0)

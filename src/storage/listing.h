@@ -16,6 +16,7 @@ typedef struct {
     page_entry *entries;
     size_t count;
     const char *next; /* what asks for the next page, or NULL after the last */
+    bool by_marker;   /* the server has only the first version of S3's listing, and `next` is a key */
 } listing_page;
 
 FALLIBLE listing_parse(object_api api, span body, arena *a, listing_page *out, calve_error *err);

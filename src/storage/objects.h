@@ -30,6 +30,10 @@ typedef struct {
  * to stand for folders are left out. */
 FALLIBLE objects_list(const char *folder, const listing_request *request, arena *a, object_list *out, calve_error *err);
 
+/* A hint that an object which never changes will soon be given to storage_read_all. It does nothing to a local file. */
+enum { OBJECTS_MOST_AHEAD = 16 };
+void objects_fetch_ahead(const char *location, uint64_t size);
+
 /* Creates or replaces a small object in one request. */
 FALLIBLE objects_put(const char *location, span bytes, calve_error *err);
 
