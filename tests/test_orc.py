@@ -16,7 +16,7 @@ import pyorc
 import pytest
 
 from conftest import USES_SPARK
-from support import sql
+from support import avro, sql
 from support.compare import assert_same_by_id, assert_same_records, assert_same_rows
 from support.paths import PUBLIC_DATA, needs_public_data, public_files
 
@@ -307,3 +307,20 @@ def test_javas_writer_with_its_calendar_and_time_zone(warehouse, tmp_path, java)
     warehouse.load(tmp_path / "orc/*.orc", threads=2)
     actual = warehouse.read().select(expected.column_names)
     assert_same_by_id(actual, expected.cast(actual.schema))
+
+
+@pytest.mark.threads
+def test_orc_and_avro_on_object_storage(warehouse, bucket):
+    rng = np.random.default_rng(1)
+    table = pa.table({"id": np.arange(100_000), "a": rng.random(100_000), "b": rng.random(100_000)})
+    schema = avro.record(id="long", a="double", b="double")
+    for kind, content in [
+        ("orc", written(table, stripe_size=2**20)),
+        ("avro", avro.written(schema, table.to_pylist())),
+    ]:
+        bucket.put(f"a.{kind}", content)
+        warehouse.load(f"{bucket.uri}/a.{kind}", into=kind, threads=3)
+        assert_same_by_id(warehouse.read(kind), table)
+        create = f"""DBMS_CLOUD.CREATE_EXTERNAL_TABLE('e_{kind}', NULL, '{bucket.uri}/a.{kind}',
+                       format => '{{"type":"{kind}"}}');"""
+        assert sql.select(warehouse, f"BEGIN {create} END;\n/\nSELECT sum(id) FROM e_{kind};") == ["4999950000"]
