@@ -18,8 +18,8 @@ from run import HERE, MB, Contender, generate, parse_options, print_setting, pri
 from workloads import WORKLOADS
 
 sys.path.append(str(HERE.parent / "tests"))
-from support import servers  # type: ignore[import-not-found]
-from support.proxy import Proxy  # type: ignore[import-not-found]
+from support import servers
+from support.proxy import Proxy
 
 LOAD = WORKLOADS["orders"]
 

@@ -56,7 +56,10 @@ void access_free(storage_access *access) {
     free(access);
 }
 
-void access_limit_memory(storage_access *access, size_t bytes) { access->memory_bytes = bytes; }
+void access_limit_memory(storage_access *access, size_t bytes) {
+    access->memory_bytes = bytes;
+    access->transfers.threads_forgone = TRANSFER_THREADS - CLAMP(bytes / MIB, 8, TRANSFER_THREADS);
+}
 
 bool access_is_used(const storage_access *access) { return access && access->used; }
 

@@ -11,7 +11,6 @@
 enum {
     REQUEST_BLOCKS = 16, /* the most that one request asks for */
     NEARBY_BLOCKS = 8,   /* how far each place that is being read looks ahead, when the window is full */
-    SPARE_BLOCKS = 16,   /* spent ones that are kept, since a page's header is read twice */
     LEAST_BLOCKS = 8,
 };
 #define MOST_OBJECT_BYTES ((uint64_t)1 << 43)
@@ -94,7 +93,7 @@ static block *evict_oldest(const block_list *list) {
 static block *new_block(download *d, size_t index) {
     download_cache *c = d->cache;
     bool full = c->held >= most_blocks(d);
-    block *b = full || c->spent.count > SPARE_BLOCKS ? evict_oldest(&c->spent) : NULL;
+    block *b = full ? evict_oldest(&c->spent) : NULL;
     if (!b && full) b = evict_oldest(&c->begun);
     if (!b && !(b = malloc(sizeof *b + BLOCK_BYTES))) return NULL;
     *b = (block){.owner = d, .index = index};
@@ -242,7 +241,8 @@ void download_expect(download *d, uint64_t offset, uint64_t size) {
 
 /* A reader that says nothing, and has read most of what lies before this block, is taken to go on. */
 static void guess_ahead(download *d, size_t index) {
-    size_t end = MIN(d->nblocks, 8 * ++d->blocks_read);
+    d->blocks_read++;
+    size_t end = MIN(d->nblocks, 8 * d->blocks_read);
     if (d->told || d->blocks_read < 2 || index >= 2 * d->blocks_read || end <= d->guessed_end) return;
     expect(d, MAX(d->guessed_end, index + 1), end);
     d->guessed_end = end;

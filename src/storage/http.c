@@ -178,8 +178,8 @@ static calve_status set_options(CURL *handle, transfer *t, struct curl_slist *he
     SET(FRESH_CONNECT, (long)r->once); /* on a kept connection that dies, libcurl would send it again */
     CALL(HEADER, on_header), CALL(WRITE, on_body), CALL(READ, on_send), CALL(SEEK, on_seek);
     CALL(XFERINFO, on_progress), CALL(PREREQ, on_connected), CALL(OPENSOCKET, on_socket);
-    if (r->take) SET(BUFFERSIZE, (long)(256 * KIB));
-    if (r->give) SET(UPLOAD_BUFFERSIZE, (long)(256 * KIB));
+    if (r->take) SET(BUFFERSIZE, (long)(128 * KIB));
+    if (r->give) SET(UPLOAD_BUFFERSIZE, (long)(128 * KIB));
     if (authorities && *authorities) SET(CAINFO, authorities);
     if (r->username) SET(USERNAME, r->username), SET(PASSWORD, r->password ? r->password : "");
     if (r->body.size || is_method(r, "PUT") || is_method(r, "POST"))

@@ -16,7 +16,7 @@ static void *work(void *context) {
 }
 
 calve_status transfers_add(transfers *t, transfer_job *job, bool urgent, calve_error *err) {
-    if (t->waiting >= t->idle && t->nthreads < TRANSFER_THREADS)
+    if (t->waiting >= t->idle && t->nthreads + t->threads_forgone < TRANSFER_THREADS)
         t->nthreads += pthread_create(&t->threads[t->nthreads], NULL, work, t) == 0;
     if (!t->nthreads) return error_set(err, CALVE_ENOMEM, "cannot start a thread");
     job->next = urgent ? t->first : NULL;

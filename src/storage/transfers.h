@@ -18,6 +18,7 @@ typedef struct {
     pthread_cond_t queued, changed; /* the second is for those who wait for a job's result */
     transfer_job *first, *last;
     size_t waiting, idle, nthreads;
+    size_t threads_forgone; /* for want of memory for their connections */
     pthread_t threads[TRANSFER_THREADS];
     bool closing;
 } transfers;

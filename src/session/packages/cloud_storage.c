@@ -230,8 +230,8 @@ static calve_status list_objects(package_call *call, relation **out, calve_error
 }
 
 static calve_status delete_object(package_call *call, calve_error *err) {
-    const credential *named;
-    const char *uri;
+    const credential *named = NULL;
+    const char *uri = NULL;
     const value *force = &call->args[2];
     TRY(cloud_numbered(read_object_arguments(call, &named, &uri, err), err));
     WITH_CREDENTIAL(named);
