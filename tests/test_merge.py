@@ -141,3 +141,18 @@ def test_a_rival_that_adds_the_key_meanwhile_is_merged_with(warehouse, write, fa
         warehouse.load(write("c.csv", "id,v\n2,theirs\n"), merge_key="id")
     finish(process)
     assert stored(warehouse) == [(1, "a"), (2, "ours")]
+
+
+@pytest.mark.slow
+def test_a_kill_leaves_the_old_rows_and_columns_or_the_new(warehouse, write, faults, pytestconfig):
+    warehouse.load(write("a.csv", "id,v\n1,a\n2,b\n"))
+    changes, options = write("b.csv", "id,v,w\n2,x,1\n2,y,2\n3,z,3\n"), {"merge_key": "id", "evolve": True}
+    before, after = stored(warehouse), [(1, "a", None), (2, "y", 2), (3, "z", 3)]
+    faults.save()
+    warehouse.load(changes, **options, env=faults.env())
+    for at in range(1, len(faults.calls()), pytestconfig.getoption("sweep_step")):
+        faults.restore()
+        finish(warehouse.start_load(changes, **options, env=faults.env("kill", at)), expect=None)
+        assert stored(warehouse) in (before, after)
+        warehouse.load(changes, **options)
+        assert (stored(warehouse), warehouse.stray_files()) == (after, set())
