@@ -438,6 +438,35 @@ typedef struct {
 calve_status calve_verify(calve_session *session, const char *table_name, const calve_verify_options *options,
                           calve_verify_report *out, calve_error *err);
 
+/* Catalogs. A table of a mounted catalog is named [SCHEMA.]TABLE@CATALOG. */
+
+typedef struct {
+    const char *name;
+    const char *type;                            /* "rest", the default, or "glue" */
+    const char *endpoint;                        /* Glue needs none */
+    const char *credential, *storage_credential; /* the names of stored credentials */
+    const char *const *properties;               /* each KEY=VALUE */
+    size_t nproperties;
+    uint64_t reserved[16];
+} calve_mount_options;
+
+/* Replaces any catalog of that name. The name "calve" sets the properties of the warehouse's own. */
+calve_status calve_mount(calve_session *session, const calve_mount_options *options, calve_error *err);
+calve_status calve_unmount(calve_session *session, const char *name, calve_error *err);
+
+typedef struct {
+    const char *name, *type, *endpoint, *credential, *storage_credential;
+    const char *configuration; /* the properties, as a JSON object */
+} calve_mount_info;
+
+typedef struct {
+    const calve_mount_info *mounts; /* the warehouse's own is the first */
+    size_t nmounts;
+    uint64_t reserved[16];
+} calve_mounts_report;
+
+calve_status calve_list_mounts(calve_session *session, calve_mounts_report *out, calve_error *err);
+
 /* Recovery: finishes or undoes the work of writers that died. Every write does this too. */
 
 typedef struct {

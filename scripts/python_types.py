@@ -14,7 +14,11 @@ class_name = READER["class_name"]
 
 # What the package does not offer, or offers in a form of its own.
 LEFT_OUT = {"error", "value", "statement", "result", "map", "map_options", "script_options", "script_state"}
-POSITIONAL = {"calve_options": {"warehouse"}, "calve_load_options": {"sources", "into"}}
+POSITIONAL = {
+    "calve_options": {"warehouse"},
+    "calve_load_options": {"sources", "into"},
+    "calve_mount_options": {"name", "endpoint"},
+}
 
 START = '''"""The options and reports of calve.h, for type checkers. scripts/python_types.py writes this file."""
 

@@ -6,7 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import oci, readers, servers  # noqa: E402
+from support import catalogs, oci, readers, servers  # noqa: E402
 from support.faults import Faults, build_shim  # noqa: E402
 from support.proxy import Proxy  # noqa: E402
 from support.shards import serve as serve_shards  # noqa: E402
@@ -114,6 +114,15 @@ def bucket(store, proxy, warehouse, monkeypatch):
         monkeypatch.setenv(name, value)
     warehouse.properties = store.pyiceberg_properties()
     return store.new_bucket()
+
+
+@pytest.fixture
+def lake(request, warehouse, tmp_path):
+    """A catalog, mounted as LAKE, with its tables in local folders. support/catalogs.py has marks that say which."""
+    moto = request.getfixturevalue("moto") if request.param == "glue" else None
+    with catalogs.stand_in(request.param, f"file://{tmp_path}/lake", moto) as catalog:
+        catalog.mount(warehouse)
+        yield catalog
 
 
 @pytest.fixture(scope="session")

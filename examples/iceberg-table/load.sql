@@ -10,26 +10,24 @@ ORGANIZATION EXTERNAL (
   LOCATION ('trips.csv')
 );
 
--- Add STORAGE LOCATION '/some/folder' to keep its files outside the warehouse.
+-- Add WITHIN CATALOG lake, or run this with --catalog lake, for a mounted catalog. STORAGE LOCATION chooses the folder.
 CREATE ICEBERG TABLE transit.trips (trip_id BIGINT, rider_id BIGINT, rode_on DATE, fare DOUBLE)
-WITHIN CATALOG calve
 PARTITION BY (YEAR(rode_on), BUCKET(8, rider_id));
 
-INSERT INTO transit.trips@calve SELECT * FROM new_trips;
+INSERT INTO transit.trips SELECT * FROM new_trips;
 COMMIT;
 
-UPDATE transit.trips@calve SET fare = fare * 2 WHERE rode_on < DATE '2024-01-01';
-DELETE FROM transit.trips@calve WHERE fare = 0;
+UPDATE transit.trips SET fare = fare * 2 WHERE rode_on < DATE '2024-01-01';
+DELETE FROM transit.trips WHERE fare = 0;
 COMMIT;
 
-SELECT * FROM transit.trips$partitions@calve;
+SELECT * FROM transit.trips$partitions;
 
 CREATE ICEBERG TABLE transit.trips_by_month
-WITHIN CATALOG calve
 PARTITION BY (MONTH(rode_on))
 AS SELECT * FROM transit.trips;
 
 SELECT COUNT(*) AS months FROM transit.trips_by_month$partitions;
 
 -- Without PURGE the files would stay.
-DROP ICEBERG TABLE transit.trips_by_month WITHIN CATALOG calve PURGE;
+DROP ICEBERG TABLE transit.trips_by_month PURGE;

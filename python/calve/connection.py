@@ -232,6 +232,20 @@ class Connection:
         report: types.RecoveryReport = self._report("calve_recover")
         return report
 
+    def mount(self, name: str, endpoint: str | None = None, **options: Unpack[types.MountOptions]) -> None:
+        """Each of `properties` is KEY=VALUE."""
+        packed = _library.pack("calve_mount_options", {**options, "name": name, "endpoint": endpoint})
+        with self._using():
+            call("calve_mount", self._session, packed)
+
+    def unmount(self, name: str) -> None:
+        with self._using():
+            call("calve_unmount", self._session, encode(name, "name"))
+
+    def mounts(self) -> list[types.MountInfo]:
+        report: types.MountsReport = self._report("calve_list_mounts")
+        return report.mounts
+
     def cursor(self) -> Cursor:
         with self._using():
             return Cursor(self)

@@ -201,6 +201,26 @@ class VerifyReport(Record):
     problems: list[str]
 
 
+class MountOptions(TypedDict, total=False):
+    type: Text | None
+    credential: Text | None
+    storage_credential: Text | None
+    properties: Text | None
+
+
+class MountInfo(Record):
+    name: str | None
+    type: str | None
+    endpoint: str | None
+    credential: str | None
+    storage_credential: str | None
+    configuration: str | None
+
+
+class MountsReport(Record):
+    mounts: list[MountInfo]
+
+
 class RecoveryReport(Record):
     writes_committed: int
     writes_rolled_back: int

@@ -58,12 +58,18 @@ calve_status call_table_name(calve_session *session, const char *text, qualified
     return CALVE_OK;
 }
 
+calve_status call_catalog_name(const char *text, arena *a, const char **out, calve_error *err) {
+    const char *at = text ? text : "";
+    calve_status status = read_name(at, &at, a, out, err);
+    if (status == CALVE_ENOMEM || (status == CALVE_OK && !*at)) return status;
+    return error_set(err, CALVE_EUSAGE, "%s is not a catalog's name", error_quote(span_of(text ? text : "")).text);
+}
+
 static calve_status use_catalog(calve_session *s, const char *text, calve_error *err) {
     if (!text) text = getenv("CALVE_CATALOG");
     if (!text || !*text) return CALVE_OK;
-    const char *at = text, *name;
-    TRY(read_name(text, &at, &s->arena, &name, err));
-    if (*at) return error_set(err, CALVE_EUSAGE, "%s is not a catalog's name", error_quote(span_of(text)).text);
+    const char *name;
+    TRY(call_catalog_name(text, &s->arena, &name, err));
     TRY_ALLOC(s->schema = schema_within(s->schema, name, &s->arena));
     return CALVE_OK;
 }

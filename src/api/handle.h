@@ -34,5 +34,6 @@ void connection_close(struct connection *c);
 
 FALLIBLE call_open_warehouse(calve_session *session, const char *folder, warehouse **out, calve_error *err);
 
+FALLIBLE call_catalog_name(const char *text, arena *a, const char **out, calve_error *err);
 /* Reads [SCHEMA.]TABLE[@CATALOG] as SQL would. */
 FALLIBLE call_table_name(calve_session *session, const char *text, qualified_name *out, calve_error *err);

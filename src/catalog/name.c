@@ -29,6 +29,11 @@ name_text name_at_catalog(qualified_name name) {
     return out;
 }
 
+const char *name_with_suffix(qualified_name name, const char *sign, const char *suffix, arena *a) {
+    name.name = arena_printf(a, "%s%s%s", name.name, sign, suffix);
+    return name.name ? arena_printf(a, "%s.%s", NAME_ARGS(name)) : NULL;
+}
+
 static int name_order(const void *left, const void *right) {
     const qualified_name *a = left, *b = right;
     int order = strcmp(a->schema, b->schema);

@@ -28,6 +28,9 @@ const char *schema_within(const char *schema_name, const char *catalog_name, are
 /* name[@catalog] */
 name_text name_at_catalog(qualified_name name);
 
+/* schema.name, the sign and the suffix, and then [@catalog]. NULL when memory runs out. */
+const char *name_with_suffix(qualified_name name, const char *sign, const char *suffix, arena *a);
+
 /* Print with "%s.%s". */
 #define NAME_ARGS(n) schema_alone((n).schema).text, name_at_catalog(n).text
 

@@ -46,7 +46,7 @@ typedef struct {
 } command;
 
 extern const command load_command, export_command, inspect_command, recover_command, run_command, sql_command;
-extern const command maintain_command, verify_command;
+extern const command mount_command, unmount_command, maintain_command, verify_command;
 
 /* Both end as a command's options do. */
 extern const command *const all_commands[];

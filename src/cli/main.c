@@ -5,9 +5,19 @@
 #include <signal.h>
 #include <string.h>
 
-const command *const all_commands[] = {&load_command,     &run_command,     &sql_command,
-                                       &export_command,   &inspect_command, &verify_command,
-                                       &maintain_command, &recover_command, NULL};
+const command *const all_commands[] = {
+    &load_command,
+    &run_command,
+    &sql_command,
+    &export_command,
+    &inspect_command,
+    &verify_command,
+    &maintain_command,
+    &recover_command,
+    &mount_command,
+    &unmount_command,
+    NULL,
+};
 
 static const struct {
     int status;

@@ -80,8 +80,7 @@ static calve_status report_result(const loader *l, const attempt *t, const load_
         r->rows_replaced = (uint64_t)l->replacement->rows_replaced;
         TRY_ALLOC(r->partition = arena_strdup(l->results, l->replacement->name));
     }
-    if (r->rows_rejected)
-        TRY_ALLOC(r->rejects_table = arena_printf(l->results, "%s.%s" REJECTS_SUFFIX, NAME_ARGS(l->job->name)));
+    if (r->rows_rejected) TRY_ALLOC(r->rejects_table = name_with_suffix(l->job->name, "", REJECTS_SUFFIX, l->results));
     constraint_list rules = {0};
     if (l->job->options->dry_run) TRY(constraints_for_change(t->target.table, NULL, l->results, &rules, err));
     for (size_t i = 0; i < rules.count; i++) r->keys_unchecked |= rules.items[i].kind != RULE_CHECK;

@@ -41,6 +41,7 @@ class Request:
     headers: http.client.HTTPMessage
     size: int
     fault: Fault | None = None
+    body: bytes = b""  # kept only if it is small
 
     def may_fail_within_200(self):
         return (self.method == "POST" and "uploadId=" in self.path) or "x-amz-copy-source" in self.headers
@@ -102,11 +103,17 @@ class Relay(Handler):
     upstream = None
 
     def serve(self):
-        proxy, body = self.server, self.read_body()
+        body = self.read_body()
+        with self.server.busy():
+            self.relay(body)
+
+    def relay(self, body):
+        proxy = self.server
         request = proxy.admit(Request(self.command, self.path, self.headers, len(body)))
-        fault = request.fault
+        request.body = body if len(body) < 65536 else b""
         if proxy.before:
             proxy.before(request)
+        fault = request.fault
         time.sleep(proxy.latency)
         if fault in REFUSALS:
             status, code = REFUSALS[fault]
@@ -144,8 +151,24 @@ class Proxy(Server):
     def __init__(self, target, latency=0.0):
         super().__init__(Relay)
         self.target, self.latency, self.before = target, latency, None
-        self.lock = threading.Lock()
+        self.lock, self.under_way = threading.Condition(), 0
         self.reset()
+
+    @contextlib.contextmanager
+    def busy(self):
+        with self.lock:
+            self.under_way += 1
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.under_way -= 1
+                self.lock.notify_all()
+
+    def await_idle(self):
+        """A request outlives a client that is killed."""
+        with self.lock:
+            self.lock.wait_for(lambda: not self.under_way)
 
     def reset(self):
         """Empties the log and ends any fault."""

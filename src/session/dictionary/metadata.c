@@ -203,7 +203,7 @@ static const struct {
 calve_status dictionary_metadata_view(session *s, table *t, sql_metadata which, arena *a, relation **out,
                                       calve_error *err) {
     metadata_view *view = ARENA_NEW(a, metadata_view, 1);
-    const char *name = arena_printf(a, "%s.%s$%s", NAME_ARGS(table_name(t)), kinds[which].suffix);
+    const char *name = name_with_suffix(table_name(t), "$", kinds[which].suffix, a);
     TRY_ALLOC(view && name);
     view->table = t;
     TRY(schema_parse(kinds[which].columns, a, &view->columns, err));

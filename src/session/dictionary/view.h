@@ -40,7 +40,7 @@ void view_name(view_rows *rows, const char *column, const char *name);
 void view_integer(view_rows *rows, const char *column, int64_t n);
 
 extern const view_definition tables_view, tab_columns_view, tab_cols_view, tab_comments_view, col_comments_view;
-extern const view_definition mviews_view, mview_logs_view, credentials_view;
+extern const view_definition mviews_view, mview_logs_view, credentials_view, mounted_catalogs_view;
 extern const view_definition tab_partitions_view, tab_subpartitions_view, part_tables_view, part_key_columns_view,
     subpart_key_columns_view;
 extern const view_definition indexes_view, ind_columns_view, ind_partitions_view, geom_metadata_view;

@@ -25,6 +25,7 @@ static const view_definition *const definitions[] = {
     &source_view,
     &directories_view,
     &credentials_view,
+    &mounted_catalogs_view,
     &constraints_view,
     &cons_columns_view,
     &indexes_view,

@@ -53,6 +53,6 @@ static inline value package_text(const char *text) {
 
 /* Each table ends with an entry that has no name. */
 extern const package_routine dbms_application_info[], dbms_errlog[], dbms_cloud[], dbms_mview[], dbms_stats[];
-extern const package_routine dbms_cloud_storage[];
+extern const package_routine dbms_catalog[], dbms_cloud_storage[];
 extern const package_routine dbms_assert[], dbms_maintenance[], dbms_output[], exception_routines[], utility_routines[];
 extern const package_routine dbms_cloud_pipeline[];

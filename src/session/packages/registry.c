@@ -1,8 +1,9 @@
 #include "session/packages/package.h"
 
 static const package_routine *const packages[] = {
-    dbms_application_info, dbms_assert, dbms_errlog, dbms_cloud, dbms_cloud_pipeline, dbms_cloud_storage,
-    dbms_maintenance,      dbms_mview,  dbms_output, dbms_stats, exception_routines,  utility_routines,
+    dbms_application_info, dbms_assert,      dbms_catalog, dbms_errlog, dbms_cloud, dbms_cloud_pipeline,
+    dbms_cloud_storage,    dbms_maintenance, dbms_mview,   dbms_output, dbms_stats, exception_routines,
+    utility_routines,
 };
 
 /* What follows "package." in a name, or NULL. */
