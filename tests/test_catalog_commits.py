@@ -84,7 +84,7 @@ def test_a_fenced_request_cannot_land_late(warehouse, lake):
     warehouse.run("recover")
     late = http.client.HTTPConnection(urlsplit(lake.url).netloc)
     late.request(lost.method, lost.path, lost.body, dict(lost.headers))
-    assert any(word in late.getresponse().read() for word in (b"CommitFailed", b"ConcurrentModification"))
+    assert (b"ConcurrentModification" if lake.kind == "glue" else b"CommitFailed") in late.getresponse().read()
     late.close()
     assert ids(lake) == [1]
     lake.assert_tidy(warehouse)

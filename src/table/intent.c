@@ -37,7 +37,10 @@ static json_t *list_texts(const char *const *texts, size_t count) {
 static json_t *list_manifests(manifest_list staged) {
     json_auto_t *list = json_array();
     for (const manifest_file *f = staged.items; f < staged.items + staged.count; f++)
-        if (json_array_append_new(list, json_pack("{ss si}", "location", f->location, "spec", f->spec_id))) return NULL;
+        if (json_array_append_new(list,
+                                  json_pack("{ss sI si sI}", "location", f->location, "size", (json_int_t)f->size_bytes,
+                                            "spec", f->spec_id, "files", (json_int_t)f->files[ENTRY_ADDED])))
+            return NULL;
     return json_incref(list);
 }
 

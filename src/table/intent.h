@@ -6,7 +6,7 @@
  *     to         the new name
  *     snapshot, sequence, parent    the snapshot that every update adds, by which its outcome shows
  *   debt      a step that is owed once the table `after` has landed
- *     manifests  those of the files to add: location and spec
+ *     manifests  those of the files to add: location, size, spec, and how many files
  *     removed, unused   data files to take out, and files that are garbage afterwards
  *     properties        to set, or where null to remove
  *   objects   the dictionary's changes that land with the request: kind, schema, name and definition */

@@ -39,8 +39,9 @@ static calve_status log_debt(table *t, const json_t *debt, calve_error *err) {
     const json_t *manifests = json_object_get(debt, "manifests");
     for (size_t i = 0; i < json_array_size(manifests); i++) {
         const json_t *json = json_array_get(manifests, i);
-        const manifest_file staged = {json_text_at(json, "location"),
-                                      .spec_id = (int32_t)json_integer_at(json, "spec", 0)};
+        const manifest_file staged = {json_text_at(json, "location"), json_integer_at(json, "size", 0),
+                                      (int32_t)json_integer_at(json, "spec", 0),
+                                      .files[ENTRY_ADDED] = json_integer_at(json, "files", -1)};
         TRY_ALLOC(text_list_add(&t->released, a, staged.location));
         TRY(manifest_walk(t->pinned, &staged, &(file_visitor){.visit = add_file, .context = &p}, err));
     }

@@ -11,6 +11,7 @@ import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 import org.apache.iceberg.rest.CatalogHandlers;
+import org.apache.iceberg.rest.RESTCatalogProperties.SnapshotMode;
 import org.apache.iceberg.rest.RESTSerializers;
 import org.apache.iceberg.rest.RESTUtil;
 import org.apache.iceberg.rest.requests.*;
@@ -81,7 +82,7 @@ public class RestServer {
             CatalogHandlers.loadNamespace(CATALOG, schema);
             return vending(create.stageCreate() ? CatalogHandlers.stageTableCreate(CATALOG, schema, create)
                                                 : CatalogHandlers.createTable(CATALOG, schema, create));
-        case "GET namespaces 4": return vending(CatalogHandlers.loadTable(CATALOG, table));
+        case "GET namespaces 4": return vending(CatalogHandlers.loadTable(CATALOG, table, SnapshotMode.ALL));
         case "POST namespaces 4":
             return CatalogHandlers.updateTable(CATALOG, table, JSON.readValue(body, UpdateTableRequest.class));
         case "POST namespaces 5": return null; // metrics
@@ -90,7 +91,7 @@ public class RestServer {
         case "POST transactions 2": // at once, since requests are served one at a time and all are checked first
             var changes = JSON.readValue(body, CommitTransactionRequest.class).tableChanges();
             for (var change : changes) {
-                var base = CatalogHandlers.loadTable(CATALOG, change.identifier()).tableMetadata();
+                var base = CatalogHandlers.loadTable(CATALOG, change.identifier(), SnapshotMode.ALL).tableMetadata();
                 change.requirements().forEach(requirement -> requirement.validate(base));
             }
             for (var change : changes) CatalogHandlers.updateTable(CATALOG, change.identifier(), change);
