@@ -7,6 +7,7 @@ from datetime import date
 
 import pyarrow as pa
 import pytest
+import test_articles as articles
 import test_example_daily as daily
 
 from support import catalogs
@@ -202,3 +203,36 @@ def test_seaweedfs_as_a_rest_catalog(warehouse, seaweedfs, monkeypatch, write):
     assert select(warehouse, "select table_name from all_tables@lake") == ["T"]
     run(warehouse, "drop table t@lake purge")
     assert not [key for key in bucket.keys() if key.endswith(".parquet")]
+
+
+@pytest.mark.skipif(not articles.ARTICLES.is_dir(), reason="the articles are not in ../shared/reference")
+def test_the_article_on_iceberg_tables_runs_in_glue(warehouse, moto, seaweedfs, monkeypatch):
+    def published(start):
+        (statement,) = articles.statements("iceberg-tables.txt", start)
+        return statement.replace("s3://sales_bucket", bucket.uri)  # S3 allows no underscore there
+
+    bucket = seaweedfs.new_bucket()
+    bucket.put("data/bystander.parquet", b"not the table's")
+    for name, value in seaweedfs.env().items():
+        monkeypatch.setenv(name, value)
+    with catalogs.stand_in("glue", bucket.uri, moto, seaweedfs.pyiceberg_properties()) as lake:
+        lake.mount(warehouse, "GLUE_CAT")
+        create = published("CREATE ICEBERG TABLE sales")
+        run(  # The article fills sales.orders without ever creating it. Here it shares the bucket's root with sales.
+            warehouse,
+            create
+            + create.replace("sales", "sales.orders", 1)
+            + """create table local_orders (id number, customer number, day date, amount binary_double);
+            insert into local_orders values (1, 34, date '2019-05-06', 2.5), (2, 35, date '2020-01-01', 4);
+            insert into sales@glue_cat select * from local_orders;"""
+            + published("INSERT INTO sales")
+            + published("COMMIT"),
+        )
+        rows = [(1, 34, date(2019, 5, 6), 2.5), (2, 35, date(2020, 1, 1), 4)]
+        assert stored(lake, "sales") == rows
+        assert len(select(warehouse, published(r"SELECT\*").replace("FROM", "FROM "))) == 2  # the page lost a space
+        dropped = str(lake.table("sales").metadata.table_uuid)[-12:]
+        kept = [key for key in bucket.keys() if dropped not in key]
+        run(warehouse, published("DROP ICEBERG TABLE sales"))
+        assert (lake.names(), stored(lake, "sales.orders"), bucket.keys()) == (["sales.orders"], rows, kept)
+    assert select(warehouse, "select count(*) from dba_pending_lake_trans") == ["0"]

@@ -62,13 +62,14 @@ static calve_status call(table_catalog *c, const char *action, json_t *taken, bo
     TRY(service_send(&c->mount, &request, &answer, err));
     *out = NULL;
     if (answer.succeeded) return *out = answer.json ? json_incref(answer.json) : json_null(), CALVE_OK;
-    if (is_error(&answer.response, "EntityNotFound")) return CALVE_OK;
+    if (!answer.unsure && is_error(&answer.response, "EntityNotFound")) return CALVE_OK;
     const char *message = json_text_at(answer.json, "Message");
     service_refusal(&c->mount, &answer, json_text_at(answer.json, "__type"),
                     message ? message : json_text_at(answer.json, "message"), &who, NULL, err);
     if (is_error(&answer.response, "ConcurrentModification") || is_error(&answer.response, "AlreadyExists"))
         err->code = CALVE_ECONFLICT;
-    if (once && (is_error(&answer.response, "OperationTimeout") || is_error(&answer.response, "InternalService")))
+    if (answer.unsure ||
+        (once && (is_error(&answer.response, "OperationTimeout") || is_error(&answer.response, "InternalService"))))
         err->code = CALVE_EUNSURE;
     return error_wrap(err, "%s", action);
 }

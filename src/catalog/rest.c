@@ -127,6 +127,18 @@ static calve_status create_namespace(table_catalog *c, const char *schema_name, 
     return CALVE_OK;
 }
 
+/* Some servers stage a table in a namespace that is not there, and fail only at the commit. One that may not be looked
+ * at is left for the staging to judge. */
+static calve_status use_namespace(table_catalog *c, const char *schema_name, arena *a, calve_error *err) {
+    const char *levels = rest_namespace_path(c->state, schema_name, a);
+    TRY_ALLOC(levels);
+    json_auto_t *found = NULL;
+    const rest_request request = {.path = arena_printf(a, "namespaces/%s", levels), .may_miss = true};
+    calve_status status = rest_send(c->state, &request, &found, err);
+    if (status != CALVE_OK) return status == CALVE_EIO ? CALVE_OK : status;
+    return found ? CALVE_OK : create_namespace(c, schema_name, err);
+}
+
 static void free_metadata(table_metadata **m) { metadata_free(*m); }
 
 static calve_status stage(table_catalog *c, qualified_name name, table_definition *d, arena *a, const char **parent,
@@ -134,9 +146,8 @@ static calve_status stage(table_catalog *c, qualified_name name, table_definitio
     SCOPED(free_metadata) table_metadata *draft = NULL;
     TRY(metadata_new(&(table_definition){.uuid = d->uuid, .location = "", .schema = d->schema}, &draft, err));
     json_auto_t *result = NULL;
+    TRY(use_namespace(c, name.schema, a, err));
     TRY(rest_stage_table(c->state, name, d->location, metadata_schema_json(draft), &result, err));
-    if (!result) TRY(create_namespace(c, name.schema, err));
-    if (!result) TRY(rest_stage_table(c->state, name, d->location, metadata_schema_json(draft), &result, err));
     const json_t *staged = json_object_get(result, "metadata");
     const char *location = json_text_at(staged, "location"), *uuid = json_text_at(staged, "table-uuid");
     if (!location || !uuid) return misanswered(c, "a place for the new table", err);

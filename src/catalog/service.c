@@ -7,7 +7,9 @@ enum { MESSAGE_BYTES = 300 };
 calve_status service_send(const mount *m, const http_request *request, service_answer *out, calve_error *err) {
     json_decref(out->json);
     out->json = NULL;
-    if (http_send(request, &out->response, err) != CALVE_OK) {
+    calve_status status = http_send(request, &out->response, err);
+    out->unsure = status == CALVE_EUNSURE && out->response.status >= 500;
+    if (status != CALVE_OK && !out->unsure) {
         if (err->code == CALVE_ENOTFOUND) err->code = CALVE_EIO;
         return error_wrap(err, "the catalog %s", m->name);
     }
@@ -42,7 +44,8 @@ void service_refusal(const mount *m, const service_answer *answer, const char *t
                          : answer->status == 401 || answer->status == 403
                              ? "; check its credential and what that may do"
                              : "";
-    error_fill(err, CALVE_EIO, "the catalog %s answers %d%s%s", m->name, answer->status, words, advice);
+    error_fill(err, answer->unsure ? CALVE_EUNSURE : CALVE_EIO, "the catalog %s answers %d%s%s", m->name,
+               answer->status, words, advice);
 }
 
 aws_service service_of_aws(const char *url) {

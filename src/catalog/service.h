@@ -10,6 +10,7 @@ typedef struct {
     http_response response;
     int status;
     bool succeeded;
+    bool unsure;  /* a 5xx to a request that was sent once, and may have been carried out */
     json_t *json; /* NULL unless the body is an object */
 } service_answer;
 
@@ -17,7 +18,8 @@ typedef struct {
 FALLIBLE service_send(const mount *m, const http_request *request, service_answer *out, calve_error *err);
 void service_answer_free(service_answer *answer);
 
-/* Fills in CALVE_EIO with the server's own words, either of which may be NULL, unless they repeat a secret. */
+/* Fills in CALVE_EIO, or CALVE_EUNSURE, with the server's own words, either of which may be NULL, unless they repeat a
+ * secret. */
 void service_refusal(const mount *m, const service_answer *answer, const char *type, const char *message,
                      const credential *who, const char *token, calve_error *err);
 

@@ -67,7 +67,7 @@ public class RestServer {
         String[] path = exchange.getRequestURI().getRawPath().substring("/v1/".length()).split("/");
         String query = "" + exchange.getRequestURI().getQuery();
         byte[] body = exchange.getRequestBody().readAllBytes();
-        Namespace schema = path.length > 2 ? Namespace.of(RESTUtil.decodeString(path[1]).split("\u001f")) : null;
+        Namespace schema = path.length > 1 ? Namespace.of(RESTUtil.decodeString(path[1]).split("\u001f")) : null;
         TableIdentifier table = path.length > 3 ? TableIdentifier.of(schema, RESTUtil.decodeString(path[3])) : null;
         switch (exchange.getRequestMethod() + " " + path[0] + " " + path.length) {
         case "GET config 1": return ConfigResponse.builder().build();
@@ -76,10 +76,10 @@ public class RestServer {
             return CatalogHandlers.listNamespaces(CATALOG, parent.isEmpty() ? Namespace.empty() : Namespace.of(parent.split("\u001f")));
         case "POST namespaces 1":
             return CatalogHandlers.createNamespace(CATALOG, JSON.readValue(body, CreateNamespaceRequest.class));
+        case "GET namespaces 2": return CatalogHandlers.loadNamespace(CATALOG, schema);
         case "GET namespaces 3": return CatalogHandlers.listTables(CATALOG, schema);
         case "POST namespaces 3":
             var create = JSON.readValue(body, CreateTableRequest.class);
-            CatalogHandlers.loadNamespace(CATALOG, schema);
             return vending(create.stageCreate() ? CatalogHandlers.stageTableCreate(CATALOG, schema, create)
                                                 : CatalogHandlers.createTable(CATALOG, schema, create));
         case "GET namespaces 4": return vending(CatalogHandlers.loadTable(CATALOG, table, SnapshotMode.ALL));

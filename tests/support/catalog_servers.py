@@ -114,6 +114,8 @@ class Rest(Server):
                 return request
             case _, "namespaces", namespace, *_ if namespace not in self.namespaces:
                 raise Refusal(404, "NoSuchNamespaceException")
+            case "GET", "namespaces", namespace:
+                return {"namespace": namespace.split("\x1f"), "properties": {}}
             case "GET", "namespaces", namespace, "tables":
                 found = [{"namespace": n.split("\x1f"), "name": t} for n, t in sorted(self.tables) if n == namespace]
                 return self.listing("identifiers", found, query)
