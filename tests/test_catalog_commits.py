@@ -15,7 +15,8 @@ from support.warehouse import Exit, Warehouse, finish
 
 ONE_TRY = {"AWS_MAX_ATTEMPTS": "1"}
 TABLES = """alter session set default_catalog = lake;
-    create table t (id int) partition by range (id) (partition low values less than (10), partition high values less than (99));
+    create table t (id int) partition by range (id)
+      (partition low values less than (10), partition high values less than (99));
     create table staging (id int);
     insert into t values (1), (11); commit;
     insert into staging values (2), (3); commit;"""
@@ -244,11 +245,11 @@ def test_appends_roll_forward_across_catalogs(warehouse, lake, change, lands, ow
 
 @on_glue
 def test_rejects_commit_first_and_keep_their_files_in_a_shared_folder(warehouse, lake, write):
-    columns = "load_id string, source string, line long, column_name string, reason string, raw binary"
+    columns = 'load_id string, source string, line long, column_name string, reason string, "raw" binary'
     place = f"storage location '{lake.location}/shared'"
     run(
         warehouse,
-        f"create iceberg table t (id int) {place}; create iceberg table t_rejects ({columns.replace('raw', chr(34) + 'raw' + chr(34))}) {place};",
+        f"create iceberg table t (id int) {place}; create iceberg table t_rejects ({columns}) {place};",
         catalog="lake",
     )
     source = write("a.csv", "id\n1\nx\n")

@@ -7,9 +7,9 @@ from datetime import date
 
 import pyarrow as pa
 import pytest
+
 import test_articles as articles
 import test_example_daily as daily
-
 from support import catalogs
 from support.paths import ROOT
 from support.servers import KEY_ID, REGION, SECRET
@@ -126,7 +126,8 @@ def test_spark_and_pyiceberg_in_both_directions(warehouse, place, spark):
 
     modes = "'write.delete.mode' = 'merge-on-read'"
     sql(
-        f"CREATE TABLE theirs (id INT, note STRING) USING iceberg PARTITIONED BY (truncate(3, id)) TBLPROPERTIES ({modes})"
+        "CREATE TABLE theirs (id INT, note STRING) USING iceberg PARTITIONED BY (truncate(3, id)) "
+        f"TBLPROPERTIES ({modes})"
     )
     sql("INSERT INTO theirs SELECT /*+ COALESCE(1) */ CAST(id AS INT), 'spark' FROM range(6)")
     sql("DELETE FROM theirs WHERE id IN (1, 4)")
@@ -192,7 +193,7 @@ def test_eight_writers_and_pyiceberg_lose_no_commit(warehouse, place, tmp_path, 
 
 def test_seaweedfs_as_a_rest_catalog(warehouse, seaweedfs, monkeypatch, write):
     bucket = seaweedfs.new_table_bucket(f"t{uuid.uuid4().hex[:12]}")
-    settings = {"warehouse": f"{bucket.uri}/", "signing-name": "s3"}
+    settings = {"warehouse": f"{bucket.uri}/", "prefix": bucket.name, "signing-name": "s3"}
     lake = catalogs.Lake("rest", seaweedfs.rest_url, None, seaweedfs.pyiceberg_properties(), **settings)
     for name, value in seaweedfs.env().items():
         monkeypatch.setenv(name, value)
@@ -202,7 +203,7 @@ def test_seaweedfs_as_a_rest_catalog(warehouse, seaweedfs, monkeypatch, write):
     assert stored(lake) == [(1, "a", None), (2, "b", 5)]
     assert select(warehouse, "select table_name from all_tables@lake") == ["T"]
     run(warehouse, "drop table t@lake purge")
-    assert not [key for key in bucket.keys() if key.endswith(".parquet")]
+    assert ".parquet" not in " ".join(bucket.keys())
 
 
 @pytest.mark.skipif(not articles.ARTICLES.is_dir(), reason="the articles are not in ../shared/reference")
@@ -232,7 +233,8 @@ def test_the_article_on_iceberg_tables_runs_in_glue(warehouse, moto, seaweedfs, 
         assert stored(lake, "sales") == rows
         assert len(select(warehouse, published(r"SELECT\*").replace("FROM", "FROM "))) == 2  # the page lost a space
         dropped = str(lake.table("sales").metadata.table_uuid)[-12:]
-        kept = [key for key in bucket.keys() if dropped not in key]
+        before = bucket.keys()
+        kept = [key for key in before if dropped not in key]
         run(warehouse, published("DROP ICEBERG TABLE sales"))
         assert (lake.names(), stored(lake, "sales.orders"), bucket.keys()) == (["sales.orders"], rows, kept)
     assert select(warehouse, "select count(*) from dba_pending_lake_trans") == ["0"]

@@ -53,7 +53,8 @@ def test_commands_take_a_catalog(warehouse, lake, write, tmp_path):
     assert not lake.catalog().list_namespaces()
     assert warehouse.load(source, into="t@lake", **options)["rejects_table"] == "main.t_rejects@lake"
     assert warehouse.load(source, into="t", env={"CALVE_CATALOG": "LAKE"})["files_skipped"] == 1
-    assert stored(lake) == [(1, "a"), (3, "c")] and len(stored(lake, "t_rejects")) == 1
+    assert stored(lake) == [(1, "a"), (3, "c")]
+    assert len(stored(lake, "t_rejects")) == 1
     assert json.loads(warehouse.run("inspect", "t@lake", json=True).stdout)["table"] == "main.t@lake"
     warehouse.run("export", "t", to=tmp_path / "out.csv", catalog="lake")
     assert (tmp_path / "out.csv").read_text().split() == ["id,note", "1,a", "3,c"]
@@ -84,14 +85,16 @@ def test_a_default_catalog_changes_only_what_names_give_none(warehouse, lake):
         exec add_one
         exec dbms_stats.gather_table_stats(user, 't')
         exec dbms_errlog.create_error_log('t@calve')
-        select (select id from own@calve) as own, count(*) as theirs, sys_context('userenv', 'current_schema') as s from t;
+        select (select id from own@calve) as own, count(*) as theirs,
+          sys_context('userenv', 'current_schema') as s from t;
         alter session set default_catalog = calve;
         select sum(id) as total from theirs@lake;
         select table_name, num_rows from user_tables@lake;""",
     )
     assert [line for line in lines if line][1::2] == [["1", "2", "MAIN"], ["15"], ["T", "2"]]
     assert (stored(warehouse), stored(lake)) == ([(1,)], [(7,), (8,)])
-    assert warehouse.exists("err$_t") and lake.names() == ["main.t"]
+    assert warehouse.exists("err$_t")
+    assert lake.names() == ["main.t"]
     assert "ORA-00001" in failure(warehouse, "insert into t@lake values (7)")
     assert "ORA-02019" in failure(warehouse, "alter session set default_catalog = pond")
 
@@ -178,7 +181,8 @@ def test_bearer_tokens(warehouse, lake):
     )
     lake.server.tokens = set()  # and its refusal repeats the token
     message = failure(warehouse, "select * from t@lake")
-    assert "answers 401" in message and "open-sesame" not in message
+    assert "answers 401" in message
+    assert "open-sesame" not in message
     assert b"open-sesame" not in (warehouse.path / "catalog.db").read_bytes()
 
 
@@ -187,13 +191,15 @@ def test_oauth2_fetches_a_token_and_another_when_that_expires(warehouse, lake):
     lake.server.tokens, lake.server.client = set(), ("loader", "s3cr&t=1")
     use = "exec dbms_catalog.update_catalog_credential('lake', 'client')\n"
     message = failure(warehouse, f"exec dbms_cloud.create_credential('client', 'loader', 'mistaken')\n{use}")
-    assert "asking for a token" in message and "mistaken" not in message
+    assert "asking for a token" in message
+    assert "mistaken" not in message
     run(warehouse, f"set define off\nexec dbms_cloud.update_credential('client', 'password', 's3cr&t=1')\n{use}")
     expired = []
     lake.proxy.reset()
     lake.proxy.before = lambda r: catalogs.is_commit(r) and not expired and expired.append(lake.server.tokens.clear())
     run(warehouse, "create table t@lake as select 1 as id from dual")
-    assert expired and sum(r.path == "/v1/oauth/tokens" for r in lake.proxy.requests) == 2
+    assert expired
+    assert sum(r.path == "/v1/oauth/tokens" for r in lake.proxy.requests) == 2
     assert list(lake.server.tables) == [("main", "t")]
 
 
@@ -236,7 +242,7 @@ def test_vended_credentials_serve_the_table_and_are_renewed(warehouse, moto):
         files.reset()
         run(
             warehouse,
-            f"""exec dbms_cloud.create_credential('own', 'stored', 'x')
+            """exec dbms_cloud.create_credential('own', 'stored', 'x')
             exec dbms_catalog.update_data_storage_credential('lake', 'own')""",
         )
         # A stored credential goes to no endpoint that the catalog names.

@@ -11,6 +11,7 @@
 #include "table/indexes.h"
 #include "table/layout.h"
 #include "table/retention.h"
+#include "table/row_origin.h"
 #include "table/shards/settle.h"
 
 /* Past these, files are synced before the lock is taken. Below them, one round of syncs for all is quicker. */
@@ -81,7 +82,7 @@ static calve_status plan(commit *c, bool *any, calve_error *err) {
         tc->writes |= tx->is_repayment;
         /* REST has no condition on properties, and a lost request shows only by its snapshot (see settle.h). */
         if (tc->writes && !tc->has_snapshot && !t->is_new && table_is_mounted(t))
-            tc->has_snapshot = true, tc->change.operation = EMPTY_OPERATION;
+            tc->has_snapshot = tc->is_empty = true, tc->change.operation = EMPTY_OPERATION;
         tc->swaps = tc->writes || (!t->is_new && !p->exists) || table_is_renamed(t);
         *any |= tc->swaps;
     }
@@ -151,9 +152,11 @@ static calve_status prepare(commit *c, calve_error *err) {
 }
 
 static calve_status add_snapshot(table_commit *tc, table_metadata *m, const char *head, calve_error *err) {
-    property summary[] = {{HISTORY_HEAD_KEY, head}, {"calve.transaction-id", tc->commit->tx->id.text}};
+    property summary[2 + ROW_ORIGIN_PROPERTIES] = {{HISTORY_HEAD_KEY, head},
+                                                   {TRANSACTION_KEY, tc->commit->tx->id.text}};
+    if (tc->is_empty) TRY_ALLOC(row_origin_carry(m, tc->commit->memory, summary + 2));
     snapshot_draft draft = tc->draft;
-    draft.change.summary = (property_list){summary, COUNT_OF(summary)};
+    draft.change.summary = (property_list){summary, tc->is_empty ? COUNT_OF(summary) : 2};
     return snapshot_apply(m, &draft, (location_source){next_avro_file, tc}, err);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     commit *commit;
     table *table;
     bool writes, has_snapshot, swaps;
+    bool is_empty; /* its snapshot changes no file */
     step_kind step;
     bool in_step; /* that is being taken */
     snapshot_change change;

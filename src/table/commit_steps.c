@@ -103,7 +103,8 @@ void steps_recorded(commit *c, bool landed) {
     ledger_entry e;
     EACH_TABLE (tc, c) {
         if (entry_after(tc, landed, &e)) tc->table->entry = e;
-        if (landed && tc->in_step && tc->has_snapshot) tc->table->new_snapshot_id = tc->change.snapshot_id;
+        if (landed && tc->in_step && tc->has_snapshot && !tc->is_empty)
+            tc->table->new_snapshot_id = tc->change.snapshot_id;
     }
 }
 

@@ -63,6 +63,7 @@ class Lake:
         if "signing-name" not in self.settings:
             return RestCatalog("lake", uri=self.url, **self.storage)
         signing = {"rest.sigv4-enabled": "true", "rest.signing-region": REGION, "rest.signing-name": "s3"}
+        signing["prefix"] = self.settings["prefix"]
         return RestCatalog(
             "lake", uri=self.url, warehouse=self.settings["warehouse"], **keys, **signing, **self.storage
         )

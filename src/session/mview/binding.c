@@ -138,9 +138,8 @@ void mview_release(mview_binding *b) {
 
 const char *mview_lost_track(const mview_binding *b) {
     const mview_record *r = &b->record;
-    const snapshot *own = table_view(b->view)->current;
     if (!r->refreshed_by) return "it has not been built yet";
-    if (!own || !text_equal(property_find(own->summary, "calve.transaction-id"), r->written_by))
+    if (!text_equal(row_origin_writer(table_view(b->view)), r->written_by))
         return "another engine has changed its rows";
     if (r->definitions != b->definitions || r->nread != b->nsources)
         return "a table or a view that it reads has been redefined";

@@ -4,6 +4,7 @@
 #include "session/action.h"
 #include "session/mview/record.h"
 #include "session/mview/slices.h"
+#include "table/row_origin.h"
 
 /* One mention of a table. With `only` set, it gives just the rows in those slices. */
 typedef struct {
@@ -29,9 +30,7 @@ typedef struct {
 FALLIBLE mview_bind(session *s, table *view, mview_binding *out, calve_error *err);
 void mview_release(mview_binding *b);
 
-static inline int64_t mview_snapshot_of(const table *t) {
-    return table_view(t)->current ? table_view(t)->current->id : NO_SNAPSHOT;
-}
+static inline int64_t mview_snapshot_of(const table *t) { return row_origin_snapshot(table_view(t)); }
 
 /* Why the record says nothing about how the view's rows stand to the tables' present ones, or NULL if it does. */
 const char *mview_lost_track(const mview_binding *b);
