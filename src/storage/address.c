@@ -50,8 +50,9 @@ static const char *with_key(const address *in, const char *root, const char *key
     SCOPED(buffer_free) buffer text = {0};
     if (!root) return NULL;
     buffer_text(&text, root);
-    for (; *key; key++) /* all that decoding would change, and no more, so that names stay readable */
-        *key == '%' && in->kind == ADDRESS_OCI ? buffer_text(&text, "%25") : buffer_byte(&text, (uint8_t)*key);
+    for (; *key; key++) /* only what would be read as something else, so that names stay readable */
+        strchr("%?", *key) && in->kind == ADDRESS_OCI ? buffer_printf(&text, "%%%02X", *key)
+                                                      : buffer_byte(&text, (uint8_t)*key);
     return text.failed ? NULL : arena_copy(a, buffer_span(&text));
 }
 
