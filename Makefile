@@ -48,6 +48,10 @@ test-slow: libraries .venv/test.done .venv/spark.done build/jars/done seaweedfs
 	@scripts/install-packages shells
 	.venv/bin/pytest -n auto --dist loadgroup -m slow $(PYTEST_FLAGS)
 
+.PHONY: test-catalogs
+test-catalogs: libraries .venv/test.done .venv/spark.done build/jars/done seaweedfs
+	.venv/bin/pytest -m '' --whole-sweeps tests/test_catalog*.py $(PYTEST_FLAGS)
+
 # What a processor without AVX2 runs, an Arm for one.
 test-portable:
 	CALVE_CPU=portable $(MAKE) test test-slow

@@ -13,6 +13,8 @@ from support.proxy import Fault
 from support.sql import OpenSession, run, select, stored
 from support.warehouse import Exit, Warehouse, finish
 
+pytestmark = pytest.mark.slow
+
 ONE_TRY = {"AWS_MAX_ATTEMPTS": "1"}
 TABLES = """alter session set default_catalog = lake;
     create table t (id int) partition by range (id)
@@ -60,7 +62,14 @@ def rival(lake, tmp_path, name="rival"):
 
 
 @on_both_kinds
-@pytest.mark.parametrize("fault", [Fault.LOST_REPLY, Fault.GATEWAY_TIMEOUT, Fault.DROPPED, Fault.TOO_MANY])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Fault.LOST_REPLY,
+        Fault.DROPPED,
+        *(pytest.param(f, marks=catalogs.in_whole_run) for f in (Fault.GATEWAY_TIMEOUT, Fault.TOO_MANY)),
+    ],
+)
 def test_each_kind_of_commit_lands_once_whatever_becomes_of_its_request(warehouse, lake, fault):
     session = OpenSession(warehouse, catalog="lake")
     for text in ["create table s as select 1 as id from dual", "insert into s values (2); commit", "rename s to t"]:

@@ -44,7 +44,7 @@ def apache(seaweedfs, tmp_path_factory):
         yield url
 
 
-@pytest.fixture(params=["embedded", "rest", "glue"])
+@pytest.fixture(params=["embedded", pytest.param("rest", marks=catalogs.in_whole_run), "glue"])
 def place(request, warehouse, seaweedfs, monkeypatch):
     """The catalog is every command's default. With REST, the only keys to the bucket are those that it vends."""
     location, storage = f"{seaweedfs.new_bucket().uri}/tables", seaweedfs.pyiceberg_properties()
@@ -64,6 +64,7 @@ def place(request, warehouse, seaweedfs, monkeypatch):
         yield lake
 
 
+@catalogs.in_whole_run
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*/load.sql")), ids=lambda path: path.parent.name)
 def test_an_example_leaves_what_it_does_in_a_local_warehouse(warehouse, place, tmp_path, monkeypatch, script):
     monkeypatch.chdir(ROOT)
@@ -80,6 +81,7 @@ def test_an_example_leaves_what_it_does_in_a_local_warehouse(warehouse, place, t
     assert catalogs.pending(warehouse) == []
 
 
+@catalogs.in_whole_run
 @pytest.mark.parametrize("load", [daily.SCRIPT, daily.COMMAND], ids=["script", "command"])
 def test_the_daily_example(warehouse, place, tmp_path, monkeypatch, load):
     monkeypatch.setattr(warehouse, "table", place.table)
@@ -111,6 +113,7 @@ def spark_on(spark, place):
     return lambda text: [tuple(row) for row in session.sql(text).collect()]
 
 
+@catalogs.in_whole_run
 def test_spark_and_pyiceberg_in_both_directions(warehouse, place, spark):
     run(
         warehouse,

@@ -20,6 +20,8 @@ on_both_kinds = pytest.mark.parametrize("lake", ["rest", "glue"], indirect=True)
 on_rest = pytest.mark.parametrize("lake", ["rest"], indirect=True)
 on_glue = pytest.mark.parametrize("lake", ["glue"], indirect=True)
 
+in_whole_run = pytest.mark.skipif("not config.getoption('--whole-sweeps')", reason="only in `make test-catalogs`")
+
 GLUE_CHANGES = {f"AWSGlue.{verb}Table" for verb in ("Create", "Update", "Delete")}
 
 
