@@ -195,12 +195,14 @@ def test_eight_writers_and_pyiceberg_lose_no_commit(warehouse, place, tmp_path, 
 
 
 def test_seaweedfs_as_a_rest_catalog(warehouse, seaweedfs, monkeypatch, write):
-    bucket = seaweedfs.new_table_bucket(f"t{uuid.uuid4().hex[:12]}")
-    settings = {"warehouse": f"{bucket.uri}/", "prefix": bucket.name, "signing-name": "s3"}
+    """Its table buckets take only the file names that it knows, so the table's files go to an ordinary one."""
+    tables, bucket = seaweedfs.new_table_bucket(f"t{uuid.uuid4().hex[:12]}"), seaweedfs.new_bucket()
+    settings = {"warehouse": f"{tables.uri}/", "prefix": tables.name, "signing-name": "s3"}
     lake = catalogs.Lake("rest", seaweedfs.rest_url, None, seaweedfs.pyiceberg_properties(), **settings)
     for name, value in seaweedfs.env().items():
         monkeypatch.setenv(name, value)
     lake.mount(warehouse)
+    run(warehouse, f"exec dbms_catalog.update_catalog_property('lake', 'location', '{bucket.uri}')")
     warehouse.load(write("a.csv", "id,note\n1,a\n2,b\n"), into="t@lake", partition_by="bucket(2, id)")
     run(warehouse, "alter table t@lake add (more int); update t@lake set more = 5 where id = 2;")
     assert stored(lake) == [(1, "a", None), (2, "b", 5)]
