@@ -19,6 +19,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from support import catalogs
 from support.library import calve
 from support.paths import ROOT, is_sanitized
 
@@ -399,3 +400,15 @@ print(megabytes("VmHWM") - before)
 def test_the_example_runs(tmp_path):
     printed = python(f"os.chdir({str(tmp_path)!r})\n" + Path(ROOT, "examples/python/orders.py").read_text())
     assert printed.splitlines() == ["loaded 3 rows, rejected 1", "north 30.50", "south 7.25", "2 orders in the north"]
+
+
+def test_statements_and_loads_follow_a_catalog_that_is_mounted_anew(db, tmp_path):
+    for n in range(2):
+        with catalogs.stand_in("rest", f"file://{tmp_path}/lake{n}", None) as lake:
+            db.mount("lake", lake.url)
+            db.load(pa.table({"n": [n]}), into="t@lake")
+            db.sql("INSERT INTO t@lake VALUES (7)")
+            assert sorted(db.sql("SELECT n FROM t@lake")) == [(n,), (7,)]
+    db.unmount("lake")
+    with pytest.raises(calve.Error, match="no catalog"):
+        db.sql("SELECT n FROM t@lake")
