@@ -472,7 +472,8 @@ calve_status calve_list_mounts(calve_session *session, calve_mounts_report *out,
 typedef struct {
     uint64_t writes_committed, writes_rolled_back, files_removed, bytes_removed, live_writers;
     uint64_t purges_put_off; /* of dropped tables that are still being read */
-    uint64_t reserved[16];
+    uint64_t uploads_aborted;
+    uint64_t reserved[15];
 } calve_recovery_report;
 
 calve_status calve_recover(calve_session *session, calve_recovery_report *out, calve_error *err);

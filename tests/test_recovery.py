@@ -90,3 +90,9 @@ def test_a_rebuild_that_races_a_drop_of_its_index_leaves_no_sidecar(warehouse, f
     finish(process, expect=None), finish(other, expect=None)
     assert select(warehouse, "select count(*) from user_indexes;") == ["0"]
     assert warehouse.stray_files() == set()
+
+
+def test_a_purge_spares_another_table_in_the_same_folder(table):
+    run(table, f"create iceberg table u storage location '{table.metadata()['location']}' as select 7 id from dual;")
+    run(table, "drop table t;")
+    assert (table.rows("u"), table.stray_files()) == ([(7,)], set())

@@ -228,3 +228,4 @@ class RecoveryReport(Record):
     bytes_removed: int
     live_writers: int
     purges_put_off: int
+    uploads_aborted: int

@@ -58,6 +58,7 @@ calve_status calve_recover(calve_session *s, calve_recovery_report *out, calve_e
     for (size_t i = 0; i < done.nsettled; i++) {
         const settled_write *w = &done.settled[i];
         out->writes_committed += w->committed, out->writes_rolled_back += !w->committed;
+        out->uploads_aborted += w->uploads_aborted;
         out->files_removed += w->files_removed, out->bytes_removed += w->bytes_removed;
     }
     return call_end(s, status);

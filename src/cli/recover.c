@@ -13,6 +13,7 @@ static calve_status run(calve_session *session, invocation *call, calve_error *e
         report_number("bytes_removed", (int64_t)r.bytes_removed);
         report_number("live_writers", (int64_t)r.live_writers);
         report_number("purges_put_off", (int64_t)r.purges_put_off);
+        report_number("uploads_aborted", (int64_t)r.uploads_aborted);
         report_close('}');
     }
     if (call->json || call->quiet) return CALVE_OK;
@@ -20,6 +21,7 @@ static calve_status run(calve_session *session, invocation *call, calve_error *e
     if (r.writes_committed) printf("Tidied up after %s.\n", show_things(r.writes_committed, "committed write").text);
     if (r.files_removed)
         printf("Removed %s, %s.\n", show_things(r.files_removed, "file").text, show_bytes(r.bytes_removed).text);
+    if (r.uploads_aborted) printf("Aborted %s.\n", show_things(r.uploads_aborted, "unfinished upload").text);
     if (!r.writes_rolled_back && !r.writes_committed && !r.files_removed) puts("Nothing to recover.");
     if (r.live_writers) printf("Left %s alone.\n", show_things(r.live_writers, "running writer").text);
     if (r.purges_put_off)

@@ -220,8 +220,12 @@ calve_status listing_uploads(const object *o, const char *prefix, arena *a, unfi
         if (*id_marker) put_parameter(&query, "upload-id-marker", id_marker, (span){0});
         TRY_ALLOC(buffer_string(&query));
         xml_document d;
-        TRY(object_ask(o, &(object_request){.of_bucket = true, .query = query.data, .doing = "listing the uploads of"},
-                       "ListMultipartUploads", NULL, a, &d, err));
+        SCOPED(http_response_free) http_response response = {0};
+        calve_status status =
+            object_ask(o, &(object_request){.of_bucket = true, .query = query.data, .doing = "listing the uploads of"},
+                       "ListMultipartUploads", &response, a, &d, err);
+        if (response.status == 403 || response.status == 501) return CALVE_OK;
+        TRY(status);
         for (size_t i = 1; i < d.count; i++) {
             const char *key = xml_child(&d, i, "Key"), *id = xml_child(&d, i, "UploadId");
             if (strcmp(d.items[i].name, "Upload") != 0 || !key || !id || strncmp(key, prefix, strlen(prefix)) != 0)

@@ -45,7 +45,8 @@ typedef struct {
     int64_t started_ns;
 } unfinished_upload;
 
-/* The multipart uploads anywhere below a folder that were neither completed nor aborted, whoever began them. */
+/* The multipart uploads anywhere below a folder that were neither completed nor aborted, whoever began them. There are
+ * none for a credential that may not list them, as vended ones often may not. */
 FALLIBLE objects_list_uploads(const char *folder, arena *a, unfinished_upload **out, size_t *count, calve_error *err);
 /* One that is already gone is no failure. */
 FALLIBLE objects_abort_upload(const unfinished_upload *unfinished, calve_error *err);

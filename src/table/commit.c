@@ -10,6 +10,7 @@
 #include "table/history_head.h"
 #include "table/indexes.h"
 #include "table/layout.h"
+#include "table/markers.h"
 #include "table/retention.h"
 #include "table/row_origin.h"
 #include "table/shards/settle.h"
@@ -234,6 +235,7 @@ static calve_status commit_to_catalog(transaction *tx, calve_error *err) {
     if (!any) return CALVE_OK;
     TRY(steps_assign(&c, err));
     TRY(prepare(&c, err));
+    TRY(markers_check(tx, err));
     calve_status status = steps_take(&c, err);
     /* A file that is not found here is no missing table or input, which is what that code tells the caller. */
     return status == CALVE_ENOTFOUND ? (err->code = CALVE_EIO) : status;

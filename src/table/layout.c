@@ -66,6 +66,17 @@ const char *layout_history_file(const table_metadata *m, const char *transaction
     return arena_printf(a, "%.*s/" HISTORY_FOLDER "/%s-%s.history", LOCATION_ARGS(m), m->uuid, transaction_id);
 }
 
+const char *layout_inner_folder(const char *location, const char *inner, arena *a) {
+    return arena_printf(a, "%.*s/%s", SPAN_ARGS(without_end_slashes(location)), inner);
+}
+
+#define MARKER_SUFFIX ".writer"
+
+const char *layout_marker_file(const char *location, const char *table_uuid, const char *transaction_id, arena *a) {
+    return arena_printf(a, "%.*s/" HISTORY_FOLDER "/%s-%s" MARKER_SUFFIX, SPAN_ARGS(without_end_slashes(location)),
+                        table_uuid, transaction_id);
+}
+
 const char *layout_statistics_file(const table_metadata *m, const char *transaction_id, size_t serial, arena *a) {
     return arena_printf(a, "%.*s/" HISTORY_FOLDER "/%s-%s-%zu" STATISTICS_SUFFIX, LOCATION_ARGS(m), m->uuid,
                         transaction_id, serial);
@@ -102,11 +113,32 @@ const char *layout_fence_file(const table_metadata *m, const char *fence_id, are
                                 fence_id, a);
 }
 
-bool layout_is_history_file(const table_metadata *m, const char *name, uuid_text *transaction_id) {
+/* What follows <table>-<transaction> in a name, or NULL. */
+static const char *split_name(const char *name, uuid_text *table_uuid, uuid_text *transaction_id) {
     enum { STEM_LENGTH = 2 * UUID_LENGTH + 1 };
-    if (strlen(name) < STEM_LENGTH || strncmp(name, m->uuid, UUID_LENGTH) != 0) return false;
+    if (strlen(name) < STEM_LENGTH) return NULL;
+    *(char *)mempcpy(table_uuid->text, name, UUID_LENGTH) = '\0';
     *(char *)mempcpy(transaction_id->text, name + UUID_LENGTH + 1, UUID_LENGTH) = '\0';
-    return strcmp(name + STEM_LENGTH, ".history") == 0;
+    return layout_is_uuid(table_uuid->text) && layout_is_uuid(transaction_id->text) ? name + STEM_LENGTH : NULL;
+}
+
+static bool is_side_file(const char *name, const char *table_uuid, const char *suffix, uuid_text *transaction_id) {
+    uuid_text owner;
+    const char *rest = split_name(name, &owner, transaction_id);
+    return rest && strcmp(owner.text, table_uuid) == 0 && strcmp(rest, suffix) == 0;
+}
+
+bool layout_is_history_file(const table_metadata *m, const char *name, uuid_text *transaction_id) {
+    return is_side_file(name, m->uuid, ".history", transaction_id);
+}
+
+bool layout_is_marker(const char *name, const char *table_uuid, uuid_text *transaction_id) {
+    return is_side_file(name, table_uuid, MARKER_SUFFIX, transaction_id);
+}
+
+bool layout_is_name_of_other_table(const char *name, const char *table_uuid) {
+    uuid_text owner, transaction_id;
+    return split_name(name, &owner, &transaction_id) && strcmp(owner.text, table_uuid) != 0;
 }
 
 bool layout_name_carries(const char *name, const char *uuid) {
@@ -118,7 +150,7 @@ bool layout_name_is_for(const char *name, const char *table_uuid) {
 }
 
 bool layout_is_name_of_table(const char *name, const char *table_uuid) {
-    static const char *const endings[] = {".parquet", ".avro", ".history", STATISTICS_SUFFIX, ".puffin"};
+    static const char *const endings[] = {".parquet", ".avro", ".history", STATISTICS_SUFFIX, ".puffin", MARKER_SUFFIX};
     const char *first_dot = strchr(name, '.'), *last_dot = strrchr(name, '.');
     if (!first_dot || first_dot - name < UUID_LENGTH || !layout_is_uuid(table_uuid)) return false;
     if (strcmp(first_dot, ".metadata.json") == 0) {

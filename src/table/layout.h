@@ -22,6 +22,8 @@ bool layout_is_own_folder(const char *folder, const char *table_uuid);
 const char *layout_data_file(const table_metadata *m, const char *transaction_id, size_t serial, arena *a);
 const char *layout_avro_file(const table_metadata *m, const char *transaction_id, size_t serial, arena *a);
 const char *layout_history_file(const table_metadata *m, const char *transaction_id, arena *a);
+const char *layout_inner_folder(const char *location, const char *inner, arena *a);
+const char *layout_marker_file(const char *location, const char *table_uuid, const char *transaction_id, arena *a);
 #define STATISTICS_SUFFIX ".statistics"
 const char *layout_statistics_file(const table_metadata *m, const char *transaction_id, size_t serial, arena *a);
 /* The one that follows m->file. */
@@ -54,6 +56,11 @@ span layout_transaction_mark(const char *transaction_id);
 FALLIBLE layout_table_location(const char *given, arena *a, const char **out, calve_error *err);
 /* A URL as a table's location, or a refusal. */
 FALLIBLE layout_bucket_location(const char *url, arena *a, const char **out, calve_error *err);
+
+/* Whether it gives such names to the manifests of some other table. */
+bool layout_is_name_of_other_table(const char *name, const char *table_uuid);
+/* Whether a file of this name is a writer's marker, and if so which transaction's. */
+bool layout_is_marker(const char *name, const char *table_uuid, uuid_text *transaction_id);
 
 /* Whether a relative path stays within one of the TABLE_FOLDERS. */
 bool layout_is_table_file(const char *relative);

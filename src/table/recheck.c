@@ -1,5 +1,6 @@
 /* recheck.c: whether what a transaction assumed about a table still holds at its commit. */
 #include "table/history_head.h"
+#include "table/markers.h"
 #include "table/recovery.h"
 #include "table/state.h"
 
@@ -63,6 +64,7 @@ static bool has_pinned_rows(const table *t, const table_metadata *latest, bool o
 static calve_status check_idle(const table *t, calve_error *err) {
     bool busy;
     TRY(recovery_find_rival(t->tx->warehouse, t->tx->id.text, t->pinned->uuid, &busy, err));
+    if (!busy) TRY(markers_find_rival(t, &busy, err));
     if (!busy) return CALVE_OK;
     return error_set(err, CALVE_ECONFLICT, "cannot drop %s.%s while another transaction is writing to it",
                      NAME_ARGS(t->pinned_name));

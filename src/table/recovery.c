@@ -11,14 +11,14 @@
 #include <errno.h>
 #include <unistd.h>
 
+static bool is_outside(const ledger_entry *e) { return *e->folder == '/' || strstr(e->folder, "://"); }
+
 char *recovery_folder(const warehouse *w, const ledger_entry *e, arena *a) {
-    return *e->folder == '/' ? arena_strdup(a, e->folder) : arena_printf(a, "%s/%s", w->root, e->folder);
+    return is_outside(e) ? arena_strdup(a, e->folder) : arena_printf(a, "%s/%s", w->root, e->folder);
 }
 
 /* The entries of a copied warehouse that point outside it are the original's business. */
-static bool may_touch(const warehouse *w, const ledger_entry *e) {
-    return *e->folder != '/' || !warehouse_former_home(w);
-}
+static bool may_touch(const warehouse *w, const ledger_entry *e) { return !is_outside(e) || !warehouse_former_home(w); }
 
 /* A folder that holds something, or that is not ours to remove, stays, and that is no failure. */
 static calve_status remove_if_empty(const char *folder, bool *gone, calve_error *err) {
@@ -38,7 +38,7 @@ static calve_status prune(const warehouse *w, const ledger_entry *e, text_list i
     static const char *const inner[] = TABLE_FOLDERS;
     char *folder = recovery_folder(w, e, a);
     TRY_ALLOC(folder);
-    if (is_in_use(in_use, folder)) return CALVE_OK;
+    if (*folder != '/' || is_in_use(in_use, folder)) return CALVE_OK;
     bool gone;
     for (size_t i = 0; i < COUNT_OF(inner); i++) {
         const char *path = arena_printf(a, "%s/%s", folder, inner[i]);

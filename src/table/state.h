@@ -132,6 +132,7 @@ struct transaction {
     lock_set locks;
     bool is_writer; /* it holds the lock that shows that it is alive, and may be in the ledger */
     bool recovered;
+    struct markers *markers; /* NULL until it writes to a mounted table */
     bool is_rehearsal;
     bool is_repayment; /* see repay.h */
 

@@ -4,7 +4,7 @@
 
 #include "catalog/ledger.h"
 #include "index/definition.h"
-#include "storage/storage.h"
+#include "storage/objects.h"
 #include "table/warehouse.h"
 
 /* Among an entry's files, this and an index's id stand for all the sidecars of that index. */
@@ -15,8 +15,16 @@ typedef struct {
     size_t count;
 } file_list;
 
-/* The files that lie directly in the folders of a table at this location. */
-FALLIBLE sweep_list(const char *location, arena *a, file_list *out, calve_error *err);
+/* Adds the files that lie directly in one of the TABLE_FOLDERS of a table at this location. */
+FALLIBLE sweep_list(const char *location, const char *inner, arena *a, file_list *out, calve_error *err);
+
+typedef struct {
+    unfinished_upload *items;
+    size_t count;
+} upload_list;
+
+/* Those of the table's files, whoever began them. */
+FALLIBLE sweep_list_uploads(const char *location, const char *table_uuid, arena *a, upload_list *out, calve_error *err);
 
 /* `folder` is the entry's, made absolute. Adds to the report's counts. */
 FALLIBLE sweep_files(const ledger_entry *entry, const char *folder, settled_write *report, calve_error *err);

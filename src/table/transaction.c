@@ -5,6 +5,7 @@
 #include "table/background.h"
 #include "table/indexes.h"
 #include "table/layout.h"
+#include "table/markers.h"
 #include "table/recovery.h"
 #include "table/retention.h"
 #include "table/shards/branch.h"
@@ -46,6 +47,7 @@ void transaction_end(transaction *tx) {
     for (size_t i = 0; i < tx->ntables; i++)
         if (tx->tables[i]->in_ledger) locks_let_go(&tx->locks, lock_of_table(tx->tables[i]->pinned->uuid));
     branches_end(tx);
+    markers_stop(tx);
     if (tx->phase != TRANSACTION_IN_DOUBT) (void)!leave_ledger(tx, &ignored);
     locks_release(&tx->locks);
     for (size_t i = 0; i < tx->nowned; i++) metadata_free(tx->owned[i]);
@@ -249,8 +251,12 @@ calve_status transaction_enter(transaction *tx, table *const *tables, size_t cou
     TRY(transaction_become_writer(tx, err));
     TRY(catalog_begin(tx->catalog, COMMIT_DURABLE, err));
     TRY(catalog_finish(tx->catalog, add_entries(tx, tables, count, err), err));
-    for (size_t i = 0; i < count; i++) tables[i]->in_ledger = true;
-    return CALVE_OK;
+    calve_status status = CALVE_OK;
+    for (size_t i = 0; i < count; i++) {
+        if (!tables[i]->in_ledger && status == CALVE_OK) status = markers_start(tables[i], err);
+        tables[i]->in_ledger = true;
+    }
+    return status;
 }
 
 savepoint transaction_savepoint(const transaction *tx) {

@@ -41,7 +41,7 @@ typedef struct {
     const char *transaction_id;
     qualified_name table;
     bool committed; /* it died while tidying up after its commit */
-    size_t files_removed;
+    size_t files_removed, uploads_aborted;
     uint64_t bytes_removed;
 } settled_write;
 

@@ -81,16 +81,16 @@ calve_status maintain_table(warehouse *w, const workspace *space, qualified_name
     *out = j.report;
     TRY(read_age(o->expire_older_than, &j.expiry.max_age_ms, err));
     TRY(read_age(o->orphans_older_than, &j.stray_age_ms, err));
-    bool all = !o->compact && !o->merge_manifests && !o->expire_snapshots && !o->sweep_orphans;
     const struct {
-        bool asked, tuned;
+        bool asked;
         step run;
-    } steps[] = {{o->compact, o->recluster || o->target_file_bytes, compact},
-                 {o->merge_manifests, false, merge_manifests},
-                 {o->expire_snapshots, o->keep_snapshots || o->expire_older_than, expire_snapshots},
-                 {o->sweep_orphans, o->orphans_older_than, sweep_orphans}};
+    } steps[] = {{o->compact || o->recluster || o->target_file_bytes, compact},
+                 {o->merge_manifests, merge_manifests},
+                 {o->expire_snapshots || o->keep_snapshots || o->expire_older_than, expire_snapshots},
+                 {o->sweep_orphans || o->orphans_older_than, sweep_orphans}};
+    bool all = !o->compact && !o->merge_manifests && !o->expire_snapshots && !o->sweep_orphans;
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        if (!all && !steps[i].asked && !steps[i].tuned) continue;
+        if (!all && !steps[i].asked) continue;
         calve_status status = CALVE_ECONFLICT;
         for (int n = 0; status == CALVE_ECONFLICT && n < MOST_ATTEMPTS; n++)
             status = attempt(w, name, &j, steps[i].run, err);

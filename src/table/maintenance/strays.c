@@ -4,9 +4,9 @@
 #include "iceberg/location_set.h"
 #include "iceberg/reach.h"
 #include "table/layout.h"
+#include "table/markers.h"
 #include "table/retention.h"
 #include "table/state.h"
-#include "table/sweep.h"
 
 /* Files are compared by their names alone, which are unique, since one folder can be spelt in many ways. */
 typedef struct {
@@ -73,37 +73,67 @@ static calve_status find_needed(search *s, calve_error *err) {
     return CALVE_OK;
 }
 
-/* Each gathering of statistics removes the files of earlier ones. */
-static bool is_needed(const search *s, const char *name) {
-    uuid_text head;
-    if (layout_is_history_file(s->latest, name, &head)) return !text_list_has(s->unused_history, name);
-    if (text_equal(strrchr(name, '.'), STATISTICS_SUFFIX) && property_find(s->latest->properties, STATISTICS_PROPERTY))
-        return true;
+static bool is_being_written(const search *s, const char *name) {
     for (size_t i = 0; i < s->writers.count; i++)
         if (layout_name_carries(name, s->writers.items[i])) return true;
+    return false;
+}
+
+/* Each gathering of statistics removes the files of earlier ones. */
+static bool is_needed(const search *s, const char *name) {
+    if (is_being_written(s, name)) return true;
+    if (layout_is_history_file(s->latest, name, &(uuid_text){0})) return !text_list_has(s->unused_history, name);
+    if (text_equal(strrchr(name, '.'), STATISTICS_SUFFIX))
+        return property_find(s->latest->properties, STATISTICS_PROPERTY);
     return location_set_has(&s->needed, name);
+}
+
+static int64_t age_ms(int64_t time_ns) { return clock_epoch_us() / 1000 - time_ns / 1000000; }
+
+static calve_status find_marked_writers(search *s, file_list side_files, int64_t least_age_ms, calve_error *err) {
+    for (const file_info *f = side_files.items; f < side_files.items + side_files.count; f++) {
+        uuid_text writer;
+        if (layout_is_marker(name_of(f->location), s->table->pinned->uuid, &writer) &&
+            age_ms(f->modified_ns) < MARKER_LAPSE_MS + least_age_ms)
+            TRY_ALLOC(text_list_add(&s->writers, &s->arena, arena_strdup(&s->arena, writer.text)));
+    }
+    return CALVE_OK;
 }
 
 calve_status strays_sweep(table *t, int64_t least_age_ms, bool dry_run, calve_maintain_report *report,
                           calve_error *err) {
+    static const char *const folders[] = TABLE_FOLDERS;
     if (!retention_may_remove(t->pinned)) return CALVE_OK;
     SCOPED(search_end) search s = {.table = t};
-    file_list files;
-    TRY(sweep_list(t->pinned->location, &s.arena, &files, err));
+    const char *location = t->pinned->location;
+    file_list files = {0}, side_files = {0};
+    upload_list uploads;
+    for (size_t i = 0; i < COUNT_OF(folders); i++) TRY(sweep_list(location, folders[i], &s.arena, &files, err));
+    TRY(sweep_list_uploads(location, t->pinned->uuid, &s.arena, &uploads, err));
+    TRY(sweep_list(location, HISTORY_FOLDER, &s.arena, &side_files, err));
+    TRY(find_marked_writers(&s, side_files, least_age_ms, err));
     TRY(find_writers(&s, err));
     TRY(find_needed(&s, err));
-    bool is_shared = t->entry.catalog || !storage_path(t->pinned->location);
-    int64_t newest_ms = is_shared ? clock_epoch_us() / 1000 - least_age_ms : INT64_MAX;
-    text_list strays = {0};
-    uint64_t bytes = 0;
+
+    bool is_shared = t->entry.catalog || !storage_path(location);
+    text_list markers = {0}, others = {0};
+    report->orphans_removed = report->orphan_bytes = 0;
     for (const file_info *f = files.items; f < files.items + files.count; f++) {
         const char *name = name_of(f->location);
         if (!layout_is_name_of_table(name, s.latest->uuid) || is_needed(&s, name)) continue;
-        if (f->modified_ns / 1000000 > newest_ms) continue;
-        TRY_ALLOC(text_list_add(&strays, &s.arena, f->location));
-        bytes += f->size;
+        if (is_shared && least_age_ms && age_ms(f->modified_ns) < least_age_ms) continue;
+        bool is_marker = layout_is_marker(name, s.latest->uuid, &(uuid_text){0});
+        TRY_ALLOC(text_list_add(is_marker ? &markers : &others, &s.arena, f->location));
+        report->orphans_removed++, report->orphan_bytes += f->size;
     }
-    for (size_t i = 0; !dry_run && i < strays.count; i++) TRY(storage_remove(strays.items[i], err));
-    report->orphans_removed = strays.count, report->orphan_bytes = bytes;
+    /* Markers go first, so that a writer that wakes up finds out. */
+    if (!dry_run) TRY(storage_remove_many(markers.items, markers.count, err));
+    if (!dry_run) TRY(storage_remove_many(others.items, others.count, err));
+    for (const unfinished_upload *u = uploads.items; u < uploads.items + uploads.count; u++) {
+        if (is_being_written(&s, name_of(u->location)) || (least_age_ms && age_ms(u->started_ns) < least_age_ms))
+            continue;
+        if (!dry_run) TRY(objects_abort_upload(u, err));
+        report->orphans_removed++;
+    }
     return CALVE_OK;
 }

@@ -73,7 +73,8 @@ static calve_status check_file(void *context, unsigned worker, size_t index, cal
 }
 
 static calve_status check_files(verifier *v, calve_error *err) {
-    TRY(threads_for(v->space->budget.threads, v->njobs, check_file, v, err));
+    unsigned threads = v->space->budget.threads;
+    TRY(threads_for(v->quick ? storage_threads(v->m->location, threads) : threads, v->njobs, check_file, v, err));
     v->jobs = NULL, v->njobs = 0;
     arena_reset(&v->batch_arena);
     return CALVE_OK;
@@ -193,7 +194,7 @@ static calve_status check_older(verifier *v, calve_error *err) {
     v->report->snapshots = held.nsnapshots + (v->m->current != NULL);
     if (reach_all(&held, &(reach_visitor){.visit = note_older, .context = v}, err) != CALVE_OK)
         TRY(note(v, error_wrap(err, "an earlier snapshot"), err));
-    return threads_for(v->space->budget.threads, v->nolder, check_older_file, v, err);
+    return threads_for(storage_threads(v->m->location, v->space->budget.threads), v->nolder, check_older_file, v, err);
 }
 
 /* These two report damage as a failure of storage. */

@@ -1,0 +1,17 @@
+/* markers.h: how a writer shows other warehouses that it is alive. They cannot see its locks, so while it writes to a
+ * table of a mounted catalog it keeps renewing an empty file under that table. The file goes with its ledger entry. */
+#pragma once
+
+#include "table/sweep.h"
+#include "table/table.h"
+
+#define MARKER_LAPSE_MS (INT64_C(5) * 60 * 1000)
+
+/* For a table that has just entered the ledger. Does nothing for one of the warehouse's own catalog. */
+FALLIBLE markers_start(table *t, calve_error *err);
+/* Just before a commit: CALVE_ECONFLICT if a sweep has taken the transaction for dead. */
+FALLIBLE markers_check(transaction *tx, calve_error *err);
+void markers_stop(transaction *tx);
+
+/* Whether a writer of another warehouse is at work on the table. */
+FALLIBLE markers_find_rival(const table *t, bool *found, calve_error *err);
