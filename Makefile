@@ -64,6 +64,10 @@ test-install: libraries .venv/test.done
 	@scripts/install-packages shells
 	CALVE_FROM_SCRATCH=1 .venv/bin/pytest -m slow tests/test_install.py $(PYTEST_FLAGS)
 
+.PHONY: test-faults
+test-faults: all .venv/test.done
+	.venv/bin/pytest -n auto -m '' --whole-sweeps tests/test_sweeps.py $(PYTEST_FLAGS)
+
 asan: build/build.ninja
 	@scripts/install-packages clang
 	$(CMAKE) -B build-asan $(CLANG) -DCALVE_TESTS=ON -DCALVE_FUZZ=ON -DCALVE_SANITIZE=address,undefined

@@ -1,10 +1,13 @@
 """The places that a fault sweep runs in. Each can be looked at, and put back as it was, in about a millisecond."""
 
+import copy
 import io
 import json
 import os
 import shutil
 import sqlite3
+import threading
+import time
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -12,31 +15,33 @@ import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from support import layout
+from support import layout, servers, tiny_s3
 from support.warehouse import Warehouse
+
+BUCKET = f"s3://{tiny_s3.BUCKET}"
 
 
 @dataclass
 class State:
     tables: dict  # the metadata file of each
     files: dict  # the size of each
-    pending: int  # entries in the ledger, and unfinished uploads
+    pending: int  # entries in the ledger
 
 
 class Local:
     """The embedded catalog, with tables in local folders."""
 
-    within = ""  # after a table's name
+    within = ""  # after a table's name in a command
     proxy = None
+    commits_at_once = True
 
     def __init__(self, folder):
         self.folder, self.warehouse = folder, Warehouse(folder / "warehouse")
         self.shared = f"file://{folder}/shared"
         self.parsed, self.saved, self.contents = {}, None, {}
 
-    def preamble(self):
-        """Statements to run once, before any table is made."""
-        return ""
+    def prepare(self):
+        """Once, before any table is made."""
 
     def read(self, location):
         return layout.local(location).read_bytes()
@@ -125,3 +130,84 @@ class Local:
         needed = set(bystanders).union(*(files for _, files in followed.values()))
         assert (state.files.keys() - needed, needed - state.files.keys(), state.pending) == (set(), set(), 0)
         return {name: rows for name, (rows, _) in followed.items()}
+
+
+class InBucket(Local):
+    """The embedded catalog, with tables in a bucket."""
+
+    def __init__(self, folder, proxy):
+        super().__init__(folder)
+        self.proxy, self.shared, self.connections = proxy, f"{BUCKET}/shared", set()
+        self.watch(proxy)
+
+    def watch(self, proxy):
+        def serve(*arguments, original=proxy.process_request_thread):
+            self.connections.add(threading.current_thread())
+            original(*arguments)
+
+        proxy.process_request_thread = serve
+
+    def prepare(self):
+        self.warehouse.run("mount", "calve", set=f"location={BUCKET}/tables")
+
+    def read(self, location):
+        return tiny_s3.OBJECTS[tiny_s3.key_of(location)]
+
+    def write(self, location, content):
+        tiny_s3.OBJECTS[tiny_s3.key_of(location)] = content
+
+    def remove(self, location):
+        del tiny_s3.OBJECTS[tiny_s3.key_of(location)]
+
+    def files(self):
+        return {f"{BUCKET}/{key}": len(content) for key, content in tiny_s3.OBJECTS.items()}
+
+    def state(self):
+        """Once the server has carried out all that a dead command sent it."""
+        time.sleep(0.002)
+        while self.connections:
+            self.connections.pop().join()
+        return super().state()
+
+
+class Mounted(InBucket):
+    """A REST catalog or Glue. Its requests and those to S3 are counted, and failed, as one sequence."""
+
+    within = "@lake"
+
+    def __init__(self, folder, proxy, lake):
+        super().__init__(folder, proxy)
+        self.lake, self.commits_at_once = lake, False
+        lake.proxy.admit, lake.proxy.before = proxy.admit, lambda request: proxy.before and proxy.before(request)
+        self.watch(lake.proxy)
+
+    def prepare(self):
+        self.lake.mount(self.warehouse)
+
+    def entries(self):
+        """The server's own record of its tables."""
+        from moto.core import DEFAULT_ACCOUNT_ID
+        from moto.glue.models import glue_backends
+
+        if self.lake.kind == "rest":
+            return self.lake.server.tables
+        return glue_backends[DEFAULT_ACCOUNT_ID][servers.REGION].databases["main"].tables
+
+    def tables_and_pending(self):
+        if self.lake.kind == "rest":
+            tables = {name: location for (_, name), (location, _) in self.entries().items()}
+        else:
+            tables = {name: t.as_dict()["Parameters"]["metadata_location"] for name, t in self.entries().items()}
+        return tables, super().tables_and_pending()[1]
+
+    def copy_of(self, entries):
+        return dict(entries) if self.lake.kind == "rest" else copy.deepcopy(entries)
+
+    def save(self):
+        super().save()
+        self.saved_entries = self.copy_of(self.entries())
+
+    def restore_tables(self, now):
+        super().restore_tables(now)
+        self.entries().clear()
+        self.entries().update(self.copy_of(self.saved_entries))
