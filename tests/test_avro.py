@@ -284,3 +284,19 @@ def test_dbms_cloud(warehouse, write):
     assert sql.stored(warehouse) == [(1, "a"), (2**40, None)]
     assert sql.select(warehouse, "SELECT count(*), sum(id), max(name) FROM e;") == [f"2,{2**40 + 1},a"]
     assert sql.select(warehouse, "SELECT count(name) FROM e;") == ["1"]
+
+
+@pytest.mark.parametrize("codec", ["null", "deflate", "zstandard", "bzip2"])
+def test_a_large_block_is_read_in_parts(warehouse, write, codec):
+    rng = random.Random(1)
+    rows = [{"id": i, "v": rng.randbytes(700_000 if i == 3000 else i % 200)} for i in range(6000)]
+    content = written(record(id="long", v="bytes"), rows, codec=codec, sync_interval=1_150_000)
+    warehouse.load(write("a.avro", content))
+    assert warehouse.read().sort_by("id").to_pylist() == rows
+
+
+@pytest.mark.parametrize(("count", "message"), [(399_999, "bytes left over"), (400_001, "record is corrupt")])
+def test_a_large_block_with_a_false_count(warehouse, write, count, message):
+    content = by_hand(record(id="long"), (count, b"\2" * 400_000))
+    assert message in warehouse.refuse(write("a.avro", content))
+    assert "cut short or corrupt" in warehouse.refuse(write("b.avro", content[:-1] + b"?"))

@@ -119,3 +119,12 @@ def test_long_values_after_short_ones_stay_near_the_least_limit(warehouse, write
         pyarrow.orc.write_table(pa.table({"texts": values}), source, **options)
     assert warehouse.load(source, memory="32MB", wrapper=measure)["rows_loaded"] == len(values)
     assert is_sanitized() or int((tmp_path / "peak").read_text()) < 80 * 1024
+
+
+@pytest.mark.parametrize("codec", ["null", "zstandard"])
+def test_an_avro_file_of_one_block_stays_near_the_least_limit(warehouse, write, tmp_path, codec):
+    rows = ({"text": f"{n**5:x}".ljust(1000)} for n in range(120_000))
+    source = write("a.avro", avro.written(avro.record(text="string"), rows, codec=codec, sync_interval=2**30))
+    measure = ["time", "--format=%M", f"--output={tmp_path}/peak"]
+    assert warehouse.load(source, memory="32MB", wrapper=measure)["rows_loaded"] == 120_000
+    assert is_sanitized() or int((tmp_path / "peak").read_text()) < 80 * 1024

@@ -84,22 +84,33 @@ static bool skip_padding(text_stream *s) {
     return queue_size(&s->stored);
 }
 
-static calve_status step_gzip(text_stream *s, char *to, size_t room, size_t *made, calve_error *err) {
+static calve_status inflate_some(text_stream *s, char *to, size_t room, size_t *made, calve_error *err) {
     struct inflate_state *z = s->gzip;
-    if (s->between_frames) {
-        if (!skip_padding(s)) return CALVE_OK;
-        isal_inflate_init(z);
-        z->crc_flag = ISAL_GZIP;
-    }
     z->next_in = (uint8_t *)queue_front(&s->stored), z->avail_in = (uint32_t)queue_size(&s->stored);
     z->next_out = (uint8_t *)to, z->avail_out = (uint32_t)room;
     int result = isal_inflate(z);
     if (result != ISAL_DECOMP_OK)
-        return error_set(err, CALVE_EDATA, "the gzip data is damaged%s",
+        return error_set(err, CALVE_EDATA, "the %s data is damaged%s", s->compression->name,
                          result == ISAL_INCORRECT_CHECKSUM ? ": its checksum does not match" : "");
     s->stored.used = s->stored.bytes.size - z->avail_in;
     s->between_frames = z->block_state == ISAL_BLOCK_FINISH;
     *made = room - z->avail_out;
+    return CALVE_OK;
+}
+
+static calve_status step_gzip(text_stream *s, char *to, size_t room, size_t *made, calve_error *err) {
+    if (s->between_frames) {
+        if (!skip_padding(s)) return CALVE_OK;
+        isal_inflate_init(s->gzip);
+        s->gzip->crc_flag = ISAL_GZIP;
+    }
+    return inflate_some(s, to, room, made, err);
+}
+
+/* There is one frame. Python's Avro writers leave some of zlib's checksum after it. */
+static calve_status step_deflate(text_stream *s, char *to, size_t room, size_t *made, calve_error *err) {
+    if (!s->between_frames) return inflate_some(s, to, room, made, err);
+    s->stored.used = s->stored.bytes.size;
     return CALVE_OK;
 }
 
@@ -133,7 +144,8 @@ static calve_status step_bzip2(text_stream *s, char *to, size_t room, size_t *ma
     return CALVE_OK;
 }
 
-static const compression GZIP = {"gzip", step_gzip}, ZSTD = {"zstd", step_zstd}, BZIP2 = {"bzip2", step_bzip2};
+static const compression GZIP = {"gzip", step_gzip}, ZSTD = {"zstd", step_zstd}, BZIP2 = {"bzip2", step_bzip2},
+                         DEFLATE = {"deflate", step_deflate};
 
 static calve_status decompress(text_stream *s, char *to, size_t room, size_t *made, calve_error *err) {
     for (*made = 0; *made < room;) {
@@ -254,12 +266,35 @@ static calve_status start_converter(text_stream *s, const char *encoding, calve_
     return CALVE_OK;
 }
 
-calve_status text_stream_open(file *f, const char *encoding, text_stream **out, calve_error *err) {
+static text_stream *stream_new(file *f, uint64_t start, uint64_t end) {
     text_stream *s = calloc(1, sizeof *s);
-    TRY_ALLOC(s);
-    s->file = f;
-    s->bytes_left = s->file_size = file_about(f)->size;
+    if (!s) return NULL;
+    s->file = f, s->offset = s->reported_offset = start, s->file_size = end, s->bytes_left = end - start;
     pthread_mutex_init(&s->lock, NULL);
+    return s;
+}
+
+static const compression *compression_of(codec kind) {
+    return kind == CODEC_DEFLATE ? &DEFLATE : kind == CODEC_ZSTD ? &ZSTD : kind == CODEC_BZIP2 ? &BZIP2 : NULL;
+}
+
+bool text_stream_decodes(codec kind) { return kind == CODEC_NONE || compression_of(kind); }
+
+calve_status text_stream_open_range(file *f, uint64_t start, uint64_t end, codec kind, text_stream **out,
+                                    calve_error *err) {
+    text_stream *s = *out = stream_new(f, start, end);
+    TRY_ALLOC(s);
+    s->compression = compression_of(kind), s->between_frames = kind != CODEC_DEFLATE;
+    if (kind == CODEC_ZSTD) TRY_ALLOC(s->zstd = ZSTD_createDStream());
+    if (kind != CODEC_DEFLATE) return CALVE_OK;
+    TRY_ALLOC(s->gzip = malloc(sizeof *s->gzip));
+    isal_inflate_init(s->gzip);
+    return CALVE_OK;
+}
+
+calve_status text_stream_open(file *f, const char *encoding, text_stream **out, calve_error *err) {
+    text_stream *s = stream_new(f, 0, file_about(f)->size);
+    TRY_ALLOC(s);
     calve_status status = start_decompressor(s, err);
     if (status == CALVE_OK && encoding) status = start_converter(s, encoding, err);
     if (status != CALVE_OK) text_stream_close(s);

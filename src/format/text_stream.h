@@ -2,6 +2,7 @@
  * first bytes. A stream that is cut short or damaged never yields a last part. */
 #pragma once
 
+#include "format/codec.h"
 #include "storage/storage.h"
 
 typedef struct text_stream text_stream;
@@ -15,6 +16,9 @@ typedef struct {
 
 /* Borrows the file and the encoding, which is a name that iconv knows or NULL for UTF-8. */
 FALLIBLE text_stream_open(file *f, const char *encoding, text_stream **out, calve_error *err);
+/* Any bytes, from a range of a file, under a codec that can be decoded in parts. Close it after a failure too. */
+bool text_stream_decodes(codec kind);
+FALLIBLE text_stream_open_range(file *f, uint64_t start, uint64_t end, codec kind, text_stream **out, calve_error *err);
 void text_stream_close(text_stream *s);
 
 /* Appends the next part to `out`: about `size` bytes, cut anywhere. Any number of threads may call this at once.

@@ -25,6 +25,7 @@ typedef struct {
     uint64_t records, stored_bytes;
 } avro_block;
 
+FALLIBLE avro_cut_short(calve_error *err);
 /* Takes only the numbers, and checks that the block ends within the file. */
 FALLIBLE avro_block_start(avro_cursor *c, uint64_t file_bytes_left, avro_block *out, calve_error *err);
 

@@ -3,6 +3,7 @@
  * piece is the blocks that start in one range. */
 #include "base/threads.h"
 #include "format/avro/decode.h"
+#include "format/avro/window.h"
 #include "format/format.h"
 #include "format/typed.h"
 
@@ -37,6 +38,7 @@ struct cursor {
     const read_request *request;
     buffer stored;
     avro_cursor blocks; /* those of the piece that are still to come */
+    avro_window window; /* and then its last, if that is larger than a range */
     avro_records records;
     avro_unpacker unpacker;
     avro_decoder decoder;
@@ -92,6 +94,7 @@ static cursor *cursor_new(void) { return calloc(1, sizeof(cursor)); }
 static void cursor_free(cursor *c) {
     if (!c) return;
     buffer_free(&c->stored);
+    avro_window_close(&c->window);
     avro_unpacker_free(&c->unpacker);
     avro_decoder_free(&c->decoder);
     free(c);
@@ -100,6 +103,8 @@ static void cursor_free(cursor *c) {
 typedef struct {
     uint64_t ticket, start, end;
     uint64_t first_block, end_block; /* the offsets between which its blocks lie */
+    uint64_t last_block;
+    avro_block last;
 } range;
 
 /* Passes over ranges that are known to lie inside one large block. The others keep their places and their numbers,
@@ -133,6 +138,7 @@ static FALLIBLE walk(cursor *c, range *r, calve_error *err) {
         avro_block block;
         if (avro_block_start(&header, in->size - in->next_block, &block, err) != CALVE_OK)
             return error_wrap(err, "%s row %" PRIu64, in->base.name, in->next_row + 1);
+        r->last_block = in->next_block, r->last = block;
         in->next_block = r->start + (uint64_t)(header.at - c->stored.data) + block.stored_bytes + AVRO_SYNC_BYTES;
         in->next_row += block.records;
     }
@@ -167,6 +173,7 @@ static FALLIBLE choose_columns(cursor *c, calve_error *err) {
 static calve_status claim(cursor *c, input *base, const read_request *request, piece_info *out, calve_error *err) {
     avro_input *in = c->in = (avro_input *)base;
     c->request = request, c->blocks = (avro_cursor){0}, c->records = (avro_records){0};
+    avro_window_close(&c->window);
     *out = (piece_info){0};
     TRY(choose_columns(c, err));
     range r;
@@ -175,16 +182,27 @@ static calve_status claim(cursor *c, input *base, const read_request *request, p
     TRY(walk_in_turn(c, &r, read_up_to(c, &r, MIN(r.end + OVERLAP_BYTES, in->size), err), err));
     *out = (piece_info){true, r.start / in->range_bytes, r.end_block - r.first_block};
     if (!out->stored_bytes) return CALVE_OK;
+    if (r.last.stored_bytes > in->range_bytes && avro_window_reads(&in->header, &r.last)) {
+        if (avro_window_open(&c->window, in->file, &in->header, &r.last, r.end_block, err) != CALVE_OK)
+            return error_wrap(err, "%s", in->base.name);
+        r.end_block = r.last_block;
+    }
     TRY(read_up_to(c, &r, r.end_block, err));
-    c->blocks = avro_cursor_of((span){c->stored.data + (r.first_block - r.start), out->stored_bytes});
+    c->blocks = avro_cursor_of((span){c->stored.data + (r.first_block - r.start), r.end_block - r.first_block});
     return CALVE_OK;
+}
+
+static FALLIBLE take_records(cursor *c, calve_error *err) {
+    const avro_input *in = c->in;
+    if (avro_left(&c->blocks)) return avro_block_take(&c->blocks, &in->header, &c->unpacker, &c->records, err);
+    return avro_window_take(&c->window, in->header.schema, in->range_bytes, &c->records, err);
 }
 
 static FALLIBLE decode_batch(cursor *c, size_t max_rows, size_t max_bytes, calve_error *err) {
     avro_decoder *d = &c->decoder;
     TRY(avro_decoder_clear(d, err));
-    while ((c->records.left || avro_left(&c->blocks)) && d->rows < max_rows && d->bytes < max_bytes) {
-        if (!c->records.left) TRY(avro_block_take(&c->blocks, &c->in->header, &c->unpacker, &c->records, err));
+    while ((c->records.left || avro_left(&c->blocks) || c->window.left) && d->rows < max_rows && d->bytes < max_bytes) {
+        if (!c->records.left) TRY(take_records(c, err));
         TRY(avro_decoder_add(d, &c->records, max_rows, max_bytes, err));
     }
     return CALVE_OK;

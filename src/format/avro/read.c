@@ -38,7 +38,7 @@ calve_status avro_header_take(avro_cursor *c, arena *a, avro_header *out, calve_
     return avro_schema_parse(json, a, &out->schema, err);
 }
 
-static calve_status cut_short(calve_error *err) {
+calve_status avro_cut_short(calve_error *err) {
     return error_set(err, CALVE_EDATA, "the Avro file is cut short or corrupt");
 }
 
@@ -48,7 +48,7 @@ calve_status avro_block_start(avro_cursor *c, uint64_t file_bytes_left, avro_blo
     out->stored_bytes = (uint64_t)avro_long(c);
     bool sound = !c->failed && out->records <= INT32_MAX && out->stored_bytes < file_bytes_left &&
                  (uint64_t)(c->at - start) + out->stored_bytes + AVRO_SYNC_BYTES <= file_bytes_left;
-    if (!sound) return cut_short(err);
+    if (!sound) return avro_cut_short(err);
     if (out->stored_bytes <= AVRO_MAX_BLOCK_BYTES) return CALVE_OK;
     return error_set(err, CALVE_EDATA, "an Avro block is larger than %zu MiB", AVRO_MAX_BLOCK_BYTES / MIB);
 }
@@ -56,7 +56,7 @@ calve_status avro_block_start(avro_cursor *c, uint64_t file_bytes_left, avro_blo
 /* No standard has this codec. fastavro puts the plain size before a bare block. */
 static calve_status unpack_lz4(avro_unpacker *u, span stored, calve_error *err) {
     size_t size = load_u32(stored.data);
-    if (stored.size < LZ4_SIZE_BYTES || size > AVRO_MAX_BLOCK_BYTES) return cut_short(err);
+    if (stored.size < LZ4_SIZE_BYTES || size > AVRO_MAX_BLOCK_BYTES) return avro_cut_short(err);
     buffer_clear(&u->plain);
     TRY_ALLOC(buffer_room(&u->plain, size));
     span block = {stored.data + LZ4_SIZE_BYTES, stored.size - LZ4_SIZE_BYTES};
@@ -79,7 +79,7 @@ calve_status avro_block_take(avro_cursor *c, const avro_header *h, avro_unpacker
     avro_block block;
     TRY(avro_block_start(c, avro_left(c), &block, err));
     span bytes = avro_fixed(c, block.stored_bytes);
-    if (!span_equal(avro_fixed(c, AVRO_SYNC_BYTES), h->sync)) return cut_short(err);
+    if (!span_equal(avro_fixed(c, AVRO_SYNC_BYTES), h->sync)) return avro_cut_short(err);
     if (h->codec != CODEC_NONE) {
         if (unpack(u, h->codec, bytes, err) != CALVE_OK) return error_wrap(err, "reading an Avro block");
         bytes = buffer_span(&u->plain);
