@@ -324,3 +324,35 @@ def test_orc_and_avro_on_object_storage(warehouse, bucket):
         create = f"""DBMS_CLOUD.CREATE_EXTERNAL_TABLE('e_{kind}', NULL, '{bucket.uri}/a.{kind}',
                        format => '{{"type":"{kind}"}}');"""
         assert sql.select(warehouse, f"BEGIN {create} END;\n/\nSELECT sum(id) FROM e_{kind};") == ["4999950000"]
+
+
+def test_a_hive_transactional_table_is_refused(warehouse, write):
+    event = "operation:int,originalTransaction:bigint,bucket:int,rowId:bigint,currentTransaction:bigint"
+    source = write("bucket_00000", of_rows(f"struct<{event},row:struct<id:int>>", [(0, 1, 0, 0, 1, (7,))]))
+    assert "Hive transactional table" in warehouse.refuse(source)
+
+
+def test_brotli(warehouse, write):
+    """Only Java's writer has this codec, and only with a library that Spark lacks, so the file is put together here."""
+
+    def varint(n):
+        return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
+
+    def message(*fields):
+        return b"".join(
+            varint(key << 3) + varint(v) if isinstance(v, int) else varint(key << 3 | 2) + varint(len(v)) + v
+            for key, v in fields
+        )
+
+    def chunks(plain):
+        packed = (pa.compress(plain[at : at + 1024], "brotli", asbytes=True) for at in range(0, len(plain), 1024))
+        return b"".join((2 * len(chunk)).to_bytes(3, "little") + chunk for chunk in packed)
+
+    numbers = np.arange(1000, dtype="<f8")
+    data = chunks(numbers.tobytes())
+    streams = chunks(message((1, message((1, 1), (2, 1), (3, len(data)))), *[(2, message((1, 0)))] * 2))
+    stripe = message((1, 3), (2, 0), (3, len(data)), (4, len(streams)), (5, 1000))
+    footer = chunks(message((3, stripe), (4, message((1, 12), (2, b"\1"), (3, b"v"))), (4, message((1, 6))), (6, 1000)))
+    script = message((1, len(footer)), (2, 6), (3, 1024), (4, b"\0\x0c"), (8000, b"ORC"))
+    warehouse.load(write("a.orc", b"ORC" + data + streams + footer + script + bytes([len(script)])))
+    assert warehouse.rows() == [(n,) for n in numbers]

@@ -3,6 +3,7 @@
 #include "format/orc/proto.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 #define TAIL_BYTES (128 * KIB)
 #define USUAL_CHUNK_BYTES (256 * KIB)
@@ -79,6 +80,16 @@ static FALLIBLE add_stripe(span message, uint64_t *free_from, uint64_t end, aren
     return CALVE_OK;
 }
 
+/* Hive wraps each row of such a table in an event, and the table is what all the events of its files leave. */
+static bool is_transactional(const schema *columns) {
+    static const char *const names[] = {"operation", "originalTransaction", "bucket",
+                                        "rowId",     "currentTransaction",  "row"};
+    if (columns->count != COUNT_OF(names)) return false;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(columns->fields[i].name, names[i]) != 0) return false;
+    return true;
+}
+
 static FALLIBLE read_footer(span message, uint64_t offset, arena *a, orc_footer *out, calve_error *err) {
     span *types = NULL;
     size_t type_count = 0;
@@ -107,6 +118,10 @@ static FALLIBLE read_footer(span message, uint64_t offset, arena *a, orc_footer 
     if (p.failed) return orc_damaged(err, "its footer is malformed");
     if (rows != UINT64_MAX && rows != out->rows) return orc_damaged(err, "its stripes do not add up to its rows");
     TRY(orc_schema_read(types, type_count, a, &out->schema, err));
+    if (is_transactional(&out->schema.columns))
+        return error_set(err, CALVE_EDATA,
+                         "the file belongs to a Hive transactional table, and may hold rows that were since changed or "
+                         "deleted; in Hive, copy the table with CREATE EXTERNAL TABLE ... AS SELECT, and load that");
     /* Java's writer was Julian before it said so. Iceberg gives it Gregorian days, and leaves that label on them. */
     out->from_java = writer == WRITER_JAVA;
     out->julian =
