@@ -431,3 +431,10 @@ def test_public_geojson(warehouse, name):
         assert found.pop("geometry") == wkb(shape["geometry"])
         assert found.pop("id", None) == wanted.get("id")
         assert {key.lower(): v for key, v in found.items()} == {k.lower(): v for k, v in wanted["properties"].items()}
+
+
+def test_a_bad_value_in_a_minified_array_names_its_record(warehouse, write):
+    source = write("a.json", '[{"id":1,"v":1},{"id":2,"v":"x"},{"id":3,"v":3}]')
+    message = warehouse.refuse(source, columns="id INT, v INT")
+    assert 'line 1, column v: "x" is not an integer, in the record' in message
+    assert "2," in message.partition("in the record")[2]

@@ -6,6 +6,7 @@
 
 struct cursor {
     uint64_t input_id; /* for which the plan was built */
+    bool on_lines;
     csv_piece piece;
     json_parser parser;
     size_t batch_bytes;  /* of text, that would about fill a batch; 0 before the first */
@@ -68,15 +69,37 @@ static calve_status claim(cursor *c, input *common, const read_request *request,
         c->input_id = in->id;
     }
     TRY_ALLOC(json_parse_start(&c->parser, &source));
+    c->on_lines = in->layout.framing == RECORDS_ON_LINES;
     c->located = source.text.data, c->located_line = source.line;
     *out = (piece_info){true, c->piece.number, c->piece.stored_bytes};
     return CALVE_OK;
 }
 
+static bool starts_its_line(const cursor *c, span record) {
+    const char *at = record.data;
+    while (at > c->piece.text.data && (at[-1] == ' ' || at[-1] == '\t')) at--;
+    return at > c->piece.text.data && (at[-1] == '\n' || at[-1] == '\r');
+}
+
+/* A line number does not find a record in a file that is all one line. */
+static bool quote_records(const cursor *c, size_t rows, fault_list *faults, size_t first) {
+    for (size_t i = first; i < faults->count; i++) {
+        fault *f = &faults->items[i];
+        if (f->row >= rows) continue;
+        span record = ((const span *)c->parser.extents.data)[f->row];
+        if (starts_its_line(c, record)) continue;
+        f->reason = arena_printf(faults->arena, "%s, in the record %s", f->reason, error_quote(record).text);
+        if (!f->reason) return false;
+    }
+    return true;
+}
+
 static calve_status next(cursor *c, size_t max_rows, size_t max_bytes, batch *out, fault_list *faults,
                          calve_error *err) {
     const char *before = c->parser.lexer.at;
+    size_t first_fault = faults->count;
     TRY(json_rows_next(&c->parser, max_rows, max_bytes, out, faults, err));
+    if (!c->on_lines) TRY_ALLOC(quote_records(c, out->rows, faults, first_fault));
     if (out->rows) c->batch_bytes = MIN((size_t)(c->parser.lexer.at - before) / out->rows * max_rows, max_bytes);
     return CALVE_OK;
 }
