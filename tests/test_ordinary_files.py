@@ -122,6 +122,7 @@ def test_skipped_lines_keep_their_numbers(warehouse, write):
     [
         ("DATE", "03/04/2024", ",", "--date-format", {"DD/MM/YYYY": date(2024, 4, 3), "MM/DD/YYYY": date(2024, 3, 4)}),
         ("DECIMAL(9,3)", "1,234", ",", "", {"--decimal-point": 1234, "--decimal-comma": Decimal("1.234")}),
+        ("DECIMAL(9,3)", "1.234 €", ",", "", {"--decimal-comma": 1234, "--decimal-point": Decimal("1.234")}),
         ("DECIMAL(9,3)", "1.234", ";", "", {"--decimal-comma": 1234, "--decimal-point": Decimal("1.234")}),
     ],
 )
@@ -147,6 +148,7 @@ def test_two_readings_need_a_flag(warehouse, write, declared, kind, text, delimi
         ("DECIMAL(9,3)", ";", "1.234", "2,5", 1234, Decimal("2.5")),
         ("DECIMAL(9,3)", ";", "1.234", "2.5", Decimal("1.234"), Decimal("2.5")),
         ("DECIMAL(9,3)", ";", "12", "2,5", 12, Decimal("2.5")),
+        ("DECIMAL(9,3)", ",", "€12", "€2.5", 12, Decimal("2.5")),
         ("DECIMAL(9,3)", ",", "12", "1,234.5", 12, Decimal("1234.5")),
     ],
 )
@@ -320,3 +322,41 @@ def test_values_padded_with_zero_bytes_are_text(warehouse, write):
 
 def test_a_code_fence_is_named(warehouse, write):
     assert "line 4: is a Markdown code fence" in warehouse.refuse(write("a.csv", column("1", "2") + "```\n"))
+
+
+@pytest.mark.parametrize("created", [False, True])
+def test_a_table_keeps_its_currency_from_load_to_load(warehouse, write, created):
+    if created:
+        warehouse.load(write("plain.csv", column("0")))
+    warehouse.load(write("a.csv", column("$1")))
+    euros = write("b.csv", column("€2"))
+    assert '"€2" has a currency sign that is not that of the table' in warehouse.refuse(euros)
+    warehouse.load(euros, currency="€")
+    warehouse.load(write("c.csv", column("$3")))
+    assert sorted(values(warehouse))[created:] == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["size\nM\n38\n40\n", "word\nbar\n1\n2\n", "size,n\nL,\n38,1\n40,2\n", "a,b\nm,\n1,1\n2,2\n"]
+    + [f"a,b\n{word},{word}\n1,2\n3,4\n" for word in ("(null)", "[deleted]", "()", "S")],
+)
+def test_a_first_row_of_odd_values_is_no_row_of_units(warehouse, write, text):
+    assert warehouse.load(write("a.csv", text))["rows_loaded"] == 3
+
+
+def test_columns_of_text_take_totals_units_and_signs_as_they_are(warehouse, write):
+    source = write("a.csv", "a,b\nkg,EUR\n1,$2\nTotal,3\n4,$5\n6,$7\n")
+    warehouse.load(source, columns="a STRING, b STRING")
+    assert warehouse.rows() == [("1", "$2"), ("4", "$5"), ("6", "$7"), ("Total", "3"), ("kg", "EUR")]
+
+
+def test_a_shop_named_total_stays_once_the_codes_turn_out_to_be_text(warehouse, write):
+    source = write("a.csv", "shop,n\n" + "1,1\n" * 99 + "Total,5\n" + "2,1\n" * LATE + "Esso,7\n")
+    report = warehouse.load(source)
+    assert (report["rows_loaded"], report["rows_skipped"]) == (LATE + 101, 0)
+
+
+def test_quotes_in_aligned_columns(warehouse, write):
+    warehouse.load(write("a.csv", 'id,   "v"\n1,  " x" \n2,    ""\n3,      \n4,     "\n5,  "a" or "b"\n'))
+    assert values(warehouse) == [" x", "", None, '"', '"a" or "b"']

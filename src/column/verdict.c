@@ -57,7 +57,8 @@ static const struct {
                           "is not a number where the decimal mark is a comma, as it is in this column"},
     [MISFIT_NOT_POINT] = {1722, NAMES_NOTHING,
                           "is not a number where the decimal mark is a point; for a comma, give --decimal-comma"},
-    [MISFIT_CURRENCY] = {1722, NAMES_NOTHING, "has a currency sign that is not this load's; see --currency"},
+    [MISFIT_CURRENCY] = {1722, NAMES_NOTHING,
+                         "has a currency sign that is not that of the table or this load; see --currency"},
 };
 
 const char *verdict_reason(verdict v) { return misfits[v].reason; }

@@ -1,5 +1,7 @@
 #include "load/clues.h"
 
+enum { EURO_SIGN = 0x20ac };
+
 void clues_add(column_clues *c, spelling_clue clue, span text) {
     c->counts[clue]++;
     if (!c->currency && clue >= CLUE_NUMBER && clue < CLUE_DATE) c->currency = spelling_currency_of(text);
@@ -80,7 +82,8 @@ static decimal_mark borrowed_mark(const column_clues *c, bool semicolons, unsign
     if (semicolons && (others == SHOWS_COMMA || (!others && hinted))) return MARK_COMMA;
     if (others == SHOWS_COMMA && !c->counts[CLUE_OPEN_POINT] && count_from(c, CLUE_MAYBE_COMMA, CLUE_OPEN_COMMA))
         return MARK_COMMA;
-    return semicolons || others == SHOWS_COMMA ? MARK_UNKNOWN : MARK_PLAIN;
+    /* 1.234 € is a price of fuel in one country, and over a thousand in the next. */
+    return semicolons || others == SHOWS_COMMA || c->currency == EURO_SIGN ? MARK_UNKNOWN : MARK_PLAIN;
 }
 
 static spelling_clue settle_mark(const column_clues *c, bool semicolons, unsigned others, text_spelling *s) {

@@ -83,6 +83,16 @@ void survey_free(survey *s) {
 
 json_findings *survey_findings(const survey *s) { return s->findings; }
 
+void survey_adopt_currency(survey *s, const char *sign) {
+    span text = span_of(sign ? sign : "");
+    if (s->currency_given || !spelling_currency_size(text)) return;
+    s->currency_given = true, s->currency = unicode_take(&text);
+}
+
+void survey_print_currency(const survey *s, buffer *out) {
+    if (s->currency) unicode_put(s->currency, out);
+}
+
 void survey_begin(survey *s) {
     s->changed = false;
     s->relied_on = 0;
@@ -385,6 +395,6 @@ void survey_print_flags(const survey *s, buffer *out) {
     if (mark == SHOWS_COMMA && !(s->relied_on & USES_POINT)) buffer_text(out, " --decimal-comma");
     if (!s->currency || s->currency_given) return;
     buffer_text(out, " --currency '");
-    unicode_put(s->currency, out);
+    survey_print_currency(s, out);
     buffer_byte(out, '\'');
 }

@@ -18,6 +18,10 @@ FALLIBLE survey_new(size_t most_files, const char *date_format, decimal_mark mar
 void survey_free(survey *s);
 /* What the load learns of its JSON files. A change there is a change of the survey. */
 struct json_findings *survey_findings(const survey *s);
+/* The sign that earlier loads met, or NULL. It becomes this load's, unless the user has chosen. */
+void survey_adopt_currency(survey *s, const char *sign);
+/* Appends the load's sign, if it has one. */
+void survey_print_currency(const survey *s, buffer *out);
 /* Before each pass over the files. */
 void survey_begin(survey *s);
 

@@ -176,6 +176,18 @@ static calve_status keep_stream_for_keys(const loader *l, attempt *t, calve_erro
     return CALVE_OK;
 }
 
+/* The numbers no longer show their sign, so the table keeps it for later loads. */
+#define CURRENCY_PROPERTY "calve.currency"
+
+static const char *currency_of(table *t) { return property_find(table_view(t)->properties, CURRENCY_PROPERTY); }
+
+static calve_status record_currency(const loader *l, table *t, calve_error *err) {
+    SCOPED(buffer_free) buffer sign = {0};
+    survey_print_currency(l->spellings, &sign);
+    TRY_ALLOC(buffer_string(&sign));
+    return !sign.size || currency_of(t) ? CALVE_OK : table_set_property(t, CURRENCY_PROPERTY, sign.data, err);
+}
+
 static calve_status read_files(const loader *l, attempt *t, calve_error *err) {
     const calve_load_options *o = l->job->options;
     if (l->arrow) TRY(keep_stream_for_keys(l, t, err));
@@ -201,6 +213,7 @@ static calve_status read_files(const loader *l, attempt *t, calve_error *err) {
     if (l->replacement) TRY(replacement_end(l->replacement, err));
     TRY(references_settle(&space, t->tx, start, false, err));
     TRY(report_result(l, t, &result, err));
+    TRY(record_currency(l, t->target.table, err));
     return o->dry_run ? CALVE_OK : new_files_record(t->tx, t->target.table, &t->files, o->force, err);
 }
 
@@ -259,6 +272,7 @@ static calve_status evolve_and_read(const loader *l, attempt *t, table *existing
 static calve_status adopt_and_read(const loader *l, attempt *t, table *existing, calve_error *err) {
     const calve_load_options *o = l->job->options;
     const schema before = table_view(existing)->schema;
+    survey_adopt_currency(l->spellings, currency_of(existing));
     if (o->evolve && o->columns) TRY(load_target_evolve(existing, o, &t->arena, err));
     TRY(load_target_adopt(existing, o, &t->arena, &t->target, err));
     size_t listed = t->files.count;

@@ -132,9 +132,15 @@ void csv_block_free(csv_block *b) {
     buffer_free(&b->copy);
 }
 
-ALWAYS_INLINE void trim(const char *base, uint32_t *start, uint32_t *end) {
+/* True if the spaces hid a pair of quotes, which go too. */
+ALWAYS_INLINE bool trim(const csv_block *b, uint32_t *start, uint32_t *end) {
+    const char *base = b->base, quote = b->dialect.quote;
     while (*start < *end && base[*start] == ' ') ++*start;
     while (*start < *end && base[*end - 1] == ' ') --*end;
+    if (*end - *start < 2 || base[*start] != quote ||
+        memchr(base + *start + 1, quote, *end - *start - 1) != base + *end - 1)
+        return false;
+    return ++*start, --*end, true;
 }
 
 span csv_block_cell(const csv_block *b, size_t row, size_t index, bool *enclosed) {
@@ -142,7 +148,7 @@ span csv_block_cell(const csv_block *b, size_t row, size_t index, bool *enclosed
     uint32_t start = bound[0] + 1;
     uint32_t end = index + 1 == b->fields[row] ? b->stops[row] : bound[1] + 1 - b->dialect.delimiter_size;
     *enclosed = b->base[start] == b->dialect.quote;
-    if (b->trims && !*enclosed) trim(b->base, &start, &end);
+    if (b->trims && !*enclosed && trim(b, &start, &end)) return *enclosed = true, (span){b->base + start, end - start};
     return (span){b->base + start + *enclosed, end - start - 2 * *enclosed};
 }
 
@@ -258,6 +264,8 @@ KERNEL_VOID(find_cells, (csv_block * b, size_t index), (b, index))
 text_cells csv_block_column(csv_block *b, size_t index) {
     find_cells(b, index);
     for (size_t row = 0; b->trims && row < b->rows; row++)
-        if (!b->any_quoted || !b->cell_quoted[row]) trim(b->base, &b->cell_starts[row], &b->cell_ends[row]);
-    return (text_cells){b->base, b->cell_starts, b->cell_ends, b->any_quoted ? b->cell_quoted : NULL, b->rows};
+        if (!b->any_quoted || !b->cell_quoted[row])
+            b->cell_quoted[row] = trim(b, &b->cell_starts[row], &b->cell_ends[row]);
+    return (text_cells){b->base, b->cell_starts, b->cell_ends, b->any_quoted || b->trims ? b->cell_quoted : NULL,
+                        b->rows};
 }

@@ -146,7 +146,7 @@ static calve_status settle(csv_input *in, calve_error *err) {
     if (!csv_head(s).size) return CALVE_OK;
 
     g.padded = g.delimiter && csv_delimiter_is_padded(&b);
-    in->trims = g.padded || in->options->trims;
+    b.trims = in->trims = g.padded || in->options->trims;
     size_t header_size = offset_of_row(&b, 1);
     if (in->options->skips_empty_rows) csv_block_drop_empty(&b, 1);
     csv_source from = head_source(in);
@@ -154,7 +154,8 @@ static calve_status settle(csv_input *in, calve_error *err) {
     if (in->options->header == HEADER_DETECT) TRY(csv_header_guess(&from, &b, in->options->expected, &header, err));
     in->common.named = header;
     g.header_rows = header ? MAX(in->options->header_rows, 1) : 0;
-    if (header && in->options->header == HEADER_DETECT && csv_second_row_is_units(&b)) g.header_rows = 2;
+    if (header && in->options->header == HEADER_DETECT && csv_second_row_is_units(&b, in->options->expected))
+        g.header_rows = 2;
     if (g.header_rows > 1) {
         header_size = offset_of_row(&b, g.header_rows);
         csv_count_skipped(in->options, MIN(g.header_rows, b.rows) - 1);

@@ -4,8 +4,6 @@
 #include "column/spelling.h"
 #include "format/csv/evidence.h"
 
-enum { LONGEST_UNIT = 16 };
-
 static bool is_among(span text, const char *words) {
     for (size_t size; (size = strcspn(words, "|")); words += size + (words[size] == '|')) {
         span rest = text;
@@ -63,23 +61,37 @@ bool csv_field_has_values(const csv_block *b, size_t first_row, size_t index) {
     return values > others;
 }
 
-static bool is_unit(span text) {
-    char first = text.data[0], last = text.data[text.size - 1];
-    if (text.size > LONGEST_UNIT || csv_looks_like_value(text)) return false;
-    if ((first == '[' && last == ']') || (first == '(' && last == ')')) return true;
-    return spelling_currency_size(text) == text.size ||
-           is_among(text,
-                    "%|°|°C|°F|USD|EUR|GBP|CHF|JPY|pcs|units|mg|g|kg|t|lb|lbs|mm|cm|m|km|ft|m2|m3|m²|m³|ml|l|ms|s|"
-                    "sec|min|h|days|m/s|km/h|mph|W|kW|kWh|V|Hz|Pa|hPa|kPa|bar|psi|rpm|ppm");
+static bool may_be_text(const schema *expected, span name) {
+    for (const field *f = expected->fields; f < expected->fields + expected->count; f++)
+        if (ascii_names_alike(name, span_of(f->name))) return f->type.kind == TYPE_STRING;
+    return true;
 }
 
-bool csv_second_row_is_units(const csv_block *b) {
-    size_t units = 0;
-    for (size_t i = 0; b->rows > 2 && i < b->fields[1]; i++) {
+/* M and L are sizes and grades more often than units, so a single letter must have its case. */
+static bool is_unit(span text) {
+    if (text.size == 1) return *text.data && strchr("%$gtmlshWV", *text.data);
+    return (text.size && spelling_currency_size(text) == text.size) ||
+           is_among(text, "°|°C|°F|USD|EUR|GBP|CHF|JPY|pcs|units|mg|kg|lb|lbs|mm|cm|km|ft|m2|m3|m²|m³|ml|ms|sec|min|"
+                          "days|m/s|km/h|mph|kW|kWh|Hz|Pa|hPa|kPa|bar|psi|rpm|ppm");
+}
+
+/* Brackets alone make no unit: (null) and [deleted] are values. */
+static span without_brackets(span text) {
+    char first = text.data[0], last = text.data[text.size - 1];
+    bool bracketed = (first == '[' && last == ']') || (first == '(' && last == ')');
+    return bracketed ? (span){text.data + 1, text.size - 2} : text;
+}
+
+bool csv_second_row_is_units(const csv_block *b, const schema *expected) {
+    size_t clear = 0, letters = 0;
+    bool fits = expected;
+    for (size_t i = 0; b->rows > 2 && b->fields[1] > 1 && i < b->fields[1]; i++) {
         span cell = csv_trimmed_cell(b, 1, i);
         if (!cell.size || ascii_is_word(cell, "-")) continue;
-        if (!is_unit(cell) || !csv_field_has_values(b, 2, i)) return false;
-        units++;
+        if (!is_unit(without_brackets(cell)) || !csv_field_has_values(b, 2, i)) return false;
+        bool letter = cell.size == 1 && ascii_is_letter(*cell.data);
+        letters += letter, clear += !letter;
+        fits = fits && may_be_text(expected, csv_trimmed_cell(b, 0, i));
     }
-    return units > 0;
+    return !fits && (clear || letters > 1);
 }

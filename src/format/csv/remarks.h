@@ -14,5 +14,6 @@ size_t csv_drop_totals(csv_block *b, bool anywhere);
 /* Whether most cells of a field, from `first_row` on, are numbers or dates, and none is other text than a total's. */
 bool csv_field_has_values(const csv_block *b, size_t first_row, size_t index);
 
-/* Whether the second row has only units, such as kg or $, and each stands over values. */
-bool csv_second_row_is_units(const csv_block *b);
+/* Whether the second row has only units, such as kg or $, each over values, and would be no good row of the
+ * expected columns, which may be NULL. */
+bool csv_second_row_is_units(const csv_block *b, const schema *expected);
