@@ -66,8 +66,7 @@ def rival(lake, tmp_path, name="rival"):
     "fault",
     [
         Fault.LOST_REPLY,
-        Fault.DROPPED,
-        *(pytest.param(f, marks=catalogs.in_whole_run) for f in (Fault.GATEWAY_TIMEOUT, Fault.TOO_MANY)),
+        *(pytest.param(f, marks=catalogs.in_whole_run) for f in (Fault.DROPPED, Fault.GATEWAY_TIMEOUT, Fault.TOO_MANY)),
     ],
 )
 def test_each_kind_of_commit_lands_once_whatever_becomes_of_its_request(warehouse, lake, fault):

@@ -44,7 +44,7 @@ def apache(seaweedfs, tmp_path_factory):
         yield url
 
 
-@pytest.fixture(params=["embedded", pytest.param("rest", marks=catalogs.in_whole_run), "glue"])
+@pytest.fixture(params=[*(pytest.param(kind, marks=catalogs.in_whole_run) for kind in ("embedded", "rest")), "glue"])
 def place(request, warehouse, seaweedfs, monkeypatch):
     """The catalog is every command's default. With REST, the only keys to the bucket are those that it vends."""
     location, storage = f"{seaweedfs.new_bucket().uri}/tables", seaweedfs.pyiceberg_properties()
