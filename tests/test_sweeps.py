@@ -150,6 +150,7 @@ class Sweep:
                 assert found == (self.scenario.after if status == Exit.OK else self.scenario.before)
             if self.scenario.command[0] == "load" and found == self.scenario.after and status != Exit.OK:
                 assert '"files_skipped": 1' in finish(self.start()).stdout
+                state = site.state()
         except (AssertionError, KeyError, FileNotFoundError) as error:
             self.failures.append(f"After {what}, the exit status was {status}: {result.stderr}{error!r}")
             state = site.state()
