@@ -70,9 +70,9 @@ def test_attributes_views_and_drop(warehouse, write, monkeypatch):
           dbms_cloud_pipeline.create_pipeline(pipeline_name => 'P', pipeline_type => 'LOAD', description => 'Keys');
           dbms_cloud_pipeline.set_attribute('P', 'LOCATION', '*/*.dat');
           dbms_cloud_pipeline.set_attribute('P', attributes => json_object(
-            'table_name' value 'T', 'table_owner' value 'APP', 'priority' value 'LOW', 'interval' value 20,
+            'table_name' value 'T', 'table_owner' value 'APP', 'priority' value 'LOW', 'field_list' value 'id',
             'format' value '{"partition_columns": ["k"]}'));
-          dbms_cloud_pipeline.set_attribute('P', 'interval', null);
+          dbms_cloud_pipeline.set_attribute('P', 'field_list', null);
         end;""",
     )
     monkeypatch.chdir("/")
@@ -97,6 +97,8 @@ def test_attributes_views_and_drop(warehouse, write, monkeypatch):
         ("set_attribute('P', 'colour', 'red')", "no attribute"),
         ("""set_attribute('P', 'format', '{"tipe": "csv"}')""", "tipe"),
         ("run_pipeline_once('P')", "needs the attribute location"),
+        ("set_attribute('P', 'interval', '20')", "RUN_PIPELINE_ONCE"),
+        ("drop_pipeline('P', force => true)", "leave out force"),
         ("start_pipeline('P')", "RUN_PIPELINE_ONCE"),
     ],
 )

@@ -14,6 +14,7 @@
 #include <strings.h>
 
 enum { PIPELINE_ERROR = 20000 };
+#define NO_SCHEDULE "Calve has no background jobs; call RUN_PIPELINE_ONCE from a scheduler, or use calve load --watch"
 
 /* The first six are COPY_DATA's arguments, in order. */
 enum { TABLE_NAME, CREDENTIAL_NAME, LOCATION, TABLE_OWNER, FIELD_LIST, FORMAT, PRIORITY, INTERVAL, ATTRIBUTE_COUNT };
@@ -96,8 +97,7 @@ static calve_status check_attribute(const request *r, int which, const char *tex
     case LOCATION: return files_parse_uris(span_of(text), a, &(external_definition){0}, err);
     case FORMAT: return format_options_parse(text, a, &(format_options){0}, err);
     case PRIORITY: return threads_at(text, 1) ? CALVE_OK : error_set(err, CALVE_ESQL, "give HIGH, MEDIUM or LOW");
-    case INTERVAL:
-        return strspn(text, "0123456789") == strlen(text) ? CALVE_OK : error_set(err, CALVE_ESQL, "give whole minutes");
+    case INTERVAL: return error_set(err, CALVE_ESQL, "leave it out, since " NO_SCHEDULE);
     default: return CALVE_OK;
     }
 }
@@ -124,7 +124,7 @@ static calve_status set_one(const request *r, span name, const char *text, calve
     if (which == ATTRIBUTE_COUNT)
         return error_set(err, CALVE_ESQL,
                          "a load pipeline has no attribute %s; it has location, table_name, table_owner, "
-                         "credential_name, format, field_list, priority and interval",
+                         "credential_name, format, field_list and priority",
                          error_quote(name).text);
     if (!text || !*text) return json_object_del(all, ATTRIBUTES[which]), CALVE_OK;
     if (check_attribute(r, which, text, err) != CALVE_OK) return error_wrap(err, "the attribute %s", ATTRIBUTES[which]);
@@ -178,6 +178,11 @@ static calve_status change_many(request *r, calve_error *err) {
 }
 
 static calve_status remove_record(request *r, calve_error *err) {
+    const value *force = &r->call->args[1];
+    if (!force->null && force->integer)
+        return error_set(err, CALVE_ESQL,
+                         "leave out force: a pipeline can always be dropped, and a run is stopped by interrupting the "
+                         "process that makes it");
     transaction *tx;
     TRY(session_transaction(r->call->session, &tx, err));
     return transaction_put_object(tx, PIPELINE_KIND, r->name, NULL, err);
@@ -260,10 +265,7 @@ static calve_status drop(package_call *call, calve_error *err) {
 
 static calve_status refuse_schedule(package_call *call, calve_error *err) {
     (void)call;
-    return numbered(error_set(err, CALVE_ESQL,
-                              "Calve has no background jobs to start or stop; call RUN_PIPELINE_ONCE from a scheduler, "
-                              "or use calve load --watch"),
-                    err);
+    return numbered(error_set(err, CALVE_ESQL, NO_SCHEDULE), err);
 }
 
 // clang-format off
