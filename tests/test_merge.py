@@ -102,6 +102,30 @@ def test_a_bad_row_replaces_nothing(warehouse, write):
     assert select(warehouse, "select line || column_name from t_rejects order by 1") == ["4v", "5v", "6id", "7tag"]
 
 
+@pytest.mark.parametrize("rule", ["unique", "references parent"])
+def test_when_a_key_rejects_the_last_row_the_one_before_wins(warehouse, write, rule):
+    run(
+        warehouse,
+        f"""create table parent (tag number(9) primary key);
+        insert into parent select level from dual connect by level <= 5;
+        create table t (id number(9) primary key, v number(9), tag number(9) {rule});
+        insert into t values (1, 0, 1);""",
+    )
+    if rule == "unique":
+        run(warehouse, "insert into t values (8, 0, 8); insert into t values (9, 0, 9)")
+    rows = ["1,1,2", "1,2,2", "1,3,8", *["1,4,9"] * 100, "2,1,1", "2,2,1", "3,1,8", "3,2,9"]
+    report = warehouse.load(write("a.csv", "\n".join(["id,v,tag", *rows])), merge_key="id", reject_limit=103)
+    assert (counts(report), report["rows_rejected"], report["rows_read"]) == ((1, 1, 2), 103, 107)
+    assert [row for row in warehouse.rows() if row[0] < 8] == [(1, 2, 2), (2, 2, 1)]
+    assert select(warehouse, "select line from t_rejects order by 1") == [str(n) for n in [*range(4, 105), 107, 108]]
+
+
+def test_a_row_that_loses_a_unique_key_to_a_new_row_gives_way_too(warehouse, write):
+    run(warehouse, "create table t (id number(9), tag varchar2(9) unique)")
+    report = warehouse.load(write("a.csv", "id,tag\n1,a\n2,x\n1,x\n"), merge_key="id", reject_limit=1)
+    assert (counts(report), warehouse.rows()) == ((2, 0, 0), [(1, "a"), (2, "x")])
+
+
 def test_keys_compare_as_they_are_stored(warehouse, write):
     run(warehouse, "create table t (id number(3,1), code char(3), v number(1)); insert into t values (1.2, 'a', 1)")
     warehouse.load(write("a.parquet", pa.table({"id": [1.24], "code": ["a"], "v": [2]})), merge_key="id, code")

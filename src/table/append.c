@@ -229,11 +229,16 @@ static calve_status write_rows(writing *w, targets_filler fill, void *context, c
     return CALVE_OK;
 }
 
-/* *again tells whether another run would know of more bad keys than this one did. */
+/* *again tells whether another run would know more than this one did. */
 static calve_status check_keys(writing *w, bool *again, calve_error *err) {
     calve_status status = CALVE_OK;
-    for (const append_target *t = w->targets; t < w->targets + w->count; t++)
-        if (t->options.complete) TRY(t->options.complete(t->options.context, err));
+    for (const append_target *t = w->targets; t < w->targets + w->count; t++) {
+        if (!t->options.complete || t->options.complete(t->options.context, err) == CALVE_OK) continue;
+        *again = t->options.starts_over && *t->options.starts_over;
+        for (lane *l = w->lanes; l < w->lanes + w->count; l++)
+            if (l->keys) enforcer_rewind(l->keys);
+        return err->code;
+    }
     for (lane *l = w->lanes; l < w->lanes + w->count; l++) {
         if (!l->keys) continue;
         text_list_sort(l->files);

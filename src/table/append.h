@@ -29,6 +29,7 @@ typedef struct {
     calve_status (*observe)(void *context, const sink_batch *b, const fault_list *faults, calve_error *err);
     /* Makes the statement's other changes, after the files are added and before the keys are checked. May be NULL. */
     calve_status (*complete)(void *context, calve_error *err);
+    const bool *starts_over; /* if true once `complete` has failed, the rows are written again; may be NULL */
     void *context;
     const partition_choice *only; /* a row outside it is a bad row; may be NULL */
     bool moves_rows;              /* they are stored already, so the clustering is that for data movement */

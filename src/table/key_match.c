@@ -121,6 +121,13 @@ static bool meet_old(key_match *m, matcher *w, const keyed_row *r, uint64_t *fou
     return *met = 1, mark((row_place){r->range, r->row});
 }
 
+static bool revive_new(key_match *m, matcher *w, const keyed_row *r, uint64_t *found) {
+    (void)m;
+    if (marks_have(r->range->marks, r->row) && !key_set_find(&w->set, r->key))
+        marks_remove(r->range->marks, r->row), ++*found;
+    return true;
+}
+
 ALWAYS_INLINE calve_status visit(key_match *m, matcher *w, size_t list, row_step step, calve_error *err) {
     uint64_t found = 0;
     for (const matcher *owner = m->workers; owner < m->workers + m->space.budget.threads; owner++) {
@@ -181,6 +188,23 @@ calve_status key_match_repeats(key_match *m, uint64_t *count, calve_error *err) 
     TRY_ALLOC(m->filter = arena_calloc(&m->arena, m->filter_words, sizeof *m->filter));
     TRY(match_buckets(m, count, err));
     m->side = OLD;
+    return CALVE_OK;
+}
+
+static calve_status revive_bucket(void *context, unsigned thread, size_t bucket, calve_error *err) {
+    key_match *first = ((key_match **)context)[0], *later = ((key_match **)context)[1];
+    matcher *w = &later->workers[thread];
+    TRY(progress_check(later->space.progress, err));
+    TRY_ALLOC(make_room(w, rows_in(later, SIDES * bucket + NEW) + 1));
+    TRY(visit(later, w, SIDES * bucket + NEW, recall_new, err));
+    return visit(first, w, SIDES * bucket + NEW, revive_new, err);
+}
+
+calve_status key_match_revive(key_match *first, key_match *later, uint64_t *count, calve_error *err) {
+    key_match *both[] = {first, later};
+    first->found = 0;
+    TRY(threads_for(first->space.budget.threads, first->nbuckets, revive_bucket, (void *)both, err));
+    *count = first->found;
     return CALVE_OK;
 }
 

@@ -35,5 +35,8 @@ bool key_match_may_have(const key_match *m, key_print key);
 
 /* Marks each new row whose key a newer one has, and counts them. Rows that are added afterwards are old ones. */
 FALLIBLE key_match_repeats(key_match *m, uint64_t *count, calve_error *err);
+/* Takes the mark from each new row of `first` whose key no new row of `later` has, and counts them. Both were made with
+ * the same arguments. */
+FALLIBLE key_match_revive(key_match *first, key_match *later, uint64_t *count, calve_error *err);
 /* Marks each old row whose key a new one has, and counts the keys. */
 FALLIBLE key_match_replaced(key_match *m, uint64_t *count, calve_error *err);

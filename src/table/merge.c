@@ -28,7 +28,7 @@ typedef struct {
     _Atomic uint64_t order; /* of its latest batch, by which `observe` tells the worker */
     piece *piece;
     uint64_t first_row;   /* of that batch, in the piece */
-    const piece *earlier; /* the same piece in the first reading, if this is the second */
+    const piece *earlier; /* the same piece in the first reading, if this is a later one */
     const uint32_t *kept; /* where the batch's rows were before some were dropped, or NULL */
 } lane;
 
@@ -43,9 +43,11 @@ struct merge {
     void *context;
 
     key_match *match;
+    key_match *first_match; /* the first reading's, kept while a winner may yet be rejected */
+    bool may_reject;
     lane *lanes;
-    piece_list earlier; /* in order of rank */
-    uint64_t repeats;   /* that the first reading found */
+    piece_list earlier;  /* the first reading's, in order of rank; they hold the marks */
+    uint64_t superseded; /* the number of those marks */
     bool again;
     uint64_t updated;
     load_result copied; /* of the rows that stay */
@@ -67,8 +69,9 @@ static calve_status enter_piece(merge *m, lane *l, uint64_t rank, calve_error *e
     TRY_ALLOC(slot);
     p->range = (row_range){&p->superseded, rank};
     l->piece = *slot = p;
-    piece **earlier =
-        m->repeats ? bsearch((void *)&p, (void *)m->earlier.items, m->earlier.count, sizeof(piece *), by_rank) : NULL;
+    piece **earlier = m->earlier.count
+                          ? bsearch((void *)&p, (void *)m->earlier.items, m->earlier.count, sizeof(piece *), by_rank)
+                          : NULL;
     l->earlier = earlier ? *earlier : NULL;
     return CALVE_OK;
 }
@@ -130,7 +133,10 @@ calve_status merge_watch(merge *m, stream *rows, stream **out, calve_error *err)
     key_match_free(m->match);
     m->rows = rows, m->pieces = (piece_list){0};
     for (unsigned i = 0; i < m->space.budget.threads; i++) m->lanes[i] = (lane){.order = NO_ORDER};
-    return key_match_new(&m->space, m->input_bytes / LEAST_BYTES_PER_ROW, &m->match, err);
+    workspace space = m->space;
+    if (m->may_reject) space.budget.buffer_bytes /= 2;
+    m->again = false;
+    return key_match_new(&space, m->input_bytes / LEAST_BYTES_PER_ROW, &m->match, err);
 }
 
 static calve_status observe(void *context, const sink_batch *b, const fault_list *faults, calve_error *err) {
@@ -144,9 +150,10 @@ static calve_status observe(void *context, const sink_batch *b, const fault_list
     const bool *bad = fault_rows(faults, b->rows.rows);
     keyed_row *rows = arena_padded(faults->arena, b->rows.rows, sizeof *rows);
     TRY_ALLOC(prints && bad && rows);
+    const row_range *range = &(l->earlier ? l->earlier : l->piece)->range;
     size_t count = 0;
     for (size_t row = 0; row < b->rows.rows; row++) {
-        rows[count] = (keyed_row){prints[row], &l->piece->range, l->first_row + row};
+        rows[count] = (keyed_row){prints[row], range, l->first_row + (l->kept ? l->kept[row] : row)};
         count += !bad[row] && !key_is_absent(prints[row]);
     }
     return key_match_add(m->match, worker, rows, count, faults->arena, err);
@@ -169,15 +176,22 @@ static bool are_cut_alike(piece_list a, piece_list b) {
 
 static calve_status complete(void *context, calve_error *err) {
     merge *m = context;
-    uint64_t repeats;
-    TRY(key_match_repeats(m->match, &repeats, err));
+    uint64_t repeats, revived = 0;
     sort_pieces(m->pieces);
-    if (m->repeats && (repeats || !are_cut_alike(m->earlier, m->pieces)))
+    if (m->earlier.count && !are_cut_alike(m->earlier, m->pieces))
         return error_set(err, CALVE_ECONFLICT, "the input did not read the same the second time");
-    if (!repeats) return merge_replace_old(&m->key, m->match, &m->space, m->dry_run, &m->updated, &m->copied, err);
-    m->repeats = repeats, m->again = true;
-    m->earlier = m->pieces, m->pieces = (piece_list){0};
-    return error_set(err, CALVE_ECONFLICT, "keys repeat");
+    if (m->first_match) TRY(key_match_revive(m->first_match, m->match, &revived, err));
+    TRY(key_match_repeats(m->match, &repeats, err));
+    if (!repeats && !revived)
+        return merge_replace_old(&m->key, m->match, &m->space, m->dry_run, &m->updated, &m->copied, err);
+    m->superseded += repeats - revived, m->again = true;
+    if (!m->earlier.count) {
+        m->earlier = m->pieces, m->pieces = (piece_list){0};
+        if (m->may_reject) m->first_match = m->match, m->match = NULL;
+    }
+    return error_set(err, CALVE_EDATA,
+                     "too many rows of one merge key break a unique or foreign key, one after the other; mend them, or "
+                     "load fewer files at once");
 }
 
 static calve_status fill_watched(void *context, load *into, const schema *columns, calve_error *err) {
@@ -207,6 +221,7 @@ static calve_status read_key(const char *text, arena *a, merge_key *key, calve_e
 
 static void merge_end(merge *m) {
     key_match_free(m->match);
+    key_match_free(m->first_match);
     free_marks(m->earlier);
     free_marks(m->pieces);
     arena_free(&m->arena);
@@ -221,25 +236,19 @@ calve_status merge_run(table *t, const char *key, uint64_t input_bytes, const ap
                .space = {options->budget, options->spill_folder, options->progress},
                .input_bytes = input_bytes,
                .dry_run = options->dry_run,
+               .may_reject = options->reject_limit > 0,
                .fill = fill,
                .context = context,
                .lock = PTHREAD_MUTEX_INITIALIZER};
     if (read_key(key, &m.arena, &m.key, err) != CALVE_OK) return error_wrap(err, "--merge-key");
     TRY_ALLOC(m.lanes = ARENA_NEW(&m.arena, lane, options->budget.threads));
     append_options how = *options;
-    how.observe = observe, how.complete = complete, how.context = &m;
+    how.observe = observe, how.complete = complete, how.starts_over = &m.again, how.context = &m;
     how.budget.buffer_bytes -= m.space.budget.buffer_bytes /= 2;
-    transaction *tx = table_transaction(t);
     if (!how.dry_run) TRY(table_rely_on_rows(t, err));
-    savepoint start = transaction_savepoint(tx);
-    calve_status status = append_run(tx, t, &how, fill_watched, &m, out, err);
-    if (m.again) {
-        TRY(transaction_rollback_to(tx, start, err));
-        status = append_run(tx, t, &how, fill_watched, &m, out, err);
-    }
-    TRY(status);
-    *counts = (merge_counts){out->rows_loaded - m.updated, m.updated, m.repeats};
-    out->rows_read += m.repeats, out->rows_loaded += m.repeats;
+    TRY(append_run(table_transaction(t), t, &how, fill_watched, &m, out, err));
+    *counts = (merge_counts){out->rows_loaded - m.updated, m.updated, m.superseded};
+    out->rows_read += m.superseded, out->rows_loaded += m.superseded;
     out->nfiles += m.copied.nfiles, out->bytes_written += m.copied.bytes_written;
     return CALVE_OK;
 }

@@ -6,7 +6,9 @@
  * M1. Of the good rows of one key the last in input order wins, so loading files together or in turn is the same.
  * M2. A bad row replaces nothing.
  * M3. The commit conflicts if another writer has changed the table's rows, so no key is ever there twice.
- * Rows are written as they come. If a key turns out to repeat, the input is read again without the rows that lose. */
+ * Rows are written as they come. If a key turns out to repeat, the input is read again without the rows that lose.
+ * Keys of other constraints are checked after that, so a winner may yet prove bad. The rows that it beat then return.
+ */
 #pragma once
 
 #include "table/append.h"

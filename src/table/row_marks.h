@@ -20,6 +20,12 @@ static inline bool marks_have(const row_marks *m, uint64_t row) {
     return m->words && row < m->rows && m->words[row / 64] >> row % 64 & 1;
 }
 
+/* The row must have a mark. */
+static inline void marks_remove(row_marks *m, uint64_t row) {
+    m->words[row / 64] &= ~(UINT64_C(1) << row % 64);
+    m->marked--;
+}
+
 typedef struct {
     const scan_file *file; /* NULL for a number that is not in use */
     row_marks gone;
