@@ -48,7 +48,7 @@ def test_bucket_to_bucket(warehouse, bucket):
     bucket.put("in/a b+c=ü%41&.csv", "id,v\n1,a\n2,b\n")
     bucket.put("in/more/b.csv.gz", gzip.compress(b"id,v\n3,c\nx,d\n"))
     bucket.put("in/c.parquet", parquet(pa.table({"id": [4], "v": ["e"]})))
-    bucket.put("in/_SUCCESS", "{}")
+    bucket.put("in/_SUCCESS", "")
     options = {"location": f"{bucket.uri}/in", "partition_by": "bucket(2, id)", "columns": "id BIGINT, v STRING"}
     report = warehouse.load(f"{bucket.uri}/in", reject_limit=1, **options)
     assert (report["files_read"], report["rows_rejected"]) == (3, 1)
