@@ -96,6 +96,16 @@ def test_refusals(warehouse, write, months):
     assert "partition column" in refuse(warehouse, create(months), 20000)
 
 
+def test_a_copy_can_ignore_its_folders(warehouse, write):
+    folder = write("env=prod/a.parquet", pa.table({"id": [1]})).parent
+    plain = """'{"type": "parquet", "partition_columns": []}'"""
+    run(warehouse, "create table t (id number(9), env varchar2(9) default 'test')")
+    for format in (PARQUET, plain):
+        run(warehouse, f"exec dbms_cloud.copy_data('T', file_uri_list => '{folder}/*', format => {format})")
+    assert stored(warehouse) == [(1, "prod"), (1, "test")]
+    assert "is empty" in refuse(warehouse, create(folder, plain), 20000)
+
+
 def test_a_copy_fills_the_columns_that_its_files_lack(warehouse, months):
     run(warehouse, "create table t (id number(9), process_date date)")
     run(warehouse, f"exec dbms_cloud.copy_data('T', file_uri_list => '{months}', format => {PARQUET})")

@@ -83,6 +83,19 @@ static calve_status add_declared_parts(folder_set *s, folder_values *f, calve_er
     return CALVE_OK;
 }
 
+static calve_status add_folder(folder_set *s, span path, calve_error *err) {
+    folder_values *f = ARENA_NEW(s->arena, folder_values, 1), **slot = ARENA_PUSH(s->arena, s->folders, s->count);
+    TRY_ALLOC(f && slot);
+    *f = (folder_values){.set = s, .number = s->count - 1, .path = arena_copy(s->arena, path)};
+    *slot = f;
+    TRY_ALLOC(f->path);
+    return add_named_parts(s, f, err);
+}
+
+calve_status folders_add_unlisted(folder_set *s, const char *name, calve_error *err) {
+    return add_folder(s, span_of(name), err);
+}
+
 calve_status folders_add(folder_set *s, const char *file_name, const folder_values **out, calve_error *err) {
     size_t size = strncmp(file_name, "http", 4) == 0 ? strcspn(file_name, "?") : strlen(file_name);
     const char *slash = memrchr(file_name, '/', size);
@@ -91,12 +104,9 @@ calve_status folders_add(folder_set *s, const char *file_name, const folder_valu
     if (!s->declared && !memchr(path.data, '=', path.size)) return CALVE_OK;
     if (s->count && span_equal(span_of(s->folders[s->count - 1]->path), path))
         return *out = s->folders[s->count - 1], CALVE_OK;
-    folder_values *f = ARENA_NEW(s->arena, folder_values, 1), **slot = ARENA_PUSH(s->arena, s->folders, s->count);
-    TRY_ALLOC(f && slot);
-    *f = (folder_values){.set = s, .number = s->count - 1, .path = arena_copy(s->arena, path)};
-    *out = *slot = f;
-    TRY_ALLOC(f->path);
-    TRY(add_named_parts(s, f, err));
+    TRY(add_folder(s, path, err));
+    folder_values *f = s->folders[s->count - 1];
+    *out = f;
     return s->declared ? add_declared_parts(s, f, err) : CALVE_OK;
 }
 
@@ -217,6 +227,7 @@ calve_status folder_value(const folder_values *f, const field *to, arena *a, val
     bool open = type_has_date(&to->type) && !how->order && spelling_date_clue(span_of(room.text)) == CLUE_OPEN_ORDER;
     return error_set(err, CALVE_EDATA, "the folder %s, column %s: %s %s", f->path, to->name, error_quote(text).text,
                      open ? "could have its day or its month first, and no other folder tells; give --date-format "
-                            "DD-MM-YYYY or MM-DD-YYYY, or in SQL the format option dateformat"
+                            "DD-MM-YYYY or MM-DD-YYYY, or in SQL the format option dateformat. If the name is no "
+                            "value, give --no-folder-values"
                           : faults.items->reason);
 }

@@ -36,6 +36,9 @@ struct folder_set {
 
 /* *out is NULL for a file whose folders give nothing. Files that follow each other in one folder share it. */
 FALLIBLE folders_add(folder_set *s, const char *file_name, const folder_values **out, calve_error *err);
+/* After the files, for a folder that was not listed, or not yet: its name, up to a slash, still shows how the keys are
+ * spelled. It is the set's last folder, and need not have every declared key. */
+FALLIBLE folders_add_unlisted(folder_set *s, const char *name, calve_error *err);
 /* After the last file. The mask, which may be NULL, serves for dates that do not speak for themselves. */
 FALLIBLE folders_settle(folder_set *s, const char *date_format, calve_error *err);
 

@@ -11,6 +11,9 @@ enum { MOST_NAME_BYTES = 1024, MOST_PARTS = 64 };
 typedef struct {
     const char *key; /* with its slash */
     const char *const *parts;
+    size_t origin; /* the parts are for what follows this many bytes of the key; only sifting goes past that */
+    bool keyed;    /* it was found under a name of the form key=value */
+    bool sifts;    /* the sieve may yet rule out a folder in it, so it is listed one level at a time */
     arena memory;
     object_list found;
 } visit;
@@ -21,6 +24,9 @@ typedef struct {
     visit *now, *next; /* the folders of one depth are listed side by side */
     size_t nnow, nnext;
     source_list *found;
+    folder_sieve *sieve;
+    size_t skipped_before; /* by other searches */
+    size_t fixed;          /* the length of the first folder's key */
 } search;
 
 static bool is_any_depth(const char *part) { return strcmp(part, "**") == 0; }
@@ -61,20 +67,24 @@ static calve_status list_one(void *context, unsigned worker, size_t index, calve
     WITH_CREDENTIAL(s->start.named);
     const char *part = goes_deep(v) ? "" : *v->parts, *url = address_url(&s->start.address, v->key, &v->memory);
     listing_request request = {.starting = arena_copy(&v->memory, (span){part, strcspn(part, "*?[\\")}),
-                               .deep = goes_deep(v),
+                               .deep = goes_deep(v) && !v->sifts,
                                .interruptible = true};
     TRY_ALLOC(url && request.starting);
     return objects_list(url, &request, &v->memory, &v->found, err);
 }
 
+static calve_status add_visit(search *s, visit planned, calve_error *err) {
+    visit *v = planned.key ? ARENA_PUSH(s->arena, s->next, s->nnext) : NULL;
+    TRY_ALLOC(v);
+    *v = planned;
+    return CALVE_OK;
+}
+
 /* Folders that are named in full need no listing. The last part may be a file's name, so it is left. */
-static calve_status plan_visit(search *s, const char *key, const char *const *parts, calve_error *err) {
+static calve_status plan_visit(search *s, const char *key, const char *const *parts, bool keyed, calve_error *err) {
     for (; key && *parts && parts[1] && !strpbrk(*parts, "*?["); parts++)
         key = arena_printf(s->arena, "%s%s/", key, *parts);
-    visit *v = key ? ARENA_PUSH(s->arena, s->next, s->nnext) : NULL;
-    TRY_ALLOC(v);
-    *v = (visit){key, parts, .found.count = 0};
-    return CALVE_OK;
+    return add_visit(s, (visit){key, parts, key ? strlen(key) : 0, keyed, .sifts = s->sieve != NULL}, err);
 }
 
 static calve_status add_file(search *s, const file_info *info, calve_error *err) {
@@ -97,13 +107,55 @@ static bool is_in_table_folder(const char *path) {
            (memmem(name, strlen(name), end - UUID_LENGTH, UUID_LENGTH) == name + 1 || strstr(name, ".metadata.json"));
 }
 
-static calve_status take_listing(search *s, const visit *v, calve_error *err) {
+static calve_status take_folder(search *s, const visit *v, const char *name, calve_error *err) {
+    const char *key = arena_printf(s->arena, "%s%s/", v->key, name);
+    bool keyed = strchr(name, '=') && sources_name_matches("*", name);
+    if (!goes_deep(v)) return plan_visit(s, key, v->parts + 1, keyed, err);
+    return add_visit(s, (visit){key, v->parts, v->origin, keyed, .sifts = keyed}, err);
+}
+
+static calve_status take_listing(search *s, visit *v, calve_error *err) {
+    const char *above = v->key + v->origin;
     for (const listed_object *o = v->found.items; o < v->found.items + v->found.count; o++) {
-        if (!(goes_deep(v) ? path_matches(v->parts, o->name) : sources_name_matches(*v->parts, o->name))) continue;
-        if (is_in_table_folder(o->name)) continue;
-        if (o->is_folder) TRY(plan_visit(s, arena_printf(s->arena, "%s%s/", v->key, o->name), v->parts + 1, err));
-        if (!o->is_folder && (goes_deep(v) || !v->parts[1])) TRY(add_file(s, &o->info, err));
+        const char *path = *above ? arena_printf(&v->memory, "%s%s", above, o->name) : o->name;
+        TRY_ALLOC(path);
+        if (!(goes_deep(v) ? o->is_folder || path_matches(v->parts, path) : sources_name_matches(*v->parts, path)))
+            continue;
+        if (o->is_folder) {
+            TRY(take_folder(s, v, o->name, err));
+        } else if ((goes_deep(v) || !v->parts[1]) && !is_in_table_folder(path)) {
+            TRY(add_file(s, &o->info, err));
+        }
     }
+    return CALVE_OK;
+}
+
+/* Takes the unwanted folders out of the next visits. */
+static calve_status sift(search *s, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    folder_names *skipped = &s->sieve->skipped;
+    size_t most = s->nnext + skipped->count - s->skipped_before;
+    folder_names asked = {ARENA_NEW(&a, const char *, most), 0};
+    folder_verdict *verdicts = ARENA_NEW(&a, folder_verdict, most);
+    TRY_ALLOC(asked.names && verdicts);
+    for (size_t i = 0; i < s->nnext; i++)
+        if (s->next[i].keyed) asked.names[asked.count++] = s->next[i].key + s->fixed;
+    if (!asked.count) return CALVE_OK;
+    for (size_t i = s->skipped_before; i < skipped->count; i++) asked.names[asked.count++] = skipped->names[i];
+    TRY(s->sieve->judge(s->sieve->context, asked, verdicts, err));
+    size_t kept = 0;
+    for (visit *v = s->next; v < s->next + s->nnext; v++) {
+        folder_verdict verdict = v->keyed ? *verdicts++ : FOLDER_UNDECIDED;
+        v->sifts &= verdict == FOLDER_UNDECIDED;
+        if (verdict != FOLDER_UNWANTED) {
+            s->next[kept++] = *v;
+            continue;
+        }
+        const char **name = ARENA_PUSH(s->arena, skipped->names, skipped->count);
+        TRY_ALLOC(name);
+        *name = v->key + s->fixed;
+    }
+    s->nnext = kept;
     return CALVE_OK;
 }
 
@@ -119,8 +171,9 @@ static calve_status walk(search *s, const char *pattern, calve_error *err) {
     }
     bool whole_folder = !strpbrk(pattern, "*?[");
     const char *slash = *pattern && pattern[strlen(pattern) - 1] != '/' ? "/" : "";
-    TRY(whole_folder ? plan_visit(s, arena_printf(s->arena, "%s%s", pattern, slash), parts + MOST_PARTS, err)
-                     : plan_visit(s, "", parts, err));
+    TRY(whole_folder ? plan_visit(s, arena_printf(s->arena, "%s%s", pattern, slash), parts + MOST_PARTS, false, err)
+                     : plan_visit(s, "", parts, false, err));
+    s->fixed = s->next->origin;
     calve_status status = CALVE_OK;
     while (status == CALVE_OK && s->nnext) {
         s->now = s->next, s->nnow = s->nnext, s->next = NULL, s->nnext = 0;
@@ -129,6 +182,7 @@ static calve_status walk(search *s, const char *pattern, calve_error *err) {
             if (status == CALVE_OK) status = take_listing(s, v, err);
             arena_free(&v->memory);
         }
+        if (status == CALVE_OK && s->sieve && s->nnext) status = sift(s, err);
     }
     return status;
 }
@@ -140,8 +194,9 @@ static int by_path(const void *left, const void *right) {
     return (*a == '/' ? 1 : (uint8_t)*a * 2) - (*b == '/' ? 1 : (uint8_t)*b * 2);
 }
 
-calve_status object_sources_expand(const char *url, bool may_be_empty, arena *a, source_list *found, calve_error *err) {
-    search s = {.arena = a, .found = found};
+calve_status object_sources_expand(const char *url, bool may_be_empty, folder_sieve *sieve, arena *a,
+                                   source_list *found, calve_error *err) {
+    search s = {.arena = a, .found = found, .sieve = sieve, .skipped_before = sieve ? sieve->skipped.count : 0};
     TRY(object_find(url, NULL, a, &s.start, err));
     const address *at = &s.start.address;
     bool wild = strpbrk(at->key, "*?[");
@@ -157,7 +212,7 @@ calve_status object_sources_expand(const char *url, bool may_be_empty, arena *a,
     }
     size_t before = found->count;
     TRY(walk(&s, at->key, err));
-    if (found->count == before && may_be_empty) return CALVE_OK;
+    if (found->count == before && (may_be_empty || (sieve && sieve->skipped.count > s.skipped_before))) return CALVE_OK;
     if (found->count == before)
         return error_set(err, CALVE_ENOTFOUND, wild ? "no object matches %s" : "there is no object at or below %s",
                          at->location);

@@ -15,6 +15,7 @@ typedef struct {
     const char *except;
     source_list *found;
     bool may_be_empty;
+    folder_sieve *sieve;
 } search;
 
 /* A path both as it was reached and with its links resolved. */
@@ -110,7 +111,7 @@ static calve_status match(search *s, const place *p, const char *pattern, calve_
 static calve_status expand(search *s, const char *name, calve_error *err) {
     if (strcmp(name, "-") == 0) return add_file(s, &(place){.name = "standard input", .real = "-"}, err);
     place start = {.name = storage_path(name)};
-    if (!start.name) return object_sources_expand(name, s->may_be_empty, s->arena, s->found, err);
+    if (!start.name) return object_sources_expand(name, s->may_be_empty, s->sieve, s->arena, s->found, err);
     if (!*name) return error_set(err, CALVE_EUSAGE, "a source's name is empty");
     const char *pattern = start.name;
     struct stat about;
@@ -147,18 +148,20 @@ static calve_status drop_repeats(source_list *list, arena *a, calve_error *err) 
     return CALVE_OK;
 }
 
-static calve_status expand_all(search s, const char *const *names, size_t count, calve_error *err) {
-    *s.found = (source_list){0};
+calve_status sources_sift(const char *const *names, size_t count, const char *except, bool may_be_empty,
+                          folder_sieve *sieve, arena *a, source_list *out, calve_error *err) {
+    search s = {a, except, out, may_be_empty, sieve};
+    *out = (source_list){0};
     for (size_t i = 0; i < count; i++) TRY(expand(&s, names[i], err));
-    return drop_repeats(s.found, s.arena, err);
+    return drop_repeats(out, a, err);
 }
 
 calve_status sources_expand(const char *const *names, size_t count, const char *except, arena *a, source_list *out,
                             calve_error *err) {
-    return expand_all((search){a, except, out, false}, names, count, err);
+    return sources_sift(names, count, except, false, NULL, a, out, err);
 }
 
 calve_status sources_so_far(const char *const *names, size_t count, const char *except, arena *a, source_list *out,
                             calve_error *err) {
-    return expand_all((search){a, except, out, true}, names, count, err);
+    return sources_sift(names, count, except, true, NULL, a, out, err);
 }

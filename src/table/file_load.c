@@ -24,6 +24,7 @@
 /* A load starts again when a rival has loaded one of its files, or has created or altered its table, and when
  * a late value changes a column's spelling, or the keys or types of JSON. */
 enum { MOST_CONFLICTS = 32 };
+enum { ORA_NUMBER_MISFIT = 1438 };
 
 typedef struct {
     warehouse *warehouse;
@@ -93,8 +94,9 @@ static calve_status report_result(const loader *l, const attempt *t, const load_
 
 static void suggest_evolving(calve_error *err) {
     size_t size = strlen(err->text);
-    if (strstr(err->text, "is out of range for "))
-        snprintf(err->text + size, sizeof err->text - size, " (--evolve widens INT, FLOAT and decimal columns)");
+    if (err->number == ORA_NUMBER_MISFIT)
+        snprintf(err->text + size, sizeof err->text - size,
+                 " (--evolve widens INT, FLOAT and the digits before a decimal's point)");
 }
 
 static calve_status drain_files(const attempt *t, merge *by_key, load *into, stream *rows, calve_error *err) {
@@ -356,22 +358,23 @@ static calve_status spool(const loader *l, feed_file *f, calve_error *err) {
     return status;
 }
 
-static calve_status list_sources(const loader *l, arena *a, source_list *out, calve_error *err) {
+static calve_status list_sources(const loader *l, load_sources *chosen, arena *a, source_list *out, calve_error *err) {
     const calve_load_options *o = l->job->options;
     const char *folder = warehouse_folder(l->warehouse);
     credential named;
     if (o->credential) TRY(credential_find(folder, o->credential, a, &named, err));
     WITH_CREDENTIAL(o->credential ? &named : NULL);
-    return (o->leave_unfinished ? sources_so_far : sources_expand)(o->sources, o->nsources, folder, a, out, err);
+    return load_sources_list(chosen, folder, a, out, err);
 }
 
 static calve_status run_job(loader *l, arena *a, calve_error *err) {
     const calve_load_options *o = l->job->options;
+    load_sources chosen = {o, l->job->choose_folders, .context = l->job->context};
     source_list list = {&(source_file){ARROW_SOURCE_NAME, {.location = "-"}, .piped = true}, 1};
     if (o->stream)
         TRY(arrow_source_new(o->stream, l->spill_folder, &l->arrow, err));
     else
-        TRY(list_sources(l, a, &list, err));
+        TRY(list_sources(l, &chosen, a, &list, err));
     TRY_ALLOC(l->sources = ARENA_NEW(a, feed_file, list.count));
     for (l->nsources = 0; l->nsources < list.count;) {
         feed_file *f = &l->sources[l->nsources];
@@ -385,8 +388,8 @@ static calve_status run_job(loader *l, arena *a, calve_error *err) {
         [CALVE_DECIMAL_DETECT] = MARK_PLAIN, [CALVE_DECIMAL_POINT] = MARK_POINT, [CALVE_DECIMAL_COMMA] = MARK_COMMA};
     if ((size_t)o->decimal_mark >= COUNT_OF(marks)) return error_set(err, CALVE_EUSAGE, "the decimal mark is unknown");
     TRY(survey_new(l->nsources, o->date_format, marks[o->decimal_mark], o->currency, &l->spellings, err));
-    load_sources chosen = {l->sources, l->nsources, 0};
-    TRY(load_sources_arrange(o, l->job->choose_folders, l->job->context, a, &chosen, err));
+    chosen.files = l->sources, chosen.count = l->nsources;
+    TRY(load_sources_arrange(&chosen, a, err));
     l->sources = chosen.files, l->nsources = chosen.count, l->files_filtered = chosen.filtered;
     calve_status status = try_once(l, err);
     for (int conflicts = 0; status == CALVE_ECONFLICT && conflicts < MOST_CONFLICTS; conflicts++) {

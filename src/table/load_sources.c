@@ -5,15 +5,36 @@
 
 #include <stdlib.h>
 
-static calve_status apply_filter(const char *condition, folder_chooser choose, const void *context,
-                                 const folder_set *folders, load_sources *s, calve_error *err) {
-    bool *chosen = ARENA_NEW(folders->arena, bool, folders->count + 1);
-    TRY_ALLOC(chosen);
-    TRY(choose(context, condition, folders, chosen, err));
+static calve_status judge(void *context, folder_names names, folder_verdict *out, calve_error *err) {
+    const load_sources *s = context;
+    SCOPED(arena_free) arena a = {0};
+    folder_set folders = {.arena = &a};
+    folder_verdict *verdicts = ARENA_NEW(&a, folder_verdict, names.count + 1);
+    TRY_ALLOC(verdicts);
+    for (size_t i = 0; i < names.count; i++) TRY(folders_add_unlisted(&folders, names.names[i], err));
+    TRY(folders_settle(&folders, s->options->date_format, err));
+    TRY(s->choose(s->context, s->options->where, &folders, true, verdicts, err));
+    memcpy(out, verdicts, names.count * sizeof *out);
+    return CALVE_OK;
+}
+
+calve_status load_sources_list(load_sources *s, const char *except, arena *a, source_list *out, calve_error *err) {
+    const calve_load_options *o = s->options;
+    folder_sieve sieve = {judge, .context = s};
+    TRY(sources_sift(o->sources, o->nsources, except, o->leave_unfinished, o->where ? &sieve : NULL, a, out, err));
+    s->unlisted = sieve.skipped, s->filtered = sieve.skipped.count;
+    return CALVE_OK;
+}
+
+static calve_status apply_filter(const folder_set *folders, load_sources *s, calve_error *err) {
+    folder_verdict *verdicts = ARENA_NEW(folders->arena, folder_verdict, folders->count + 1);
+    TRY_ALLOC(verdicts);
+    TRY(s->choose(s->context, s->options->where, folders, false, verdicts, err));
     size_t kept = 0;
     for (const feed_file *f = s->files; f < s->files + s->count; f++)
-        if (chosen[f->folder ? f->folder->number : folders->count]) memmove(&s->files[kept++], f, sizeof *f);
-    s->filtered = s->count - kept, s->count = kept;
+        if (verdicts[f->folder ? f->folder->number : folders->count] == FOLDER_WANTED)
+            memmove(&s->files[kept++], f, sizeof *f);
+    s->filtered += s->count - kept, s->count = kept;
     return CALVE_OK;
 }
 
@@ -57,8 +78,8 @@ static calve_status sort_by_folders(const folder_set *folders, load_sources *s, 
     return CALVE_OK;
 }
 
-calve_status load_sources_arrange(const calve_load_options *o, folder_chooser choose, const void *context, arena *a,
-                                  load_sources *s, calve_error *err) {
+calve_status load_sources_arrange(load_sources *s, arena *a, calve_error *err) {
+    const calve_load_options *o = s->options;
     if (o->no_folder_values || !s->count) return CALVE_OK;
     folder_set *folders = ARENA_NEW(a, folder_set, 1);
     TRY_ALLOC(folders);
@@ -68,8 +89,9 @@ calve_status load_sources_arrange(const calve_load_options *o, folder_chooser ch
             return error_set(err, CALVE_EUSAGE, "--where chooses folders, and %s is in none", f->source.name);
         if (!f->source.piped) TRY(folders_add(folders, f->source.name, &f->folder, err));
     }
+    for (size_t i = 0; i < s->unlisted.count; i++) TRY(folders_add_unlisted(folders, s->unlisted.names[i], err));
     TRY(folders_settle(folders, o->date_format, err));
-    if (o->where) TRY(apply_filter(o->where, choose, context, folders, s, err));
+    if (o->where) TRY(apply_filter(folders, s, err));
     return o->merge_key && folders->keys.count ? sort_by_folders(folders, s, err) : CALVE_OK;
 }
 

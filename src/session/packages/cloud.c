@@ -156,7 +156,7 @@ static calve_status sync_external_part_table(package_call *call, calve_error *er
     if (found.kind == NAME_EXTERNAL_TABLE) TRY(external_table_open(call->session, &found, call->arena, &t, err));
     if (!t.access.folder_columns.count)
         return sql_error(object.at, 942, err, "there is no partitioned external table %s.%s", NAME_ARGS(name));
-    return cloud_numbered(folder_columns_check(&t.files.sources, &t.definition.columns, &t.access, err), err);
+    return cloud_numbered(folder_columns_check(&t.files, &t.definition.columns, &t.access, err), err);
 }
 
 /* COPY_DATA */
