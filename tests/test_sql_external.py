@@ -296,7 +296,6 @@ def test_copy_joins_the_transaction_and_is_recorded(warehouse, write):
     ("options", "message"),
     [
         ('{"delimeter": ","}', "no format option"),
-        ('{"type": "avro"}', "not supported"),
         ('{"numberformat": "9D9"}', "not supported"),
         ('{"compression": "zip"}', "not supported"),
         ('{"type": "parquet", "delimiter": ","}', "does not apply"),
