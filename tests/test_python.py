@@ -154,6 +154,59 @@ def test_nested_values_are_fetched_as_lists_and_dictionaries(db):
     assert db.sql("SELECT v FROM t").fetchall() == [({"a": [Decimal("0.1"), None]},), (None,)]
 
 
+def test_nested_values_keep_their_types(db):
+    members = {
+        "reals": [0.1, float("inf"), 1.0, 1e300, None],
+        "day": date(2024, 1, 2),
+        "at": datetime(2024, 1, 2, 3, 4, 5, 600),
+        "zoned": datetime(2024, 1, 2, tzinfo=UTC),
+        "time": time(1, 2, 3, 4),
+        "bytes": b"\0\xff",
+        "exact": Decimal("1.50"),
+        "text": "12",
+        "whole": 2**62 + 1,
+        "truth": False,
+    }
+    key = uuid.uuid4()
+    table = {
+        "s": [members, None],
+        "n": [1, 2],
+        "singles": pa.array([[0.1], []], pa.list_(pa.float32())),
+        "m": pa.array([[(1, "a"), (2, None)], None], pa.map_(pa.int32(), pa.string())),
+        "u": pa.ListArray.from_arrays([0, 1, 1], pa.array([key.bytes], pa.uuid())),
+    }
+    db.load(pa.table(table), into="t")
+    expected = [(members, 1, [float(np.float32(0.1))], {1: "a", 2: None}, [key]), (None, 2, [], None, [])]
+    assert repr(db.sql("SELECT * FROM t ORDER BY n").fetchall()) == repr(expected).replace("UTC", "utc")
+    assert db.sql("SELECT * FROM t").to_arrow().num_rows == 2
+    db.load(pa.table({"v": pa.array([[5_000_000]], pa.list_(pa.date32()))}), into="far")
+    with pytest.raises(calve.DataError, match="outside Python's years"):
+        db.sql("SELECT v FROM far").fetchall()
+
+
+def test_threads_that_share_a_result_get_each_row_once(db):
+    db.load(pa.table({"n": np.arange(50_000).astype(str)}), into="t")
+    result = db.sql("SELECT n FROM t")
+    with ThreadPoolExecutor(4) as pool:
+        parts = list(pool.map(lambda _: result.fetchall(), range(4)))
+    assert sorted(int(n) for part in parts for (n,) in part) == list(range(50_000))
+
+
+def test_a_forked_child_keeps_the_warehouse_after_a_change_of_folder(tmp_path):
+    code = """
+os.chdir(sys.argv[1])
+db = calve.connect("w")
+db.sql("CREATE TABLE t AS SELECT 7 n FROM dual")
+os.mkdir("elsewhere")
+os.chdir("elsewhere")
+if not os.fork():
+    print(db.sql("SELECT n FROM t").fetchall(), flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert python("import warnings; warnings.simplefilter('ignore')" + code, tmp_path) == "[(7,)]\n"
+
+
 def test_values_find_their_places(db):
     assert db.sql("SELECT :b, :a, :B FROM dual", {"A": 1, "b": 2, "unused": 3}).fetchone() == (2, 1, 2)
     assert db.sql("SELECT :2, :1, :2 FROM dual", (1, 2)).fetchone() == (2, 1, 2)
@@ -163,6 +216,8 @@ def test_values_find_their_places(db):
             db.sql("SELECT :a FROM dual", parameters)
     with pytest.raises(calve.DataError, match="38 digits"):
         db.sql("SELECT :a FROM dual", [10**38])
+    with pytest.raises(calve.DataError, match="too long"):
+        db.sql("SELECT :a FROM dual", [timedelta.max])
 
 
 def test_a_cursor_follows_pep_249(cursor):
@@ -221,6 +276,11 @@ def test_out_values(db, cursor, capsys):
     assert half.value == 7
     cursor.execute("DELETE FROM t WHERE id = 0 RETURNING id INTO :1", [half])
     assert half.value is None
+    db.sql(
+        "CREATE PROCEDURE noon (t OUT TIMESTAMP WITH TIME ZONE) AS "
+        "BEGIN t := TIMESTAMP '2024-01-01 12:00:00 +02:00'; END;"
+    )
+    assert cursor.callproc("noon", [datetime.now(UTC)]) == [datetime(2024, 1, 1, 10, tzinfo=UTC)]
     with pytest.raises(calve.ProgrammingError, match="not a name"):
         cursor.callproc("NULL; DELETE FROM t")
 

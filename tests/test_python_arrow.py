@@ -209,6 +209,37 @@ def test_pandas_keeps_a_named_index_and_drops_row_labels(db, warehouse):
     assert warehouse.rows("named") == [(0, 5), (1, 6)]
 
 
+def test_a_pandas_index_that_holds_data_is_not_lost(db, warehouse):
+    frame = pd.DataFrame({"k": [3, 3, 4], "v": [1, 2, 5]})
+    cases = [
+        (frame.groupby("k").v.sum(), ["k", "v"], [(3, 3), (4, 5)]),
+        (pd.Series([1, 2]), ["c1"], [(1,), (2,)]),
+        (frame.set_index("k", drop=False), ["k", "v"], [(3, 1), (3, 2), (4, 5)]),
+        (frame.set_index("k", append=True), ["k", "v"], [(3, 1), (3, 2), (4, 5)]),
+        (pd.DataFrame({"v": [1]}, index=pd.to_datetime(["2024-05-01"])), ["index", "v"], [(datetime(2024, 5, 1), 1)]),
+    ]
+    for n, (source, names, rows) in enumerate(cases):
+        db.load(source, into=f"t{n}")
+        assert ([c.name for c in db.inspect(f"t{n}").columns], warehouse.rows(f"t{n}")) == (names, rows)
+    assert next(db.cursor().execute("SELECT :1 FROM dual", [pd.NA])) == (None,)
+
+
+@pytest.mark.parametrize("raised", [KeyboardInterrupt(), SystemExit(3), SystemExit("stop"), KeyError("lost")])
+def test_what_a_generator_raises_deep_down_comes_through(db, raised):
+    def batches(depth):
+        if not depth:
+            yield pa.record_batch({"n": [1]})
+            raise raised
+        yield from (batch for batch in batches(depth - 1))
+
+    with pytest.raises(calve.Error if isinstance(raised, Exception) else type(raised)) as caught:
+        db.load(reader(batches(10)), into="t")
+    if isinstance(raised, Exception):
+        assert caught.value.__notes__[0].endswith("KeyError: 'lost'")
+    else:
+        assert caught.value.args == raised.args
+
+
 def test_duckdb_in_both_directions_beside_the_librarys_own(db, warehouse):
     with duckdb.connect() as duck:
         source = duck.sql(

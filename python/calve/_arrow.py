@@ -2,6 +2,7 @@
 
 import ctypes
 import errno
+import re
 import sys
 import threading
 from typing import Any, Protocol
@@ -27,12 +28,21 @@ class ArrowSource(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
-def without_row_labels(source: Any) -> Any:
-    """pandas would export an index that has no name as a column, unless it happens to be a range."""
+def with_index_as_columns(source: Any) -> Any:
+    """Left alone, pandas would export a frame's row numbers unless they are a range, and lose a Series' index."""
     pandas = sys.modules.get("pandas")
-    if pandas and isinstance(source, pandas.DataFrame):
-        return source.reset_index(drop=all(name is None for name in source.index.names))
-    return source
+    if pandas and isinstance(source, pandas.Series):
+        source = source.to_frame("c1" if source.name is None else source.name)
+    if not pandas or not isinstance(source, pandas.DataFrame):
+        return source
+
+    def is_data(level: Any) -> bool:
+        if level.name is None:
+            return level.dtype.kind not in "iu"
+        return level.name not in source.columns or not level.equals(pandas.Index(source[level.name]))
+
+    levels = [n for n in range(source.index.nlevels) if is_data(source.index.get_level_values(n))]
+    return (source.reset_index(levels) if levels else source).reset_index(drop=True)
 
 
 class Incoming:
@@ -40,9 +50,9 @@ class Incoming:
     caller's thread, as one over a sqlite3 cursor is, or that waits until Ctrl-C. So it is pulled on that thread."""
 
     def __init__(self, source: ArrowSource, attendant: Attendant | None) -> None:
-        self.capsule = without_row_labels(source).__arrow_c_stream__()
+        self.capsule = with_index_as_columns(source).__arrow_c_stream__()
         self.address = theirs = capsule_pointer(self.capsule, CAPSULE_NAME)
-        stream = Stream.from_address(theirs)
+        self.stream = stream = Stream.from_address(theirs)
         if not attendant or hasattr(source, "__len__") or not stream.release:
             return
         get_schema, get_next, get_error = GET(stream.get_schema), GET(stream.get_next), GET_ERROR(stream.get_last_error)
@@ -53,6 +63,18 @@ class Incoming:
         )
         self.relay = Stream(*(ctypes.cast(callback, ctypes.c_void_p) for callback in self.callbacks), stream.release)
         self.address = ctypes.addressof(self.relay)
+
+    def explain(self, error: Exception) -> None:
+        """After the stream has failed. An exception in its generator comes as a traceback's text, which the library's
+        message cuts short. One that asked the program to end is raised again."""
+        address = GET_ERROR(self.stream.get_last_error)(ctypes.addressof(self.stream))
+        text = _library.decode(ctypes.string_at(address)).rstrip() if address else ""
+        if text.endswith("KeyboardInterrupt"):
+            raise KeyboardInterrupt from None
+        if leaving := re.search(r"^SystemExit(?:: (?:(-?\d+)|(.*)))?\Z", text, re.MULTILINE):
+            raise SystemExit(int(leaving[1]) if leaving[1] else leaving[2]) from None
+        if text not in str(error):
+            error.add_note(text)
 
 
 # A capsule's destructor may run while an exception is pending, which a ctypes callback would destroy. So these have

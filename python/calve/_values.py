@@ -2,9 +2,9 @@
 
 import ctypes
 import datetime as dt
-import json
 import numbers
 import struct
+import sys
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
@@ -63,7 +63,9 @@ class Var:
 def whole_microseconds(value: Any, span: dt.timedelta) -> int:
     if getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0):  # pandas keeps them
         raise errors.DataError(f"{value} is finer than a microsecond; round it", "data")
-    return span // MICROSECOND
+    if not -(2**63) <= (count := span // MICROSECOND) < 2**63:
+        raise errors.DataError(f"{value} is too long for an interval", "data")
+    return count
 
 
 def classify(value: Any) -> tuple[str, int | float | bytes | None]:
@@ -98,6 +100,8 @@ def classify(value: Any) -> tuple[str, int | float | bytes | None]:
             return "binary", bytes(value)
         case uuid.UUID():
             return "uuid", value.bytes
+        case _ if value is getattr(sys.modules.get("pandas"), "NA", None):
+            return "string", None
         case numbers.Integral():
             return classify(int(value))
         case _ if getattr(getattr(value, "dtype", None), "kind", None) in ("b", "f") and not value.shape:  # NumPy's
@@ -167,11 +171,16 @@ FROM_BYTES: dict[int, Callable[[bytes], Any]] = {
     KINDS["binary"]: bytes,
     KINDS["number"]: from_number,
     KINDS["uuid"]: lambda raw: uuid.UUID(bytes=raw),
-    KINDS["nested"]: lambda text: json.loads(text, parse_float=Decimal),
+    KINDS["nested"]: bytes.decode,
 }
 
 
+def outside_the_calendar() -> errors.DataError:
+    return errors.DataError("a date lies outside Python's years 1 to 9999; read it as Arrow", "data")
+
+
 def unpack(address: int | None, count: int) -> list[Any]:
+    """A nested value stays JSON text."""
     read = ctypes.string_at
     try:
         return [
@@ -185,4 +194,4 @@ def unpack(address: int | None, count: int) -> list[Any]:
             for _, kind, null, integer, real, text, size in LAYOUT.iter_unpack(read(address or 0, count * LAYOUT.size))
         ]
     except OverflowError:
-        raise errors.DataError("a date lies outside Python's years 1 to 9999; read it as Arrow", "data") from None
+        raise outside_the_calendar() from None

@@ -38,6 +38,9 @@ class Connection:
         self._options = _library.pack("calve_options", options)
         self._progress, self._output = progress, output
         self._open()
+        # A forked child opens this same folder, wherever the process has gone by then.
+        folder = self._options.warehouse or os.environb.get(b"CALVE_WAREHOUSE") or b"warehouse"
+        self._options.warehouse = os.path.realpath(folder)
 
     def _open(self) -> None:
         self._session = session = ctypes.c_void_p()
@@ -143,8 +146,8 @@ class Connection:
         try:
             report: types.LoadReport = self._report("calve_load", packed, attendant=attendant, progress=progress)
         except errors.Error as error:
-            if is_stream and str(error).endswith("KeyboardInterrupt"):  # raised inside the stream's generator
-                raise KeyboardInterrupt from None
+            if is_stream and "the Arrow stream failed" in str(error):
+                packed.incoming.explain(error)
             raise
         finally:
             packed.incoming = None

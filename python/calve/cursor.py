@@ -120,6 +120,9 @@ class Cursor:
     def __iter__(self) -> Iterator[Row]:
         return iter(self._rows())
 
+    def __next__(self) -> Row:
+        return next(iter(self))
+
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object:
         return self._rows().__arrow_c_stream__()
 

@@ -1,12 +1,13 @@
 """What a statement gives back."""
 
 import ctypes
+import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
-from calve import _arrow, _library, _values, errors
+from calve import _arrow, _library, _nested, _values, errors
 from calve.types import ResultColumn
 
 Row = tuple[Any, ...]
@@ -21,10 +22,12 @@ class Result:
         self._close = weakref.finalize(self, _library.function("calve_rows_close"), self._rows)
         self._close.atexit = False
         self._attend = attend
+        self._turn = threading.RLock()  # the library's values last only until the next call on these rows
         self._waiting: deque[Row] = deque()
         self._failure: BaseException | None = None
         field = _library.header.members("calve_result")["columns"]
         self.columns: list[ResultColumn] = _library.unpack_array(field, result.columns, result.ncolumns)
+        self._nested = _nested.readers(self._rows) if any(c.kind == "nested" for c in self.columns) else {}
         self.row_count: int = -1 if result.rows else result.row_count
         self.values = _values.unpack(result.values, result.nvalues)
 
@@ -36,7 +39,8 @@ class Result:
         return self._rows
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object:
-        return _arrow.export(self._open_rows())
+        with self._turn:
+            return _arrow.export(self._open_rows())
 
     def to_arrow(self) -> Any:
         """A pyarrow.Table. Unlike pyarrow.table(result), this stops at Ctrl-C."""
@@ -47,19 +51,22 @@ class Result:
     def _fetch(self) -> None:
         values, count, width = ctypes.c_void_p(), ctypes.c_size_t(), len(self.columns)
         _library.call("calve_rows_next", self._open_rows(), ctypes.byref(values), count)
-        cells = iter(_values.unpack(values.value, count.value * width))
-        self._waiting.extend(zip(*[cells] * width, strict=True))
+        cells = _values.unpack(values.value, count.value * width)
+        for place, read in self._nested.items():
+            cells[place::width] = _nested.read_column(read, cells[place::width])
+        self._waiting.extend(zip(*[iter(cells)] * width, strict=True))
 
     def fetchone(self) -> Row | None:
-        if self._failure:
-            raise self._failure
-        if not self._waiting:
-            try:
-                self._attend(self._fetch)
-            except errors.DataError as failure:  # a batch is lost, so no later one may follow
-                self._failure = failure
-                raise
-        return self._waiting.popleft() if self._waiting else None
+        with self._turn:
+            if self._failure:
+                raise self._failure
+            if not self._waiting:
+                try:
+                    self._attend(self._fetch)
+                except (errors.DataError, MemoryError) as failure:  # a batch is lost, so no later one may follow
+                    self._failure = failure
+                    raise
+            return self._waiting.popleft() if self._waiting else None
 
     def fetchall(self) -> list[Row]:
         return list(self)
@@ -68,8 +75,9 @@ class Result:
         return iter(self.fetchone, None)
 
     def close(self) -> None:
-        self._waiting.clear()
-        self._close()
+        with self._turn:
+            self._waiting.clear()
+            self._close()
         _arrow.sweep()
 
     def __enter__(self) -> Self:
