@@ -5,6 +5,7 @@ They reuse the objects in the build folder. With CALVE_FROM_SCRATCH=1, the git U
 import os
 import re
 import shlex
+import socket
 import subprocess
 import sys
 
@@ -31,6 +32,8 @@ LOAD = [
     "store_id, product_id",
 ]
 JOIN = "SELECT COUNT(*) FROM sales JOIN (SELECT DISTINCT store_id FROM sales) USING (store_id) WHERE store_id <= 10"
+TRIANGLE = "sdo_geometry('POLYGON((0 0, 1 0, 1 1, 0 0))')"
+PLANAR_RELATION = f"SELECT sdo_geom.relate({TRIANGLE}, 'determine', {TRIANGLE}, 0.005) FROM dual"
 
 
 def run(*line, cwd=None, **environment):
@@ -77,6 +80,41 @@ def check_command(calve, folder, joined):
 
 def test_make_install(prefix, folder, joined):
     check_command(prefix / "bin/calve", folder, joined)
+
+
+@pytest.mark.parametrize(
+    ("file", "package", "statement"),
+    [
+        ("libgeos_c.so.1", "libgeos-c1v5", PLANAR_RELATION),
+        (
+            "libproj.so.25",
+            "libproj25",
+            "SELECT sdo_geom.sdo_distance(sdo_geometry('POINT(0 0)', 4326), "
+            "sdo_geometry('POINT(1 1)', 4326), 1) FROM dual",
+        ),
+        ("libpq.so.5", "libpq5", "CREATE SHARD a CONNECT TO 'postgresql://127.0.0.1:{port}/a'"),
+        (
+            "libcurl.so.4",
+            "libcurl4",
+            "CREATE TABLE t (n INT) ORGANIZATION EXTERNAL (LOCATION ('http://127.0.0.1:{port}/a.csv'));SELECT * FROM t",
+        ),
+    ],
+)
+def test_a_library_that_cannot_be_loaded_is_named_with_its_package(tmp_path, file, package, statement):
+    (tmp_path / file).touch()
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        line = [BINARY, "sql", statement.format(port=unused.getsockname()[1])]
+        done = subprocess.run(
+            line,
+            cwd=tmp_path,
+            env={"LD_LIBRARY_PATH": str(tmp_path)},
+            capture_output=True,
+            text=True,
+            timeout=30,
+            check=False,
+        )
+    assert done.returncode != 0
+    assert f"install Debian's package {package}," in done.stderr
 
 
 def test_no_global_name_lacks_the_prefix(prefix):
@@ -200,6 +238,18 @@ def test_the_wheel(folder, joined):
         found = re.findall(r"(\S+) => (\S+)", run("ldd", package / "_native" / name))
         outside = {library.split(".")[0] for library, path in found if not path.startswith(str(package))}
         assert outside <= {"libc", "libm", "libdl", "libpthread", "librt", "libresolv", "libstdc++", "libgcc_s"}
+    licences = next(package.parent.glob("calve-*.dist-info")) / "licenses"
+    notices = dict(line.split(": ") for line in (licences / "BUNDLED").read_text().splitlines())
+    carried = {path.name.removeprefix("calve-") for path in (package / "_native").glob("*.so*")} - {"libcalve.so"}
+    assert {"libgeos_c.so.1", "libedit.so.2", "libzstd.so.1"} <= carried <= set(notices)
+    assert all((licences / notice).exists() for notice in notices.values())
+    assert (licences / notices["libgeos_c.so.1"] / "LGPL-2.1").exists()
+    program = f"""
+import calve
+print(*calve.connect("other").sql({PLANAR_RELATION!r}).fetchone())
+print(*sorted({{line.split()[-1].rpartition("/")[0] for line in open("/proc/self/maps") if "geos" in line}}))"""
+    found = run(folder.parent / "environment/bin/python", "-c", program, cwd=folder)
+    assert found == f"EQUAL\n{package}/_native\n"
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no git checkout")

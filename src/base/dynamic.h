@@ -3,6 +3,8 @@
 
 #include "base/threads.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     const char *name;
     void *slot; /* the address of a pointer to the function */
@@ -10,15 +12,16 @@ typedef struct {
 
 typedef struct {
     const char *file;
-    const char *need; /* starts the message if it is missing */
+    const char *need;    /* starts the message if it is missing */
+    const char *package; /* Debian's */
     const dynamic_symbol *symbols;
     size_t count;
     pthread_mutex_t lock;
-    bool loaded;
+    atomic_bool loaded;
 } dynamic_library;
 
-#define DYNAMIC_LIBRARY(file, need, symbols)                                                                           \
-    { file, need, symbols, COUNT_OF(symbols), PTHREAD_MUTEX_INITIALIZER, false }
+#define DYNAMIC_LIBRARY(file, need, package, symbols)                                                                  \
+    { file, need, package, symbols, COUNT_OF(symbols), PTHREAD_MUTEX_INITIALIZER, false }
 
 /* Fills in the slots, unless that has been done. From any thread. */
 FALLIBLE dynamic_load(dynamic_library *l, calve_error *err);

@@ -31,7 +31,10 @@ static bool load_library(void) {
 }
 
 calve_status editor_open(calve_error *err) {
-    if (!load_library()) return usage_error(err, "the shell needs libedit: %s", dlerror());
+    if (!load_library())
+        return usage_error(
+            err, "the shell needs libedit: install Debian's package libedit2, or your system's equivalent (%s)",
+            dlerror());
     setlocale(LC_CTYPE, "C.UTF-8"); /* statements are UTF-8, whatever the environment says */
     editor = libedit.el_init("calve", stdin, show_terminal_width(stdout) ? stdout : stderr, stderr);
     past = libedit.history_init();

@@ -10,6 +10,6 @@ calve_status pq_load(calve_error *err) {
         PQ_FUNCTIONS(X)
 #undef X
     };
-    static dynamic_library library = DYNAMIC_LIBRARY("libpq.so.5", "shards need PostgreSQL's libpq", symbols);
+    static dynamic_library library = DYNAMIC_LIBRARY("libpq.so.5", "shards need PostgreSQL's libpq", "libpq5", symbols);
     return dynamic_load(&library, err);
 }

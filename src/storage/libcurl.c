@@ -21,7 +21,7 @@ static calve_status load(calve_error *err) {
 #undef X
     };
     static dynamic_library library =
-        DYNAMIC_LIBRARY("libcurl.so.4", "object storage and remote catalogs need libcurl", symbols);
+        DYNAMIC_LIBRARY("libcurl.so.4", "object storage and remote catalogs need libcurl", "libcurl4", symbols);
     TRY(dynamic_load(&library, err));
     return libcurl.global_init(CURL_GLOBAL_DEFAULT) ? error_set(err, CALVE_EIO, "libcurl failed to start") : CALVE_OK;
 }
