@@ -6,6 +6,7 @@ import os
 import pickle
 import re
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -192,10 +193,11 @@ def test_threads_that_share_a_result_get_each_row_once(db):
     assert sorted(int(n) for part in parts for (n,) in part) == list(range(50_000))
 
 
-def test_a_forked_child_keeps_the_warehouse_after_a_change_of_folder(tmp_path):
+@pytest.mark.parametrize("folder", ["w", "file://{}/w"])
+def test_a_forked_child_keeps_the_warehouse_after_a_change_of_folder(tmp_path, folder):
     code = """
 os.chdir(sys.argv[1])
-db = calve.connect("w")
+db = calve.connect(sys.argv[2])
 db.sql("CREATE TABLE t AS SELECT 7 n FROM dual")
 os.mkdir("elsewhere")
 os.chdir("elsewhere")
@@ -204,7 +206,10 @@ if not os.fork():
     os._exit(0)
 os.wait()
 """
-    assert python("import warnings; warnings.simplefilter('ignore')" + code, tmp_path) == "[(7,)]\n"
+    assert (
+        python("import warnings; warnings.simplefilter('ignore')" + code, tmp_path, folder.format(tmp_path))
+        == "[(7,)]\n"
+    )
 
 
 def test_values_find_their_places(db):
@@ -337,6 +342,24 @@ def test_ctrl_c_stops_a_statement_and_another_thread_can_cancel_one(db, cursor):
             db.cancel()
     assert running.exception().kind == "canceled"
     assert db.sql("SELECT COUNT(*) FROM t").fetchone() == (0,)
+
+
+def test_ctrl_c_stops_a_mount_that_waits_for_its_catalog(db):
+    with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor(1) as pool:
+        silent.settimeout(30)
+
+        def interrupt():
+            with silent.accept()[0] as peer:
+                os.kill(os.getpid(), signal.SIGINT)
+                peer.settimeout(10)
+                while peer.recv(4096):  # until the client hangs up
+                    pass
+
+        hung_up = pool.submit(interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            db.mount("lake", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        hung_up.result()
+    assert [mount.name for mount in db.mounts()] == ["calve"]
 
 
 def test_ctrl_c_reaches_a_generator_that_waits(db, warehouse):

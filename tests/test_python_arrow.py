@@ -213,6 +213,7 @@ def test_a_pandas_index_that_holds_data_is_not_lost(db, warehouse):
     frame = pd.DataFrame({"k": [3, 3, 4], "v": [1, 2, 5]})
     cases = [
         (frame.groupby("k").v.sum(), ["k", "v"], [(3, 3), (4, 5)]),
+        (pd.DataFrame({"v": pd.array([], "Int64")}, index=[]), ["v"], []),
         (pd.Series([1, 2]), ["c1"], [(1,), (2,)]),
         (frame.set_index("k", drop=False), ["k", "v"], [(3, 1), (3, 2), (4, 5)]),
         (frame.set_index("k", append=True), ["k", "v"], [(3, 1), (3, 2), (4, 5)]),
@@ -235,7 +236,7 @@ def test_what_a_generator_raises_deep_down_comes_through(db, raised):
     with pytest.raises(calve.Error if isinstance(raised, Exception) else type(raised)) as caught:
         db.load(reader(batches(10)), into="t")
     if isinstance(raised, Exception):
-        assert caught.value.__notes__[0].endswith("KeyError: 'lost'")
+        assert str(caught.value).endswith("KeyError: 'lost'")
     else:
         assert caught.value.args == raised.args
 

@@ -38,7 +38,7 @@ def with_index_as_columns(source: Any) -> Any:
 
     def is_data(level: Any) -> bool:
         if level.name is None:
-            return level.dtype.kind not in "iu"
+            return level.inferred_type not in ("integer", "empty")
         return level.name not in source.columns or not level.equals(pandas.Index(source[level.name]))
 
     levels = [n for n in range(source.index.nlevels) if is_data(source.index.get_level_values(n))]
@@ -52,7 +52,7 @@ class Incoming:
     def __init__(self, source: ArrowSource, attendant: Attendant | None) -> None:
         self.capsule = with_index_as_columns(source).__arrow_c_stream__()
         self.address = theirs = capsule_pointer(self.capsule, CAPSULE_NAME)
-        self.stream = stream = Stream.from_address(theirs)
+        stream = Stream.from_address(theirs)
         if not attendant or hasattr(source, "__len__") or not stream.release:
             return
         get_schema, get_next, get_error = GET(stream.get_schema), GET(stream.get_next), GET_ERROR(stream.get_last_error)
@@ -64,17 +64,13 @@ class Incoming:
         self.relay = Stream(*(ctypes.cast(callback, ctypes.c_void_p) for callback in self.callbacks), stream.release)
         self.address = ctypes.addressof(self.relay)
 
-    def explain(self, error: Exception) -> None:
-        """After the stream has failed. An exception in its generator comes as a traceback's text, which the library's
-        message cuts short. One that asked the program to end is raised again."""
-        address = GET_ERROR(self.stream.get_last_error)(ctypes.addressof(self.stream))
-        text = _library.decode(ctypes.string_at(address)).rstrip() if address else ""
-        if text.endswith("KeyboardInterrupt"):
-            raise KeyboardInterrupt from None
-        if leaving := re.search(r"^SystemExit(?:: (?:(-?\d+)|(.*)))?\Z", text, re.MULTILINE):
-            raise SystemExit(int(leaving[1]) if leaving[1] else leaving[2]) from None
-        if text not in str(error):
-            error.add_note(text)
+
+def raise_if_leaving(message: str) -> None:
+    """An exception in a stream's generator comes as a traceback's text. One that ends a program is raised again."""
+    if message.endswith("KeyboardInterrupt"):
+        raise KeyboardInterrupt from None
+    if leaving := re.search(r"^SystemExit(?:: (?:(-?\d+)|(.*)))?\Z", message, re.MULTILINE):
+        raise SystemExit(int(leaving[1]) if leaving[1] else leaving[2]) from None
 
 
 # A capsule's destructor may run while an exception is pending, which a ctypes callback would destroy. So these have

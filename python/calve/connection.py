@@ -39,8 +39,9 @@ class Connection:
         self._progress, self._output = progress, output
         self._open()
         # A forked child opens this same folder, wherever the process has gone by then.
-        folder = self._options.warehouse or os.environb.get(b"CALVE_WAREHOUSE") or b"warehouse"
-        self._options.warehouse = os.path.realpath(folder)
+        given = self._options.warehouse
+        folder = (os.environb.get(b"CALVE_WAREHOUSE") if given is None else given) or b"warehouse"
+        self._options.warehouse = folder if folder.startswith(b"file:/") else os.path.realpath(folder)
 
     def _open(self) -> None:
         self._session = session = ctypes.c_void_p()
@@ -146,8 +147,8 @@ class Connection:
         try:
             report: types.LoadReport = self._report("calve_load", packed, attendant=attendant, progress=progress)
         except errors.Error as error:
-            if is_stream and "the Arrow stream failed" in str(error):
-                packed.incoming.explain(error)
+            if is_stream:
+                _arrow.raise_if_leaving(str(error))
             raise
         finally:
             packed.incoming = None
@@ -239,11 +240,11 @@ class Connection:
         """Each of `properties` is KEY=VALUE."""
         packed = _library.pack("calve_mount_options", {**options, "name": name, "endpoint": endpoint})
         with self._using():
-            call("calve_mount", self._session, packed)
+            self._run(lambda: call("calve_mount", self._session, packed))
 
     def unmount(self, name: str) -> None:
         with self._using():
-            call("calve_unmount", self._session, encode(name, "name"))
+            self._run(lambda: call("calve_unmount", self._session, encode(name, "name")))
 
     def mounts(self) -> list[types.MountInfo]:
         report: types.MountsReport = self._report("calve_list_mounts")
