@@ -1,12 +1,15 @@
 """Sources and tables in S3 buckets: moto in the quick tests, and SeaweedFS, which checks signatures, in the slow."""
 
+import base64
 import gzip
+import hashlib
 import io
 import json
 import random
 import re
 import shutil
 import threading
+import time
 from pathlib import Path
 
 import pyarrow as pa
@@ -146,6 +149,45 @@ def test_an_object_that_is_replaced_while_it_is_read(warehouse, bucket, proxy):
     message = warehouse.run("load", source, into="t", columns="id INT", memory="32MB", expect=Exit.CHANGED).stderr
     assert "changed while" in message
     assert not warehouse.exists()
+
+
+def test_an_object_that_is_replaced_after_it_was_listed(warehouse, bucket, proxy):
+    bucket.put("in/a.csv", "1\n")
+
+    def replace(request):
+        if "a.csv" in request.path:
+            proxy.before = None
+            time.sleep(1)  # an object's time is in seconds
+            bucket.put("in/a.csv", "2\n")
+
+    proxy.before = replace
+    assert "changed while" in warehouse.refuse(f"{bucket.uri}/in/*", columns="id INT", expect=Exit.CHANGED)
+
+
+def test_a_folder_whose_bare_name_is_denied(warehouse, bucket, proxy):
+    bucket.put("in/a.csv", "1\n")
+    bucket.put("private.csv", "2\n")
+    proxy.fail(1, Fault.DENIED, times=None, matching=lambda request: not re.search("/in/|prefix=in%2F", request.path))
+    assert "reading" in warehouse.refuse(f"{bucket.uri}/private.csv", expect=Exit.IO)
+    warehouse.load(f"{bucket.uri}/in", columns="id INT")
+    assert warehouse.rows() == [(1,)]
+
+
+@on_both_stores
+@pytest.mark.threads
+def test_a_bucket_that_requires_checksums(warehouse, bucket, proxy, write):
+    def require(request):
+        if request.method == "PUT" and not request.headers["Content-MD5"]:
+            request.refusal = (400, "InvalidRequest", "Content-MD5 is required with Object Lock")
+
+    proxy.before = require
+    rows = noise(8500)
+    warehouse.load(write("a.parquet", rows), location=f"{bucket.uri}/t")
+    assert_holds(warehouse, rows)
+    small = [r for r in proxy.requests if r.method == "PUT" and r.body and not r.refusal]
+    assert small
+    assert all(base64.b64decode(r.headers["Content-MD5"]) == hashlib.md5(r.body).digest() for r in small)
+    assert len([r for r in proxy.requests if r.refusal]) <= 2  # the parts that left before the first refusal
 
 
 @on_both_stores

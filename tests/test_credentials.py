@@ -5,6 +5,8 @@ import ipaddress
 import re
 import ssl
 import stat
+import time
+from email.utils import formatdate
 
 import pytest
 
@@ -92,6 +94,35 @@ def test_a_credential_goes_to_its_own_endpoint(warehouse, bucket, proxy):
         sql.run(warehouse, create("c", "mine", endpoint=f"{own.url}/", scope="s3://"))
         warehouse.load(source, columns="id INT")
         assert (key_ids(own), key_ids(proxy)) == ({"mine"}, set())
+
+
+def test_a_pipeline_reads_its_tables_history_with_the_tables_credential(warehouse, bucket, proxy):
+    bucket.put("in/a.csv", "1\n")
+    attributes = f'{{"location": "{bucket.uri}/in/*", "table_name": "t", "credential_name": "named"}}'
+    run = "exec dbms_cloud_pipeline.run_pipeline_once('p')"
+    script = f"""create table t (id int) storage location '{bucket.uri}/t';
+        exec dbms_cloud_pipeline.create_pipeline('p', 'LOAD', '{attributes}')
+        {run}"""
+    sql.run(warehouse, create("named", "named") + script)
+    bucket.put("in/b.csv", "2\n")
+    sql.run(warehouse, run)
+    assert sql.stored(warehouse) == [(1,), (2,)]
+    assert {"Credential=named" in r.headers["Authorization"] for r in proxy.requests if "/t/" in r.path} == {False}
+
+
+def test_an_endpoint_with_the_bucket_in_its_host(warehouse):
+    with site(lambda call: oci.send_range(call, b"1\n") if call.path == "/a.csv" else call.answer(404)) as store:
+        sql.run(warehouse, create("c", "me", endpoint=f"http://127.0.0.{{bucket}}:{store.server_port}/", scope="s3://"))
+        warehouse.load("s3://1/a.csv", columns="id INT", env={"AWS_REGION": "eu-madrid-1"})
+    assert warehouse.rows() == [(1,)]
+    assert all("/eu-madrid-1/s3/" in headers["Authorization"] for headers in store.seen)
+
+
+def test_a_wrong_clock_is_named(warehouse, bucket):
+    body, date = b"<Error><Code>RequestTimeTooSkewed</Code></Error>", formatdate(time.time() - 1200, usegmt=True)
+    with site(lambda call: call.answer(403, body, {"Date": date})) as store:
+        message = warehouse.refuse("s3://b/a.csv", env={"AWS_ENDPOINT_URL": store.url}, expect=Exit.IO)
+    assert "clock is 20 minutes ahead" in message
 
 
 def test_profiles(warehouse, bucket, proxy, tmp_path, monkeypatch):
@@ -247,8 +278,14 @@ def test_every_form_of_an_oci_uri_names_the_same_objects(warehouse, object_stora
     assert not [path for _, path, authorization in object_storage.requests if authorization and "/v1/" not in path]
 
 
+def test_a_name_in_a_swift_listing_is_no_error(warehouse, object_storage):
+    object_storage.objects["odd/<Error><Code>SlowDown<.csv"] = b"1\n"
+    sql.run(warehouse, create("c", oci.USER, oci.AUTH_TOKEN))
+    assert warehouse.load(f"{oci.NATIVE}/odd/*", columns="id INT", credential="c")["rows_loaded"] == 1
+
+
 def test_the_aws_environment_is_not_for_oci(warehouse, bucket, object_storage):
-    warehouse.refuse(f"{oci.NATIVE}/in/*", expect=Exit.NOT_FOUND)
+    assert "may not see" in warehouse.refuse(f"{oci.NATIVE}/in/*", expect=Exit.NOT_FOUND)
     assert {authorization for _, _, authorization in object_storage.requests} == {None}
 
 

@@ -14,6 +14,7 @@ struct storage_access {
     const atomic_bool *canceled;
     size_t memory_bytes;
     atomic_bool used;
+    atomic_bool sends_checksums; /* since a bucket asked for one */
 
     pthread_mutex_t credentials_lock;
     grant *grants;

@@ -120,11 +120,19 @@ static calve_status changed(const download *d, calve_error *err) {
                      "it changed while it was being read, or is not of the %" PRIu64 " bytes stated", d->info.size);
 }
 
+/* A load opens a file once to learn its types and again for its rows, and records it as it was listed. Some stores list
+ * another ETag than they send, or another time, so only both together show that it was replaced. */
+static bool was_replaced(const file_info *listed, const file_info *now) {
+    return listed->changed_ns && now->changed_ns && listed->changed_ns != now->changed_ns && listed->modified_ns &&
+           now->modified_ns > listed->modified_ns;
+}
+
 static calve_status check_answer(download *d, const http_response *response, uint64_t offset, calve_error *err) {
     file_info now = object_about(&d->object, response);
     const char *range = http_header(response, "Content-Range") ?: "";
     uint64_t start = response->status == 206 ? strtoull(range + strcspn(range, "0123456789"), NULL, 10) : 0;
     if (start != offset) return error_set(err, CALVE_EIO, "the server sent other bytes than it was asked for");
+    if (was_replaced(&d->info, &now)) return changed(d, err);
     int64_t version = now.changed_ns ?: now.modified_ns;
     LOCKED(&d->transfers->lock);
     if (!d->version) d->version = version;
@@ -320,7 +328,7 @@ static calve_status learn_size(download *d, opening *o, calve_error *err) {
     if (response.status != 416) TRY(status); /* which an empty object gives */
     file_info about = object_about(&d->object, &response);
     if (response.status != 206) about.size = o->size;
-    if (d->info.size && about.size != d->info.size)
+    if ((d->info.size && about.size != d->info.size) || was_replaced(&d->info, &about))
         return changed(d, err), error_wrap(err, "reading %s", about.location);
     d->info = about, d->version = about.changed_ns ?: about.modified_ns;
     if (response.status == 206 && o->size != block_size(d, 0))

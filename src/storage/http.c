@@ -25,7 +25,8 @@ typedef struct {
     const http_request *request;
     http_response *response;
     url_parts url;
-    double started;
+    double started, last_moved;
+    curl_off_t moved; /* bytes, both ways */
     uint64_t given, taken;
     bool left;           /* the request may have reached the server */
     calve_status failed; /* in a callback, which has filled `err` */
@@ -115,12 +116,19 @@ static calve_status check_canceled(const http_request *r, calve_error *err) {
     return r->canceled && *r->canceled ? error_set(err, CALVE_ECANCELED, "interrupted") : CALVE_OK;
 }
 
-static int on_progress(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d) {
-    (void)a, (void)b, (void)c, (void)d;
+/* Any byte is a sign of life. libcurl's own limit is at least one a second, and during a long copy, or the end of a
+ * large upload, S3 sends only a space now and then. */
+static bool is_silent(const transfer *t) {
+    return clock_steady_seconds() > MAX(t->started, t->last_moved) + SILENT_SECONDS;
+}
+
+static int on_progress(void *context, curl_off_t to_receive, curl_off_t received, curl_off_t to_send, curl_off_t sent) {
+    (void)to_receive, (void)to_send;
     transfer *t = context;
+    if (received + sent != t->moved) t->moved = received + sent, t->last_moved = clock_steady_seconds();
     bool stays = (t->request->once && t->left) || clock_steady_seconds() < t->started + GRACE_SECONDS;
     if (!t->failed && !stays) t->failed = check_canceled(t->request, t->err);
-    return t->failed != CALVE_OK;
+    return t->failed != CALVE_OK || is_silent(t);
 }
 
 static bool is_link_local(const struct sockaddr *address) {
@@ -173,7 +181,7 @@ static calve_status set_options(CURL *handle, transfer *t, struct curl_slist *he
 #define CALL(event, function) (SET(event##FUNCTION, function), SET(event##DATA, t))
     SET(URL, r->url), SET(PATH_AS_IS, 1L), SET(HTTPHEADER, headers), SET(USERAGENT, "calve/" CALVE_VERSION);
     SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1), SET(NOSIGNAL, 1L), SET(ERRORBUFFER, t->detail);
-    SET(CONNECTTIMEOUT, (long)CONNECT_SECONDS), SET(LOW_SPEED_LIMIT, 1L), SET(LOW_SPEED_TIME, (long)SILENT_SECONDS);
+    SET(CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     SET(TCP_KEEPALIVE, 1L), SET(NOPROGRESS, 0L), SET(SUPPRESS_CONNECT_HEADERS, 1L);
     SET(FRESH_CONNECT, (long)r->once); /* on a kept connection that dies, libcurl would send it again */
     CALL(HEADER, on_header), CALL(WRITE, on_body), CALL(READ, on_send), CALL(SEEK, on_seek);
@@ -197,6 +205,7 @@ static bool may_pass(CURLcode code, unsigned tries) {
     case CURLE_SSL_CONNECT_ERROR: return tries < 4;
     case CURLE_COULDNT_CONNECT:
     case CURLE_OPERATION_TIMEDOUT:
+    case CURLE_ABORTED_BY_CALLBACK: /* for silence */
     case CURLE_PARTIAL_FILE:
     case CURLE_GOT_NOTHING:
     case CURLE_SEND_ERROR:
@@ -218,6 +227,8 @@ static calve_status try_once(transfer *t, unsigned tries, arena *a, bool *again,
     TRY(t->failed);
     *again = may_pass(code, tries);
     if (code == CURLE_OUT_OF_MEMORY) return error_no_memory(err);
+    if (code == CURLE_ABORTED_BY_CALLBACK)
+        return error_set(err, CALVE_EIO, "no answer from %.*s for %d seconds", SPAN_ARGS(t->url.host), SILENT_SECONDS);
     if (code != CURLE_OK)
         return error_set(err, code == CURLE_URL_MALFORMAT ? CALVE_EUSAGE : CALVE_EIO, "no answer from %.*s: %s",
                          SPAN_ARGS(t->url.host), *t->detail ? t->detail : libcurl.easy_strerror(code));

@@ -2,10 +2,13 @@
 
 #include "base/clock.h"
 
+#include <md5.h>
+#include <resolv.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
-enum { OCI_KEY_ID_LENGTH = 40 };
+enum { OCI_KEY_ID_LENGTH = 40, MOST_SKEW_MINUTES = 5 };
+#define BUCKET_MARK "{bucket}"
 
 const char *object_encoded(const char *text, const char *kept, arena *a) {
     SCOPED(buffer_free) buffer encoded = {0};
@@ -19,7 +22,7 @@ static calve_status choose_credential(const object *o, arena *a, credential *out
     if (at->kind == ADDRESS_WEB || at->token) return CALVE_OK;
     if (o->named) *out = *o->named;
     if (!o->named) TRY(access_credential(o->access, at->location, a, out, err));
-    return at->kind == ADDRESS_S3 && !out->endpoint ? access_complete(o->access, a, out, err) : CALVE_OK;
+    return at->kind == ADDRESS_S3 ? access_complete(o->access, a, out, err) : CALVE_OK;
 }
 
 /* OCI's customer secret keys are for its S3 API, and have ids of a form that no user's name has. */
@@ -78,6 +81,12 @@ static void put_aws_bucket(buffer *url, const char *bucket, const char *region) 
 }
 
 void object_bucket_url(const address *at, object_api api, const char *endpoint, const char *region, buffer *url) {
+    const char *mark = endpoint && api == API_S3 ? strstr(endpoint, BUCKET_MARK) : NULL;
+    if (mark) {
+        buffer_printf(url, "%.*s%s", (int)(mark - endpoint), endpoint, at->bucket);
+        put_endpoint(url, mark + strlen(BUCKET_MARK));
+        return;
+    }
     if (endpoint) {
         put_endpoint(url, endpoint);
     } else if (at->kind == ADDRESS_S3) {
@@ -113,9 +122,13 @@ static calve_status put_url(const object *o, const object_request *r, const cred
     return CALVE_OK;
 }
 
-/* A copy, a batch of deletes and the end of an upload send their status first, and may then fail. */
-static bool holds_error(const http_response *response) {
-    return memmem(buffer_span(&response->body).data, response->body.size, "<Error>", 7) != NULL;
+static bool mentions(const http_response *response, const char *text) {
+    return memmem(buffer_span(&response->body).data, response->body.size, text, strlen(text)) != NULL;
+}
+
+/* In S3 a copy, a batch of deletes and the end of an upload send their status first, and may then fail. */
+static bool has_failed(const object *o, const http_response *response) {
+    return !http_succeeded(response) || (o->api == API_S3 && mentions(response, "<Error>"));
 }
 
 static bool refused_for_now(const http_response *response) {
@@ -123,11 +136,19 @@ static bool refused_for_now(const http_response *response) {
                                         "<Code>RequestTimeout<",   "<Code>ServiceUnavailable<",
                                         "<Code>OperationAborted<", "<Code>ConditionalRequestConflict<"};
     for (size_t i = 0; response->status < 500 && i < COUNT_OF(CODES); i++)
-        if (memmem(buffer_span(&response->body).data, response->body.size, CODES[i], strlen(CODES[i]))) return true;
+        if (mentions(response, CODES[i])) return true;
     return false;
 }
 
-static const char *advice(const object *o, const credential *c, int status, arena *a) {
+static const char *advice(const object *o, const credential *c, const http_response *response, arena *a) {
+    int status = response->status;
+    /* The signature is not bent to the server's time, since other machines' writers are judged by this clock too. */
+    int64_t server_s = http_header_time(response, "Date"), ahead = (clock_epoch_us() / 1000000 - server_s) / 60;
+    if (status == 403 && o->api == API_S3 && c->password && server_s && llabs(ahead) >= MOST_SKEW_MINUTES)
+        return arena_printf(a, "; this machine's clock is %lld minutes %s the server's, so set it", llabs(ahead),
+                            ahead > 0 ? "ahead of" : "behind")
+                   ?: "";
+    if (status == 404 && o->address.kind == ADDRESS_OCI) return "; OCI also says so of what the caller may not see";
     if (status != 401 && status != 403) return "";
     if (o->address.secret) return "; the URL may have expired";
     if (o->api == API_WEB) return "; no credential is sent to a plain URL: use s3:// and a credential with an endpoint";
@@ -151,7 +172,7 @@ static calve_status refusal(const object *o, const credential *c, const http_res
     bool explained = is_discreet(message, o, c);
     return error_set(err, status == 404 ? CALVE_ENOTFOUND : CALVE_EIO, "%.40s (HTTP %d)%s%s%s", code, status,
                      explained ? " " : "", explained ? error_quote(span_of(message)).text : "",
-                     advice(o, c, status, a));
+                     advice(o, c, response, a));
 }
 
 static calve_status send_to_region(const object *o, const object_request *request, http_response *out,
@@ -166,11 +187,12 @@ static calve_status send_to_region(const object *o, const object_request *reques
         TRY(put_url(o, request, &c, region, &url, err));
         sigv4_key key = credential_key(&c, region, "s3");
         http_request r = request->http;
-        r.url = url.data, r.canceled = o->access->canceled, r.refused_for_now = refused_for_now;
+        r.url = url.data, r.canceled = o->access->canceled;
+        if (o->api == API_S3) r.refused_for_now = refused_for_now;
         if (o->api == API_S3 && c.password) r.sigv4 = &key;
         if (o->api == API_SWIFT) r.username = c.username, r.password = c.password;
         TRY(http_send(&r, out, err));
-        if (http_succeeded(out) && !holds_error(out)) return CALVE_OK;
+        if (!has_failed(o, out)) return CALVE_OK;
 
         xml_document d;
         if (xml_parse(buffer_span(&out->body), &a, &d, err) == CALVE_ENOMEM) return CALVE_ENOMEM;
@@ -181,8 +203,52 @@ static calve_status send_to_region(const object *o, const object_request *reques
     }
 }
 
+calve_status object_checksum(const http_request *request, content_md5 *out, calve_error *err) {
+    MD5_CTX state;
+    uint8_t some[16 * KIB], sum[MD5_DIGEST_LENGTH];
+    MD5Init(&state);
+    for (size_t done = 0, size; (size = MIN(request->body.size - done, sizeof some)); done += size) {
+        if (request->give) TRY(request->give(request->context, done, some, size, err));
+        MD5Update(&state, request->give ? some : (const uint8_t *)request->body.data + done, size);
+    }
+    MD5Final(sum, &state);
+    *out = (content_md5){"Content-MD5: "};
+    b64_ntop(sum, sizeof sum, out->text + strlen(out->text), sizeof out->text - strlen(out->text));
+    return CALVE_OK;
+}
+
+static calve_status send_with_checksum(const object *o, object_request request, http_response *out, calve_error *err) {
+    SCOPED(arena_free) arena a = {0};
+    content_md5 checksum;
+    size_t count = 0;
+    while (request.http.headers && request.http.headers[count]) count++;
+    const char **headers = ARENA_NEW(&a, const char *, count + 2);
+    TRY_ALLOC(headers);
+    TRY(object_checksum(&request.http, &checksum, err));
+    for (size_t i = 0; i < count; i++) headers[i] = request.http.headers[i];
+    headers[count] = checksum.text;
+    request.http.headers = headers;
+    return send_to_region(o, &request, out, err);
+}
+
+/* MD5 costs as much as the encoding does, so it is sent only once a bucket asks for it, as one with Object Lock does.
+ */
+static calve_status send_as_required(const object *o, const object_request *request, http_response *out,
+                                     calve_error *err) {
+    const http_request *r = &request->http;
+    if (o->api != API_S3 || !r->method || strcmp(r->method, "PUT") != 0 || request->copies)
+        return send_to_region(o, request, out, err);
+    if (!o->access->sends_checksums) {
+        calve_status status = send_to_region(o, request, out, err);
+        if (status != CALVE_EIO || out->status != 400 || !strcasestr(buffer_string(&out->body) ?: "", "Content-MD5"))
+            return status;
+        o->access->sends_checksums = true;
+    }
+    return send_with_checksum(o, *request, out, err);
+}
+
 calve_status object_send(const object *o, const object_request *request, http_response *out, calve_error *err) {
-    if (send_to_region(o, request, out, err) == CALVE_OK) return CALVE_OK;
+    if (send_as_required(o, request, out, err) == CALVE_OK) return CALVE_OK;
     return error_wrap(err, "%s %s", request->doing, o->address.location);
 }
 
@@ -211,7 +277,7 @@ calve_status object_publish(const object *o, object_request request, bool only_n
     /* A try whose answer was lost may be why the upload is gone, or the name is taken. */
     bool ours = response.resent && (response.status == 404 || response.status == 412);
     file_info now;
-    if ((ours || unconfirmed) && object_stat(o, &now, &(calve_error){0}) == CALVE_OK && now.size == size)
+    if ((ours || unconfirmed) && object_stat(o, &now, NULL, &(calve_error){0}) == CALVE_OK && now.size == size)
         return CALVE_OK;
     return response.status == 412 ? error_set(err, CALVE_ECONFLICT, "%s has appeared meanwhile", o->address.location)
                                   : status;
@@ -252,7 +318,7 @@ static calve_status count_bytes(void *context, const http_response *response, ui
 }
 
 /* A signed URL is good for GET alone, and an answer to HEAD gives no reason for a refusal. */
-calve_status object_stat(const object *o, file_info *out, calve_error *err) {
+calve_status object_stat(const object *o, file_info *out, bool *denied, calve_error *err) {
     SCOPED(http_response_free) http_response response = {0};
     probe p = {o, 0, false};
     object_request r = {
@@ -263,6 +329,7 @@ calve_status object_stat(const object *o, file_info *out, calve_error *err) {
         r.http.headers = NULL;
         status = object_send(o, &r, &response, err);
     }
+    if (denied) *denied = response.status == 401 || response.status == 403;
     if (!p.stopped) TRY(status);
     *out = object_about(o, &response);
     if (out->size == UINT64_MAX && response.status != 200)

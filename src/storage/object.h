@@ -26,6 +26,7 @@ typedef struct {
     bool of_bucket;    /* the request is about the object's bucket */
     const char *query; /* encoded; may be NULL */
     const char *doing; /* for messages: "reading" */
+    bool copies;       /* a PUT whose bytes are another object's */
 } object_request;
 
 /* Any answer but success is a failure, with the server's reason; a missing object or bucket is CALVE_ENOTFOUND.
@@ -36,7 +37,7 @@ FALLIBLE object_ask(const object *o, const object_request *request, const char *
                     xml_document *out, calve_error *err);
 /* Sends the PUT, or the POST that completes an upload, which makes an object of this size appear. */
 FALLIBLE object_publish(const object *o, object_request request, bool only_new, uint64_t size, calve_error *err);
-/* Appends the URL of the bucket itself. `endpoint` may be NULL. */
+/* Appends the URL of the bucket itself. `endpoint` may be NULL, and may say where the name goes: "{bucket}". */
 void object_bucket_url(const address *at, object_api api, const char *endpoint, const char *region, buffer *url);
 /* Whether the server can copy from one to the other. */
 FALLIBLE object_same_store(const object *from, const object *to, bool *same, calve_error *err);
@@ -44,7 +45,14 @@ FALLIBLE object_same_store(const object *from, const object *to, bool *same, cal
 /* What an answer to GET or HEAD says of the whole object. The size is UINT64_MAX if it does not say. */
 file_info object_about(const object *o, const http_response *response);
 int64_t object_version(const char *etag);
-FALLIBLE object_stat(const object *o, file_info *out, calve_error *err);
+/* `denied` may be NULL. After a failure, it says that the credential does not reach this name. */
+FALLIBLE object_stat(const object *o, file_info *out, bool *denied, calve_error *err);
+
+/* The header with the checksum of a request's body. */
+typedef struct {
+    char text[48];
+} content_md5;
+FALLIBLE object_checksum(const http_request *request, content_md5 *out, calve_error *err);
 
 /* Text that is encoded for a query, or NULL. */
 MUST_USE const char *object_encoded(const char *text, const char *kept, arena *a);

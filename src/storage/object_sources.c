@@ -200,18 +200,21 @@ calve_status object_sources_expand(const char *url, bool may_be_empty, folder_si
     TRY(object_find(url, NULL, a, &s.start, err));
     const address *at = &s.start.address;
     bool wild = strpbrk(at->key, "*?[");
-    calve_status status = CALVE_ENOTFOUND;
+    bool denied = false;
     /* One object can be read by those who may not list. A name with brackets is that object, if there is one. */
     if (at->kind == ADDRESS_WEB || (*at->key && at->key[strlen(at->key) - 1] != '/' && !strpbrk(at->key, "*?"))) {
         file_info info;
-        status = object_stat(&s.start, &info, err);
+        calve_status status = object_stat(&s.start, &info, &denied, err);
         if (status == CALVE_OK) return add_file(&s, &info, err);
         if (at->kind == ADDRESS_WEB && strchr(at->location, '*'))
             return error_wrap(err, "a plain URL cannot be listed, so it takes no wildcard");
-        if (at->kind == ADDRESS_WEB || status != CALVE_ENOTFOUND) return status;
+        if (at->kind == ADDRESS_WEB || (status != CALVE_ENOTFOUND && !denied)) return status;
     }
     size_t before = found->count;
-    TRY(walk(&s, at->key, err));
+    /* Those who may read only "in/" are denied "in". The first refusal stands unless it is such a folder. */
+    calve_status status = walk(&s, at->key, denied ? &(calve_error){0} : err);
+    if (denied && (status != CALVE_OK || found->count == before)) return err->code;
+    TRY(status);
     if (found->count == before && (may_be_empty || (sieve && sieve->skipped.count > s.skipped_before))) return CALVE_OK;
     if (found->count == before)
         return error_set(err, CALVE_ENOTFOUND, wild ? "no object matches %s" : "there is no object at or below %s",

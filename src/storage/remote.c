@@ -14,7 +14,7 @@ calve_status remote_stat(const char *location, file_info *out, calve_error *err)
     object o;
     TRY(object_find(location, NULL, &a, &o, err));
     TRY(upload_settle(&o, err));
-    TRY(object_stat(&o, out, err));
+    TRY(object_stat(&o, out, NULL, err));
     out->location = location, out->url = NULL, out->credential = NULL;
     return CALVE_OK;
 }

@@ -3,8 +3,6 @@
 #include "storage/listing.h"
 
 #include <inttypes.h>
-#include <md5.h>
-#include <resolv.h>
 
 static void put_xml_text(buffer *out, const char *text) {
     for (; *text; text++)
@@ -102,7 +100,7 @@ static calve_status ask_copy(const object *from, const object *to, const char *q
     const char *headers[] = {key ? arena_printf(a, "x-amz-copy-source: /%s/%s", from->address.bucket, key) : NULL,
                              range, NULL};
     TRY_ALLOC(headers[0]);
-    object_request r = {{.method = "PUT", .headers = headers}, .query = query, .doing = "copying to"};
+    object_request r = {{.method = "PUT", .headers = headers}, .query = query, .doing = "copying to", .copies = true};
     calve_status status = object_ask(to, &r, "Copy", &response, a, d, err);
     *declined = is_declined(&response);
     return status;
@@ -136,16 +134,11 @@ calve_status s3_delete(const object *objects, size_t count, bool *declined, calv
     }
     buffer_text(&body, "</Delete>");
     TRY_ALLOC(!body.failed);
-    MD5_CTX state;
-    uint8_t md5[MD5_DIGEST_LENGTH];
-    char checksum[48] = "Content-MD5: ";
-    MD5Init(&state);
-    MD5Update(&state, (const uint8_t *)body.data, body.size);
-    MD5Final(md5, &state);
-    b64_ntop(md5, sizeof md5, checksum + strlen(checksum), sizeof checksum - strlen(checksum));
-    const char *const headers[] = {checksum, "Content-Type: application/xml", NULL};
+    content_md5 checksum;
+    TRY(object_checksum(&(http_request){.body = buffer_span(&body)}, &checksum, err));
+    const char *const headers[] = {checksum.text, "Content-Type: application/xml", NULL};
     object_request r = {
-        {.method = "POST", .headers = headers, .body = buffer_span(&body)}, true, "delete=", "removing"};
+        {.method = "POST", .headers = headers, .body = buffer_span(&body)}, true, "delete=", .doing = "removing"};
     calve_status status = object_send(objects, &r, &response, err);
     /* One by one, a key that was refused is named, and one that is gone is no failure. */
     *declined = response.status == 200 || response.status == 404 || is_declined(&response);

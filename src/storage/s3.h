@@ -4,7 +4,6 @@
 #include "storage/object.h"
 
 #define S3_LEAST_PART_BYTES (5 * MIB) /* but for the last */
-#define S3_MOST_COPY_BYTES (5 * GIB)
 enum { S3_MOST_PARTS = 10000, S3_MOST_DELETES = 1000 };
 
 typedef struct {

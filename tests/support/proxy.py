@@ -42,6 +42,7 @@ class Request:
     size: int
     fault: Fault | None = None
     body: bytes = b""  # kept only if it is small
+    refusal: tuple[int, str, str] | None = None  # a status, a code and a message, which `before` may set
 
     def may_fail_within_200(self):
         return (self.method == "POST" and "uploadId=" in self.path) or "x-amz-copy-source" in self.headers
@@ -115,9 +116,9 @@ class Relay(Handler):
             proxy.before(request)
         fault = request.fault
         time.sleep(proxy.latency)
-        if fault in REFUSALS:
-            status, code = REFUSALS[fault]
-            text = f"<?xml version='1.0'?>\n<Error><Code>{code}</Code><Message>Made to fail.</Message></Error>"
+        if request.refusal or fault in REFUSALS:
+            status, code, message = request.refusal or (*REFUSALS[fault], "Made to fail.")
+            text = f"<?xml version='1.0'?>\n<Error><Code>{code}</Code><Message>{message}</Message></Error>"
             return self.answer(500 if status == 200 and not request.may_fail_within_200() else status, text.encode())
         reply = None if fault is Fault.DROPPED else self.forward(body)
         if fault is Fault.GATEWAY_TIMEOUT:
