@@ -129,8 +129,8 @@ def test_a_bad_address_is_refused_without_being_shown(warehouse):
         message = warehouse.run("sql", f"create shard a connect to '{url}'", expect=None).stderr
         assert "postgresql://user:password@host" in message
         assert "hunter2" not in message
-    mistyped = "create shard a connect too 'postgresql://u:hunter2@127.0.0.1/d'"
-    assert "hunter2" not in warehouse.run("sql", mistyped, expect=Exit.SQL).stderr
+    for mistyped in ("too 'postgresql://u:hunter2@127.0.0.1/d'", "to postgresql://u:hunter2@127.0.0.1/d"):
+        assert "hunter2" not in warehouse.run("sql", f"create shard a connect {mistyped}", expect=Exit.SQL).stderr
     assert "no shard a" in warehouse.run("sql", "select 1 from dual", shard="a", expect=Exit.USAGE).stderr
 
 

@@ -41,7 +41,8 @@ static size_t first_to_hide(span text, size_t line_start, size_t end) {
     if (!sql_may_hold_secret(text)) return end;
     for (size_t i = line_start; i < end; i++) {
         char c = text.data[i];
-        if (c == '\'' || c == '"' || c == '\xE2' || has_word_at(text, i, "identified")) return i;
+        if (c == '\'' || c == '"' || c == '\xE2' || has_word_at(text, i, "identified") || has_word_at(text, i, "://"))
+            return i;
     }
     return end;
 }
