@@ -202,6 +202,32 @@ def test_oracle_types_and_awkward_names(warehouse, shards):
     assert [line.lower() for line in select(warehouse, query)] == ["[é ],2024-02-29 00:00:00,point (1 2),ff"]
     assert "zero byte" in warehouse.run("sql", f"insert into {name} (id) values (chr(0))", expect=Exit.BAD_DATA).stderr
     assert "63 bytes" in refuse(warehouse, f"create sharded table {'n' * 64} (id int) {HASHED}", 3001)
+    assert "system column" in refuse(warehouse, "create duplicated table boxes (xmin int)", 3001)
+
+
+def test_a_char_keeps_its_spaces_as_a_varchar(warehouse, shards):
+    columns = "(id char(3), wide char(3 char))"
+    run(warehouse, f"create sharded table t {columns} {HASHED}; create duplicated table d {columns}")
+    for name, copies in (("t", 1), ("d", 3)):
+        run(
+            warehouse,
+            f"""insert into {name} values ('é', 'é'), ('b', null);
+            alter table {name} modify (id varchar2(3), wide varchar2(3 char))""",
+        )
+        assert shards.together(f"select * from main.{name}") == sorted(["é ,é  ", "b  ,"] * copies)
+
+
+def test_a_key_that_is_partly_null_is_still_unique(warehouse, shards):
+    run(
+        warehouse,
+        f"""create sharded table t (id int, v varchar2(5), constraint k unique (id, v)) {HASHED};
+        insert into t values (1, null), (2, null), (null, 'a'), (null, 'b'), (null, null), (null, null);
+        alter table t rename constraint k to l; alter table t modify (v varchar2(9))""",
+    )
+    refuse(warehouse, "insert into t values (1, null)", 1)
+    refuse(warehouse, "insert into t values (null, 'a')", 1)
+    run(warehouse, "alter table t drop constraint l; insert into t values (1, null)")
+    refuse(warehouse, "create unique index i on t (id, v)", 1)
 
 
 def test_statements_and_savepoints_undo_on_every_shard(warehouse, shards):

@@ -4,6 +4,8 @@
 #include "table/constraint.h"
 #include "table/state.h"
 
+#include <xxhash.h>
+
 /* A constraint or an index. */
 typedef struct {
     const char *name;
@@ -78,7 +80,49 @@ static void print_renaming(const char *to, buffer *out) {
     buffer_text(out, "; ");
 }
 
-static void print_leaving(qualified_name owner, const member *m, const member *renamed, buffer *out) {
+/* Two keys that are partly NULL and otherwise equal are duplicates, but not to the server. So a second index has just
+ * those rows, with each value in an array, where NULL equals NULL. The warehouse checks a duplicated table itself. */
+static bool needs_null_index(const table *t, const member *m) {
+    bool unique = m->index ? m->index->unique : m->rule.kind == RULE_UNIQUE;
+    return unique && m->rule.count > 1 && table_is_in_shards(t);
+}
+
+/* No renaming changes it. */
+static void print_null_index_name(const table *t, const member *m, buffer *out) {
+    uint64_t seed = XXH3_64bits(t->pinned->uuid, strlen(t->pinned->uuid));
+    buffer_printf(out, "calve_nulls_%016llx",
+                  (unsigned long long)XXH3_64bits_withSeed(m->meaning, strlen(m->meaning), seed));
+}
+
+static calve_status print_null_index(const table *t, const member *m, buffer *out, calve_error *err) {
+    size_t indexes[CONSTRAINT_MOST_COLUMNS];
+    const schema *columns = &table_view(t)->schema;
+    TRY(constraint_columns(&m->rule, m->rule.ids, columns, indexes, err));
+    buffer_text(out, "CREATE UNIQUE INDEX ");
+    print_null_index_name(t, m, out);
+    buffer_text(out, " ON ");
+    dialect_table(table_name(t), out);
+    for (size_t i = 0; i < m->rule.count; i++) {
+        buffer_text(out, i ? "]), (ARRAY[" : " ((ARRAY[");
+        dialect_name(columns->fields[indexes[i]].name, out);
+    }
+    for (size_t i = 0; i < m->rule.count; i++) {
+        buffer_text(out, i ? ", " : "])) WHERE num_nulls(");
+        dialect_name(columns->fields[indexes[i]].name, out);
+    }
+    buffer_printf(out, ") BETWEEN 1 AND %zu; ", (size_t)m->rule.count - 1);
+    return CALVE_OK;
+}
+
+static void print_leaving(const table *t, const member *m, const member *renamed, buffer *out) {
+    qualified_name owner = t->pinned_name;
+    if (!renamed && needs_null_index(t, m)) {
+        buffer_text(out, "DROP INDEX IF EXISTS ");
+        dialect_name(owner.schema, out);
+        buffer_byte(out, '.');
+        print_null_index_name(t, m, out);
+        buffer_text(out, "; ");
+    }
     if (renamed && strcmp(renamed->name, m->name) == 0) return;
     if (m->index) {
         buffer_text(out, renamed ? "ALTER INDEX " : "DROP INDEX IF EXISTS ");
@@ -146,7 +190,7 @@ static calve_status print_coming(table *t, const member *m, arena *a, buffer *ou
     TRY(print_key(t, c, c->ids, m->index ? m->index->descending : 0, out, err));
     if (c->kind == RULE_FOREIGN_KEY) TRY(print_reference(t, c, out, err));
     buffer_text(out, c->kind == RULE_FOREIGN_KEY && !c->validated ? " NOT VALID; " : "; ");
-    return CALVE_OK;
+    return needs_null_index(t, m) ? print_null_index(t, m, out, err) : CALVE_OK;
 }
 
 static void print_create(const table *t, buffer *out) {
@@ -170,6 +214,15 @@ static const field *same_column(const schema *columns, const field *f) {
     return index < 0 ? NULL : &columns->fields[index];
 }
 
+/* The server's own cast from CHAR drops the spaces at the end, which are part of the value. */
+static void print_keeping_padding(const char *name, const datatype *from, buffer *out) {
+    buffer_text(out, " USING ");
+    dialect_name(name, out);
+    buffer_printf(out, " || repeat(' ', %u - %s(", from->length, from->length_in_chars ? "length" : "octet_length");
+    dialect_name(name, out);
+    buffer_text(out, "::text))");
+}
+
 static void print_column_change(qualified_name owner, const field *old, const field *f, buffer *out) {
     if (old && strcmp(old->name, f->name) != 0) {
         print_alter(owner, "RENAME COLUMN", old->name, out);
@@ -183,6 +236,7 @@ static void print_column_change(qualified_name owner, const field *old, const fi
     print_alter(owner, old ? "ALTER COLUMN" : "ADD COLUMN", f->name, out);
     buffer_text(out, old ? " TYPE " : " ");
     dialect_type(&f->type, out);
+    if (old && old->type.padded && !f->type.padded) print_keeping_padding(f->name, &old->type, out);
     buffer_text(out, "; ");
 }
 
@@ -225,8 +279,7 @@ calve_status ddl_print(table *t, bool present, ddl_step step, buffer *out, calve
     TRY(read_members(table_view(t), &a, &after, err));
     bool foreign = step == DDL_UNLINK || step == DDL_LINK;
     for (const member *m = before.items; step <= DDL_COLUMNS && m < before.items + before.count; m++)
-        if ((m->rule.kind == RULE_FOREIGN_KEY) == foreign)
-            print_leaving(t->pinned_name, m, counterpart(m, before, after), out);
+        if ((m->rule.kind == RULE_FOREIGN_KEY) == foreign) print_leaving(t, m, counterpart(m, before, after), out);
     if (step == DDL_COLUMNS) (present || t->pending.reshaped.count ? print_reshaping : print_create)(t, out);
     if (step == DDL_RULES && present) print_requirements(t, out);
     for (const member *m = after.items; step >= DDL_RULES && m < after.items + after.count; m++)

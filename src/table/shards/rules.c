@@ -25,6 +25,16 @@ static calve_status check_name(const table *t, const char *name, calve_error *er
     return refuse(t, err, "the name %s must fit PostgreSQL's %d bytes", name, DIALECT_MOST_NAME_BYTES);
 }
 
+static calve_status check_column(const table *t, const field *f, calve_error *err) {
+    static const char *const taken[] = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"};
+    for (size_t i = 0; i < COUNT_OF(taken); i++)
+        if (strcmp(f->name, taken[i]) == 0)
+            return refuse(t, err, "its column %s needs another name: PostgreSQL has a system column of that one",
+                          f->name);
+    if (type_is_nested(&f->type)) return refuse(t, err, "its column %s cannot have a nested type", f->name);
+    return check_name(t, f->name, err);
+}
+
 static calve_status check_fits_server(const table *t, constraint_list constraints, arena *a, calve_error *err) {
     const table_metadata *m = table_view(t);
     index_list indexes;
@@ -32,10 +42,7 @@ static calve_status check_fits_server(const table *t, constraint_list constraint
     TRY(check_name(t, table_name(t).schema, err));
     TRY(check_name(t, table_name(t).name, err));
     for (size_t i = 0; i < constraints.count; i++) TRY(check_name(t, constraints.items[i].name, err));
-    for (const field *f = m->schema.fields; f < m->schema.fields + m->schema.count; f++) {
-        TRY(check_name(t, f->name, err));
-        if (type_is_nested(&f->type)) return refuse(t, err, "its column %s cannot have a nested type", f->name);
-    }
+    for (const field *f = m->schema.fields; f < m->schema.fields + m->schema.count; f++) TRY(check_column(t, f, err));
     for (const index_definition *d = indexes.items; d < indexes.items + indexes.count; d++) {
         TRY(check_name(t, d->name, err));
         if (table_is_in_shards(t) && (d->kind == INDEX_SPATIAL || d->nunusable))
