@@ -1,6 +1,7 @@
 """Loading, reading and defining tables on three PostgreSQL servers, checked by asking the servers themselves."""
 
 import random
+import shutil
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
@@ -9,7 +10,7 @@ import pytest
 
 from support.shards import NAMES, ON_SERVERS
 from support.sql import OpenSession, refuse, run, select, stored
-from support.warehouse import Exit, finish
+from support.warehouse import Exit, Warehouse, finish
 
 pytestmark = ON_SERVERS
 
@@ -380,6 +381,23 @@ def test_shards_are_added_only_while_sharded_tables_are_empty(warehouse, databas
     assert "drop that first" in warehouse.run("sql", "drop shard west", expect=Exit.SQL).stderr
     run(warehouse, "drop table notes; drop table orders; drop table customers; drop table products; drop shard west")
     assert select(warehouse, "select shard_name from dba_shards") == ["EAST", "NORTH"]
+
+
+def test_no_other_warehouse_changes_the_shards(warehouse, shards, tmp_path):
+    run(warehouse, T + "create duplicated table d (id int); insert into t values (1, 'a')")
+    copy, other = Warehouse(shutil.copytree(warehouse.path, tmp_path / "copy")), Warehouse(tmp_path / "other")
+    assert select(copy, "select id from t") == ["1"]
+    east = f"create or replace shard east connect to '{shards['east'].url()}'"
+    for who, text in [(copy, "create duplicated table e (x int)"), (copy, east), (other, east)]:
+        assert f"belongs to the warehouse at {warehouse.path}" in who.run("sql", text, expect=Exit.USAGE).stderr
+    run(copy, "drop table t; drop table d;" + "".join(f"drop shard {name};" for name in NAMES))
+    run(warehouse, "insert into t values (2, 'b'); insert into d values (3)")
+    assert (ids(shards), ids(shards, "d")) == ([1, 2], [3, 3, 3])
+
+    shards["east"].run("comment on table calve.shard is null")
+    run(copy, east + "; create duplicated table e (id int); insert into e values (4)")
+    assert shards["east"].run("select * from main.e") == [["4"]]
+    assert "belongs to" in warehouse.run("sql", "truncate table d", expect=Exit.USAGE).stderr
 
 
 def test_a_password_is_only_in_the_secrets_file(warehouse, shards):

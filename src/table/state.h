@@ -159,6 +159,8 @@ struct transaction {
 
 /* Where the warehouse was created if that is not where it is now, and else NULL. */
 const char *warehouse_former_home(const warehouse *w);
+/* Whether the path leads to its folder. */
+bool warehouse_is_at(const warehouse *w, const char *folder);
 /* Fills in a table's `folder` and `own_levels`. CALVE_EUSAGE for a place that this warehouse must not touch. */
 FALLIBLE warehouse_place(const warehouse *w, const char *location, arena *a, ledger_entry *entry, calve_error *err);
 

@@ -46,10 +46,14 @@ const char *warehouse_folder(const warehouse *w) { return w->root; }
 storage_access *warehouse_access(const warehouse *w) { return w->access; }
 const char *warehouse_spill_folder(const warehouse *w) { return w->spill; }
 
+bool warehouse_is_at(const warehouse *w, const char *folder) {
+    char resolved[PATH_MAX];
+    return realpath(folder, resolved) && strcmp(resolved, w->root) == 0;
+}
+
 const char *warehouse_former_home(const warehouse *w) {
     const char *home = catalog_home(w->catalog);
-    char resolved[PATH_MAX];
-    return !home || (realpath(home, resolved) && strcmp(resolved, w->root) == 0) ? NULL : home;
+    return !home || warehouse_is_at(w, home) ? NULL : home;
 }
 
 static int levels_in(const char *relative) {

@@ -17,7 +17,7 @@ calve_status branch_find(transaction *tx, const char *shard, branch **out, calve
     transaction_recover_others(tx); /* what a dead writer has prepared holds its locks */
     branch *b = ARENA_NEW(&tx->memory, branch, 1);
     TRY_ALLOC(b);
-    *b = (branch){*place, .canceled = tx->warehouse->canceled, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *b = (branch){*place, .warehouse = tx->warehouse, .lock = PTHREAD_MUTEX_INITIALIZER};
     TRY_ALLOC(b->id = branch_id(tx->id.text, shard, &tx->memory));
     TRY(shard_find(tx, shard, &tx->memory, &b->address, err));
     *out = *place = b;
@@ -28,7 +28,8 @@ static size_t depth(const branch *b) { return b->savepoints.size / sizeof(size_t
 static size_t position_of(const branch *b, size_t index) { return ((const size_t *)(void *)b->savepoints.data)[index]; }
 
 static calve_status begin(branch *b, calve_error *err) {
-    TRY(shard_connect(&b->address, b->id, b->canceled, &b->link, err));
+    TRY(shard_connect(&b->address, b->id, b->warehouse->canceled, &b->link, err));
+    TRY(shard_check_ours(b->warehouse, b->link, b->address.name, err));
     TRY(shard_check_prepares(b->link, b->address.name, err));
     /* A parent's rows may arrive after its children's: those of a duplicated table arrive only at the commit. */
     return link_run(b->link, "BEGIN; SET CONSTRAINTS ALL DEFERRED", err);

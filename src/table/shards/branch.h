@@ -12,7 +12,7 @@ struct branch {
     branch *next; /* in order of name */
     shard_address address;
     const char *id; /* of the prepared transaction, and the name of the connection */
-    const atomic_bool *canceled;
+    const warehouse *warehouse;
     pthread_mutex_t lock; /* workers hold it to use what follows */
     shard_link *link;     /* NULL until it begins */
     size_t begun_at;

@@ -59,6 +59,9 @@ static calve_status note_change(mirror *m, table *t, calve_error *err) {
         return CALVE_OK;
     if (redefined && p->exists) TRY(sharding_check_rules(t, err));
     if (!sharding_is_real(p->view)) return CALVE_OK;
+    bool ours = true;
+    if (!p->exists) TRY(table_try_place(t, &ours, err));
+    if (!ours) return CALVE_OK; /* a copy of a warehouse only forgets the original's table */
     if (shard_acted_as(m->tx))
         return error_set(err, CALVE_EUSAGE, "this change to %s.%s must reach every shard, so make it without --shard",
                          NAME_ARGS(p->name));

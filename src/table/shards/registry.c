@@ -76,6 +76,24 @@ calve_status shard_connect(const shard_address *address, const char *tag, const 
     return CALVE_OK;
 }
 
+/* A mark without a comment was made by hand. It is anybody's to claim, and no copy's to use before that. */
+static calve_status check_owner(const warehouse *w, shard_link *l, const char *name, const char *if_unnamed,
+                                calve_error *err) {
+    const char *owner;
+    TRY(link_ask(l, "SELECT c FROM obj_description('calve.shard'::regclass, 'pg_class') c WHERE c <> ''", &owner, err));
+    if (!owner) owner = if_unnamed;
+    if (!owner || warehouse_is_at(w, owner)) return CALVE_OK;
+    return error_set(
+        err, CALVE_EUSAGE,
+        "the shard %s belongs to the warehouse at %s; use that one, or move this one back there. If it is "
+        "gone for good, run COMMENT ON TABLE calve.shard IS NULL on the shard, then CREATE OR REPLACE SHARD",
+        name, owner);
+}
+
+calve_status shard_check_ours(const warehouse *w, shard_link *l, const char *name, calve_error *err) {
+    return check_owner(w, l, name, warehouse_former_home(w), err);
+}
+
 calve_status shard_check_prepares(shard_link *l, const char *name, calve_error *err) {
     const char *most;
     TRY(link_ask(l, "SHOW max_prepared_transactions", &most, err));
@@ -104,6 +122,14 @@ static calve_status set_mark(shard_link *l, const char *name, calve_error *err) 
     return check_mark(l, name, err);
 }
 
+static calve_status claim(const warehouse *w, shard_link *l, const char *name, calve_error *err) {
+    SCOPED(buffer_free) buffer sql = {0};
+    TRY(check_owner(w, l, name, NULL, err));
+    buffer_text(&sql, "COMMENT ON TABLE calve.shard IS ");
+    dialect_string(span_of(w->root), &sql);
+    return link_run(l, buffer_string(&sql), err);
+}
+
 calve_status shard_register(transaction *tx, const shard_address *address, bool in_use, calve_error *err) {
     SCOPED(link_release) shard_link *l = NULL;
     TRY(transaction_put_object(tx, SHARD_KIND, entry_of(address->name), address->settings, err));
@@ -112,6 +138,7 @@ calve_status shard_register(transaction *tx, const shard_address *address, bool 
     TRY(check_encoding(l, address->name, err));
     TRY((in_use ? check_mark : set_mark)(l, address->name, err));
     TRY(catalog_create(tx->catalog, err));
+    TRY(claim(tx->warehouse, l, address->name, err));
     return keep_password(tx->warehouse, address->name, address->password, err);
 }
 
@@ -129,11 +156,12 @@ calve_status shard_unregister(transaction *tx, const char *name, calve_error *er
     SCOPED(arena_free) arena a = {0};
     SCOPED(link_release) shard_link *l = NULL;
     shard_address address;
-    calve_error unreachable;
+    calve_error ignored;
     TRY(shard_find(tx, name, &a, &address, err));
     TRY(check_settled(tx, &a, err));
     TRY(transaction_put_object(tx, SHARD_KIND, entry_of(name), NULL, err));
-    if (shard_connect(&address, NULL, tx->warehouse->canceled, &l, &unreachable) == CALVE_OK)
+    if (shard_connect(&address, NULL, tx->warehouse->canceled, &l, &ignored) == CALVE_OK &&
+        shard_check_ours(tx->warehouse, l, name, &ignored) == CALVE_OK)
         TRY(link_run(l, "DROP TABLE calve.shard", err));
     return keep_password(tx->warehouse, name, NULL, err);
 }

@@ -1,6 +1,6 @@
 /* registry.h: the shards that a warehouse knows. Each is a dictionary object that holds its address, and a secret that
  * holds its password. Its database has the table calve.shard, which names it, so that a connection which reaches
- * another database is refused. */
+ * another database is refused. That table's comment is the folder of the one warehouse that may change the shard. */
 #pragma once
 
 #include "shard/link.h"
@@ -20,12 +20,14 @@ FALLIBLE shard_recall(warehouse *w, const char *name, const char *settings, aren
 /* Checks the server, marks its database, and keeps the password, none of which a rollback undoes. If tables are using
  * the shard, the database must have the mark already. */
 FALLIBLE shard_register(transaction *tx, const shard_address *address, bool in_use, calve_error *err);
-/* No table may be using it. The mark is removed if the server can be reached. */
+/* No table may be using it. The mark is removed if the server can be reached and the shard is ours. */
 FALLIBLE shard_unregister(transaction *tx, const char *name, calve_error *err);
 
 /* link_open, and a check of the mark. From any thread. */
 FALLIBLE shard_connect(const shard_address *address, const char *tag, const atomic_bool *canceled, shard_link **out,
                        calve_error *err);
+/* Refuses a shard of another warehouse, such as the one that this is a copy of. From any thread. */
+FALLIBLE shard_check_ours(const warehouse *w, shard_link *l, const char *name, calve_error *err);
 /* Refuses a server that cannot prepare transactions. */
 FALLIBLE shard_check_prepares(shard_link *l, const char *name, calve_error *err);
 

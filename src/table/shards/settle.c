@@ -145,15 +145,13 @@ static calve_status settle_shard(warehouse *w, const ledger_entry *e, const char
     TRY_ALLOC(id && settings);
     TRY(shard_recall(w, name, settings, &a, &address, err));
     TRY(shard_connect(&address, NULL, NULL, &l, err));
+    TRY(shard_check_ours(w, l, name, err)); /* a copy of a ledger does not know how its commits have ended */
     if (!ledger_has_landed(e)) TRY(end_connection(l, name, id, err));
     return end_prepared(l, id, ledger_has_landed(e), err);
 }
 
 calve_status shards_settle(warehouse *w, const ledger_entry *e, calve_error *err) {
     if (!e->intent) return CALVE_OK;
-    if (warehouse_former_home(w))
-        return error_set(err, CALVE_EIO, "only the warehouse at %s can settle its commit to the shards",
-                         warehouse_former_home(w));
     json_auto_t *shards = json_loads(e->intent, 0, NULL);
     TRY_ALLOC(shards);
     calve_status status = CALVE_OK;
