@@ -2,14 +2,16 @@
 
 import contextlib
 import itertools
+import shutil
 import signal
 import threading
+import time
 
 import pytest
 
 from support.shards import NAMES, ON_SERVERS, Relay
-from support.sql import run, select
-from support.warehouse import Exit, finish
+from support.sql import OpenSession, run, select
+from support.warehouse import Exit, Warehouse, finish
 
 pytestmark = ON_SERVERS
 
@@ -103,6 +105,47 @@ def test_a_reader_sees_a_commit_that_one_shard_has_yet_to_hear_of(warehouse, sha
     relay.arm("COMMIT PREPARED", lambda: seen.extend(select(warehouse, "select count(*) from t")))
     finish(start(warehouse, source))
     assert seen == [str(ROWS)]
+
+
+def test_a_reader_with_pending_rows_sees_no_half_of_a_commit(warehouse, shards, relay, source):
+    session, seen = OpenSession(warehouse), []
+    session.send("insert into t select -level from dual connect by level <= 30;")
+    count = "select count(*) from t;"
+    relay.arm("COMMIT PREPARED", lambda: seen.append(session.send(count)[-1]))
+    finish(start(warehouse, source))
+    rival = "insert into t select 100 + level from dual connect by level <= 50"
+    relay.arm("TO STDOUT", lambda: run(warehouse, rival))
+    seen.append(session.send(count)[-1])
+    session.close()
+    assert seen == [str(30 + ROWS), str(30 + ROWS + 50)]
+    assert select(warehouse, count) == seen[1:]
+
+
+def test_a_reader_and_a_truncation_do_not_deadlock(warehouse, shards, relay, source):
+    finish(start(warehouse, source))
+    readers = []
+
+    def start_reading():
+        readers.append(warehouse.start("sql", "select count(*) from t", output="csv"))
+        while readers[0].poll() is None and not shards["east"].run("select 1 from pg_locks where not granted"):
+            time.sleep(0.02)
+
+    relay.arm("TRUNCATE", start_reading)
+    run(warehouse, "truncate table t")
+    assert finish(readers[0]).stdout.split()[-1] == "0"
+
+
+def test_a_copy_made_during_a_commit_does_not_undo_it(warehouse, shards, relay, source, tmp_path):
+    said = []
+
+    def recover_a_copy():
+        copy = Warehouse(shutil.copytree(warehouse.path, tmp_path / "copy"))
+        said.append(copy.run("recover", expect=None).stderr)
+
+    relay.arm("PREPARE TRANSACTION", recover_a_copy, answered=True)
+    finish(start(warehouse, source))
+    assert "belongs to the warehouse" in said[0]
+    assert check_settled(warehouse, shards, source)
 
 
 def test_the_loader_is_killed_at_each_file_call(warehouse, shards, relay, source, faults, request):

@@ -119,6 +119,10 @@ static calve_status put(shard_link *l, span bytes, calve_error *err) {
 }
 
 calve_status link_drain(shard_link *l, calve_error *err) {
+    while (l->reading) {
+        SCOPED(buffer_free) buffer unwanted = {0};
+        TRY(link_read(l, SIZE_MAX, MIB, &unwanted, err));
+    }
     if (!l->copy.size) return CALVE_OK;
     buffer_clear(&l->copy);
     TRY(put(l, (span){COPY_TRAILER, sizeof COPY_TRAILER}, err));

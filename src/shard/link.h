@@ -28,7 +28,7 @@ bool link_failed_with(const shard_link *l, const char *state);
 
 /* Sends whole rows to this binary COPY FROM STDIN, which is started unless it is the open one. */
 FALLIBLE link_write(shard_link *l, const char *copy, span rows, calve_error *err);
-/* Ends the open COPY, if there is one, and reports what the server made of its rows. */
+/* Ends the open COPY, if there is one, and reports what the server made of its rows. Unread rows are dropped. */
 FALLIBLE link_drain(shard_link *l, calve_error *err);
 
 /* Starts a binary COPY TO STDOUT, and returns once the server has taken its snapshot. */

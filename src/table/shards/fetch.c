@@ -18,7 +18,7 @@ typedef struct {
     branch *branch; /* or NULL */
     pthread_mutex_t lock;
     shard_link *link;
-    FILE *spool; /* each row after its size, in place of the link */
+    FILE *spool; /* each row of the branch after its size, in place of the link */
     uint64_t batches;
 } source;
 
@@ -33,7 +33,7 @@ typedef struct {
     workspace space;
     const atomic_bool *canceled;
     schema columns;
-    const char *statement;
+    const char *statement, *copy, *begin;
     source *sources;
     size_t count;
     fetcher *workers;
@@ -83,6 +83,11 @@ static calve_status plan(fetch *f, table *t, const fetch_request *request, const
     dialect_table(table_name(t), &sql);
     dialect_where(all, request->conditions, request->nconditions, &sql);
     TRY_ALLOC(!sql.failed && (f->statement = arena_copy(&f->arena, buffer_span(&sql))));
+    buffer_clear(&sql);
+    buffer_text(&sql, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; LOCK ");
+    dialect_table(table_name(t), &sql);
+    buffer_text(&sql, " IN ACCESS SHARE MODE; SELECT");
+    TRY_ALLOC(!sql.failed && (f->begin = arena_copy(&f->arena, buffer_span(&sql))));
     TRY_ALLOC(schema_copy(&chosen, &f->arena, &f->columns));
     return CALVE_OK;
 }
@@ -100,19 +105,27 @@ static calve_status connect_source(void *context, unsigned worker, size_t index,
     (void)worker;
     const fetch *f = context;
     source *s = &f->sources[index];
-    return s->branch ? CALVE_OK : shard_connect(&s->address, NULL, f->canceled, &s->link, err);
+    return shard_connect(&s->address, NULL, f->canceled, &s->link, err);
 }
 
+/* A branch has a new snapshot for each statement, so its moment is the one at which the scan starts. */
+static calve_status start_branch(void *context, unsigned worker, size_t index, calve_error *err) {
+    (void)worker;
+    const fetch *f = context;
+    const branch *b = f->sources[index].branch;
+    return b ? link_start_reading(b->link, f->copy, err) : CALVE_OK;
+}
+
+/* The locks are taken in the order in which DDL takes its own, since no server would see a deadlock with it. */
 static calve_status take_snapshots(fetch *f, transaction *tx, arena *a, calve_error *err) {
     ledger_entries ledger;
     TRY(ledger_read(tx->catalog, NULL, a, &ledger, err));
+    for (source *s = f->sources; s < f->sources + f->count; s++) TRY(link_run(s->link, "ROLLBACK", err));
     for (source *s = f->sources; s < f->sources + f->count; s++) {
-        if (!s->link) continue;
-        TRY(link_run(s->link, "ROLLBACK", err));
         TRY(shards_catch_up(ledger, s->address.name, s->link, a, err));
-        TRY(link_run(s->link, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT", err));
+        if (!s->branch) TRY(link_run(s->link, f->begin, err));
     }
-    return CALVE_OK;
+    return tx->branches ? threads_for((unsigned)f->count, f->count, start_branch, f, err) : CALVE_OK;
 }
 
 /* Shards commit only after the catalog has. So once they have caught up with it, and as long as it stays the same,
@@ -130,13 +143,11 @@ static calve_status agree_on_moment(fetch *f, table *t, calve_error *err) {
                      NAME_ARGS(table_name(t)));
 }
 
-static calve_status spool(const fetch *f, source *s, const char *copy, calve_error *err) {
+static calve_status spool(const fetch *f, source *s, calve_error *err) {
     SCOPED(buffer_free) buffer row = {0};
     int fd;
     TRY(storage_scratch_file(f->space.spill_folder, &fd, err));
     if (!(s->spool = fdopen(fd, "w+"))) return close(fd), error_no_memory(err);
-    LOCKED(&s->branch->lock);
-    TRY(link_start_reading(s->branch->link, copy, err));
     do {
         buffer_clear(&row);
         TRY(link_read(s->branch->link, SIZE_MAX, 1, &row, err));
@@ -151,9 +162,18 @@ static calve_status start_source(void *context, unsigned worker, size_t index, c
     (void)worker;
     const fetch *f = context;
     source *s = &f->sources[index];
-    SCOPED(buffer_free) buffer copy = {0};
-    buffer_printf(&copy, "COPY (%s) TO STDOUT (FORMAT binary)", f->statement);
-    return s->branch ? spool(f, s, buffer_string(&copy), err) : link_start_reading(s->link, buffer_string(&copy), err);
+    return s->branch ? spool(f, s, err) : link_start_reading(s->link, f->copy, err);
+}
+
+/* Holds the branches, which are in order of name, until their rows are spooled. */
+static calve_status start_sources(fetch *f, table *t, calve_error *err) {
+    for (source *s = f->sources; s < f->sources + f->count; s++)
+        if (s->branch) pthread_mutex_lock(&s->branch->lock);
+    calve_status status = agree_on_moment(f, t, err);
+    if (status == CALVE_OK) status = threads_for((unsigned)f->count, f->count, start_source, f, err);
+    for (source *s = f->sources; s < f->sources + f->count; s++)
+        if (s->branch) pthread_mutex_unlock(&s->branch->lock);
+    return status;
 }
 
 static calve_status unspool(FILE *from, const stream_batch *b, buffer *rows, calve_error *err) {
@@ -204,8 +224,8 @@ static calve_status start(fetch *f, table *t, const fetch_request *request, calv
     if (t->is_new && !t->pending.reshaped.count) f->count = 0;
     if (!f->count) return CALVE_OK;
     TRY(threads_for((unsigned)f->count, f->count, connect_source, f, err));
-    TRY(agree_on_moment(f, t, err));
-    return threads_for((unsigned)f->count, f->count, start_source, f, err);
+    TRY_ALLOC(f->copy = arena_printf(&f->arena, "COPY (%s) TO STDOUT (FORMAT binary)", f->statement));
+    return start_sources(f, t, err);
 }
 
 calve_status fetch_open(const workspace *space, table *t, const fetch_request *request, stream **out,
