@@ -63,10 +63,12 @@ def test_a_wildcard_may_match_nothing_but_a_broken_link_is_not_nothing(warehouse
     assert "b.csv" in warehouse.refuse(tmp_path / "input/*.csv", settle=0, expect=Exit.NOT_FOUND)
 
 
-def test_a_merge_does_not_pass_a_file_that_is_being_written(warehouse, write, tmp_path):
+@pytest.mark.parametrize(("name", "so_far"), [("1.csv", "id,v\n"), ("1.csv", ""), ("1.csv.part", "id,v\n")])
+def test_a_merge_does_not_pass_a_file_that_is_being_written(warehouse, write, tmp_path, name, so_far):
     write("2.csv", "id,v\n1,newer\n")
-    with write("1.csv", "id,v\n1,older\n").open("a"):
+    with write(name, so_far).open("a"):
         assert warehouse.load(tmp_path / "input", settle=0, merge_key="id")["files_waiting"] == 2
+    write("1.csv", "id,v\n1,older\n")
     warehouse.load(tmp_path / "input", settle=0, merge_key="id")
     assert warehouse.rows() == [(1, "newer")]
 

@@ -29,9 +29,9 @@ static bool has_writer(const char *path) {
 
 file_state source_state(const source_file *f, uint64_t quiet_ms) {
     if (f->piped) return FILE_FINISHED;
-    if (!f->info.size || has_provisional_name(f->name)) return FILE_PROVISIONAL;
+    file_state at_rest = !f->info.size || has_provisional_name(f->name) ? FILE_PROVISIONAL : FILE_FINISHED;
     const char *path = storage_path(f->info.location);
-    if (!path) return FILE_FINISHED;
+    if (!path) return at_rest;
     int64_t age_ms = (clock_epoch_us() - f->info.changed_ns / 1000) / 1000;
-    return (quiet_ms && (age_ms < 0 || (uint64_t)age_ms < quiet_ms)) || has_writer(path) ? FILE_GROWING : FILE_FINISHED;
+    return (quiet_ms && (age_ms < 0 || (uint64_t)age_ms < quiet_ms)) || has_writer(path) ? FILE_GROWING : at_rest;
 }
