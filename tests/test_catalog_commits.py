@@ -119,6 +119,60 @@ def test_nothing_is_removed_while_the_outcome_is_unknown(warehouse, lake, write)
     lake.assert_tidy(warehouse)
 
 
+@on_both_kinds
+@pytest.mark.parametrize("body", [b"<html>Sign in</html>", b'{"error": {"type": "Busy"}, "__type": "Busy"}'])
+def test_a_200_that_is_not_the_catalogs_word_commits_nothing(warehouse, lake, body):
+    run(warehouse, "create table t@lake (id int)")
+    answers = []
+    lake.server.intercept = lambda _: answers and answers.pop()
+    for text in ["insert into t@lake values (1)", "alter table t@lake add check (id < 9)"]:
+        before_commit(lake, lambda _: answers.append((200, body)))
+        run(warehouse, text)
+    assert ids(lake) == [1]
+    warehouse.run("sql", "insert into t@lake values (9)", expect=Exit.BAD_DATA)
+    lake.assert_tidy(warehouse)
+
+
+@on_rest
+@pytest.mark.parametrize("body", [b"404 page not found", b'{"error": {"type": "NoSuchWarehouseException"}}'])
+def test_a_gateways_404_does_not_mean_that_a_table_is_gone(warehouse, lake, body):
+    run(warehouse, "create table t@lake as select 1 as id from dual")
+    kill_at_commit(warehouse, lake, "drop table t@lake purge", 1, lands=False)
+    lake.server.intercept = lambda handler: "/config" not in handler.path and (404, body)
+    warehouse.run("recover", expect=Exit.IO)
+    del lake.server.intercept
+    warehouse.run("recover")
+    assert ids(lake) == [1]
+    lake.assert_tidy(warehouse)
+
+
+@on_rest
+def test_a_commit_to_another_branch_is_a_rival(warehouse, lake):
+    run(warehouse, "create table t@lake as select 1 as id from dual")
+    table = lake.table()
+    table.manage_snapshots().create_branch(table.current_snapshot().snapshot_id, "audit").commit()
+    before_commit(lake, lambda _: table.append(pa.table({"id": [7]}, table.schema().as_arrow()), branch="audit"))
+    run(warehouse, "insert into t@lake values (2)")
+    assert ids(lake) == [1, 2]
+
+
+@on_glue
+def test_the_table_behind_a_resource_link_is_not_purged(warehouse, lake):
+    run(warehouse, "create table t@lake as select 1 as id from dual")
+    respond = lake.server.respond
+
+    def as_link(headers, request):
+        status, answer = respond(headers, request)
+        answer.get("Table", {})["TargetTable"] = {"CatalogId": "1", "DatabaseName": "theirs", "Name": "t"}
+        return status, answer
+
+    lake.server.respond = as_link
+    for text in ["drop table t@lake purge", "alter table t@lake rename to u"]:
+        assert "resource link" in warehouse.run("sql", text, expect=Exit.USAGE).stderr
+    assert ids(lake) == [1]
+    lake.assert_tidy(warehouse)
+
+
 @on_rest
 def test_a_refusal_leaves_nothing(warehouse, lake):
     run(warehouse, "create table t@lake (id int)")

@@ -294,3 +294,30 @@ def test_a_senseless_answer_is_an_error(warehouse, lake, answer):
     run(warehouse, "create table t@lake (id int)")
     lake.server.result = lambda *_: answer
     assert "metadata" in failure(warehouse, "select * from t@lake")
+
+
+@on_rest
+def test_a_tables_own_token_serves_its_commits_until_it_is_refused(warehouse, lake):
+    lake.server.vend = lambda _: {"config": {"token": "for-t"}}
+    run(warehouse, "create table t@lake (id int); insert into t@lake values (1);")
+    assert [r.headers["Authorization"] for r in lake.proxy.requests if catalogs.is_commit(r)] == ["Bearer for-t"] * 2
+    lake.server.intercept = lambda handler: handler.headers["Authorization"] and (419, b"")
+    run(warehouse, "insert into t@lake values (2)")
+    assert select(warehouse, "select sum(id) from t@lake") == ["3"]
+
+
+@on_rest
+def test_what_a_catalog_lacks_or_demands_is_named(warehouse, lake, moto):
+    def refusing(start, message):
+        body = json.dumps({"error": {"type": "BadRequestException", "message": message}}).encode()
+        lake.server.intercept = lambda h: start in f"{h.path} {h.command}" and (400, body)
+
+    run(warehouse, "create table t@lake (id int)")
+    refusing("?parent=", "Multipart namespaces are not supported")
+    assert select(warehouse, "select table_name from all_tables@lake") == ["T"]
+    refusing("/tables POST", "Stage create is not supported")
+    assert "create it with another tool" in failure(warehouse, "create table u@lake (id int)")
+    del lake.server.intercept
+    lake.server.location = moto.new_bucket().uri
+    lake.server.vend = lambda _: {"config": {"s3.remote-signing-enabled": "true"}}
+    assert "remote signing" in failure(warehouse, "create table u@lake (id int)", env={"AWS_ENDPOINT_URL": moto.url})

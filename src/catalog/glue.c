@@ -35,6 +35,10 @@ static const char *choose_url(const mount *m, const credential *who, const char 
     return arena_printf(a, "https://glue.%s.amazonaws.com%s/", region, strncmp(region, "cn-", 3) ? "" : ".cn");
 }
 
+static calve_status misanswered(const table_catalog *c, calve_error *err) {
+    return error_set(err, CALVE_EIO, "the catalog %s does not answer as Glue does; check its endpoint", c->mount.name);
+}
+
 /* Takes the body. *out is NULL where what it names is not there. What is there already, or has changed since it was
  * read, is CALVE_ECONFLICT. */
 static calve_status call(table_catalog *c, const char *action, json_t *taken, bool once, json_t **out,
@@ -61,7 +65,12 @@ static calve_status call(table_catalog *c, const char *action, json_t *taken, bo
     SCOPED(service_answer_free) service_answer answer = {0};
     TRY(service_send(&c->mount, &request, &answer, err));
     *out = NULL;
-    if (answer.succeeded) return *out = answer.json ? json_incref(answer.json) : json_null(), CALVE_OK;
+    bool is_result = answer.json ? !json_object_get(answer.json, "__type") : !answer.response.body.size;
+    if (answer.succeeded && is_result) return *out = answer.json ? json_incref(answer.json) : json_null(), CALVE_OK;
+    if (answer.succeeded) { /* as with a proxy's own page */
+        misanswered(c, err);
+        return once ? err->code = CALVE_EUNSURE : err->code;
+    }
     if (!answer.unsure && is_error(&answer.response, "EntityNotFound")) return CALVE_OK;
     const char *message = json_text_at(answer.json, "Message");
     service_refusal(&c->mount, &answer, json_text_at(answer.json, "__type"),
@@ -72,10 +81,6 @@ static calve_status call(table_catalog *c, const char *action, json_t *taken, bo
         (once && (is_error(&answer.response, "OperationTimeout") || is_error(&answer.response, "InternalService"))))
         err->code = CALVE_EUNSURE;
     return error_wrap(err, "%s", action);
-}
-
-static calve_status misanswered(const table_catalog *c, calve_error *err) {
-    return error_set(err, CALVE_EIO, "the catalog %s does not answer as Glue does; check its endpoint", c->mount.name);
 }
 
 /* Glue folds names to lower case, so that two of ours would be one of its. */
@@ -249,9 +254,19 @@ static calve_status swap(table_catalog *c, const table_swap *s, size_t count, ca
     (void)count;
     json_auto_t *old = NULL;
     if (s->base) TRY(get_entry(c, s->old_name, &old, err));
-    if (s->next && !name_equal(s->old_name, s->new_name)) return rename_entry(c, s, old, err);
+    bool renames = s->next && !name_equal(s->old_name, s->new_name);
+    /* Glue reads and updates the target of a link, but deletes the link alone. */
+    if (json_is_object(json_object_get(old, "TargetTable")) && (renames || (!s->next && s->purge)))
+        return error_set(err, CALVE_EUSAGE,
+                         "%s.%s is a resource link to another table; it can be dropped, but not purged or renamed",
+                         NAME_ARGS(s->old_name));
+    if (renames) return rename_entry(c, s, old, err);
     if (!text_equal(metadata_of(old), s->old_metadata)) return overtaken(s->old_name, err);
-    if (!s->next) return delete_entry(c, s->old_name, err);
+    if (!s->next) { /* if it has just gone, its files may be a renamed table's */
+        json_auto_t *answer = NULL;
+        TRY(call(c, "DeleteTable", naming(s->old_name), true, &answer, err));
+        return answer ? CALVE_OK : overtaken(s->old_name, err);
+    }
     json_auto_t *input = glue_table_input(s->new_name.name, s->next, old);
     return old ? update_entry(c, s->old_name, old, input, err) : create_entry(c, s->new_name, input, err);
 }

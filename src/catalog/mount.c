@@ -23,6 +23,8 @@ static const struct {
     {"signing-name", REST, NULL},
     {"oauth2-server-uri", REST, NULL},
     {"scope", REST, NULL},
+    {"audience", REST, NULL},
+    {"resource", REST, NULL},
     {"transactions", REST, "|true|false|"},
     {"purge-by-catalog", REST, "|true|false|"},
 };

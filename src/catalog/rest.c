@@ -53,13 +53,15 @@ static calve_status load(table_catalog *c, qualified_name name, table_metadata *
 }
 
 /* Adds the members of `key` in every page. The path ends where a parameter can follow. */
-static calve_status gather(table_catalog *c, const char *path, const char *key, json_t *all, calve_error *err) {
+static calve_status gather(table_catalog *c, const char *path, const char *key, bool optional, json_t *all,
+                           calve_error *err) {
     SCOPED(buffer_free) buffer next = {0};
     TRY_ALLOC(path && all);
     buffer_printf(&next, "%spageToken=", path);
     for (size_t stem = next.size, pages = 0; pages < MOST_PAGES; pages++) {
         json_auto_t *page = NULL;
-        TRY(rest_send(c->state, &(rest_request){.path = buffer_string(&next), .may_miss = true}, &page, err));
+        const rest_request request = {.path = buffer_string(&next), .may_miss = true, .optional = optional && !pages};
+        TRY(rest_send(c->state, &request, &page, err));
         json_t *items = json_object_get(page, key);
         if (json_is_array(items)) TRY_ALLOC(json_array_extend(all, items) == 0);
         const char *token = json_text_at(page, "next-page-token");
@@ -74,7 +76,7 @@ static calve_status list_schema(table_catalog *c, const char *schema_name, arena
     const char *levels = rest_namespace_path(c->state, schema_name, a);
     TRY_ALLOC(levels);
     json_auto_t *all = json_array();
-    TRY(gather(c, arena_printf(a, "namespaces/%s/tables?", levels), "identifiers", all, err));
+    TRY(gather(c, arena_printf(a, "namespaces/%s/tables?", levels), "identifiers", false, all, err));
     for (size_t i = 0; i < json_array_size(all); i++) {
         const char *name = json_text_at(json_array_get(all, i), "name");
         if (!name) return misanswered(c, "a table's name", err);
@@ -92,13 +94,14 @@ static const char *joined(const json_t *levels, arena *a) {
     return name.failed ? NULL : arena_copy(a, buffer_span(&name));
 }
 
-/* A server with one level of namespaces may ignore the parent, and give that level again. */
+/* A server with one level of namespaces may refuse the parent, or ignore it and give that level again. */
 static calve_status list_below(table_catalog *c, const char *parent, size_t depth, arena *a, name_list *out,
                                calve_error *err) {
     const char *levels = parent ? rest_namespace_path(c->state, parent, a) : "";
     TRY_ALLOC(levels);
     json_auto_t *all = json_array();
-    TRY(gather(c, parent ? arena_printf(a, "namespaces?parent=%s&", levels) : "namespaces?", "namespaces", all, err));
+    TRY(gather(c, parent ? arena_printf(a, "namespaces?parent=%s&", levels) : "namespaces?", "namespaces", depth > 0,
+               all, err));
     for (size_t i = 0; i < json_array_size(all); i++) {
         if (json_array_size(json_array_get(all, i)) != depth + 1) continue;
         const char *schema_name = joined(json_array_get(all, i), a);
@@ -113,7 +116,7 @@ static calve_status list(table_catalog *c, const char *schema_name, arena *a, na
     return schema_name ? list_schema(c, schema_name, a, out, err) : list_below(c, NULL, 0, a, out, err);
 }
 
-/* Its parents first, since some servers insist on them. */
+/* Its parents first, since some servers insist on them. One that is there may be refused to us. */
 static calve_status create_namespace(table_catalog *c, const char *schema_name, calve_error *err) {
     json_auto_t *all = rest_namespace(schema_name), *levels = json_array();
     json_auto_t *body = json_pack("{sO s{}}", "namespace", levels, "properties");
@@ -122,7 +125,7 @@ static calve_status create_namespace(table_catalog *c, const char *schema_name, 
         json_auto_t *answer = NULL;
         TRY_ALLOC(json_array_append(levels, json_array_get(all, i)) == 0);
         calve_status status = rest_send(c->state, &(rest_request){.method = "POST", "namespaces", body}, &answer, err);
-        if (status != CALVE_ECONFLICT) TRY(status);
+        if (status != CALVE_ECONFLICT && (status != CALVE_EIO || i + 1 == json_array_size(all))) TRY(status);
     }
     return CALVE_OK;
 }

@@ -6,7 +6,17 @@
 
 #include <strings.h>
 
-enum { UNAUTHORIZED = 401, NOT_FOUND = 404, CONFLICT = 409, TOKEN_EXPIRED = 419, USUAL_TOKEN_SECONDS = 3600 };
+enum {
+    NO_CONTENT = 204,
+    BAD_REQUEST = 400,
+    UNAUTHORIZED = 401,
+    NOT_FOUND = 404,
+    NOT_ACCEPTABLE = 406,
+    CONFLICT = 409,
+    TOKEN_EXPIRED = 419,
+    NOT_IMPLEMENTED = 501,
+    USUAL_TOKEN_SECONDS = 3600,
+};
 
 typedef enum { AUTH_NONE, AUTH_BEARER, AUTH_OAUTH2, AUTH_SIGV4 } auth_kind;
 
@@ -74,6 +84,8 @@ static calve_status fetch_token(rest_client *r, const credential *who, arena *a,
     if (who->username) add_field(&form, "client_id", who->username);
     add_field(&form, "client_secret", who->password);
     if (!scope || *scope) add_field(&form, "scope", scope ? scope : "catalog");
+    if (mount_property(m, "audience")) add_field(&form, "audience", mount_property(m, "audience"));
+    if (mount_property(m, "resource")) add_field(&form, "resource", mount_property(m, "resource"));
     const http_request request = {"POST",
                                   url ? url : arena_printf(a, "%.*s/v1/oauth/tokens", SPAN_ARGS(root_of(m->endpoint))),
                                   list_headers(m, "Content-Type: application/x-www-form-urlencoded", NULL, !url, a),
@@ -103,16 +115,59 @@ static calve_status current_token(rest_client *r, const credential *who, bool an
     return CALVE_OK;
 }
 
+/* A LoadTableResult may hold a token for that table's commits. */
+static calve_status keep_table_token(rest_client *r, const char *path, const json_t *result, calve_error *err) {
+    json_t *token = json_object_get(json_object_get(result, "config"), "token");
+    LOCKED(&r->lock);
+    if (!json_is_string(token)) return json_object_del(r->table_tokens, path), CALVE_OK;
+    TRY_ALLOC(r->table_tokens || (r->table_tokens = json_object()));
+    TRY_ALLOC(json_object_set_new(r->table_tokens, path, json_deep_copy(token)) == 0);
+    return CALVE_OK;
+}
+
+static calve_status find_table_token(rest_client *r, const char *path, arena *a, const char **out, calve_error *err) {
+    LOCKED(&r->lock);
+    const char *token = json_text_at(r->table_tokens, path);
+    if (token) TRY_ALLOC(*out = arena_strdup(a, token));
+    return CALVE_OK;
+}
+
+static bool wants_other_token(const service_answer *answer) {
+    return answer->status == UNAUTHORIZED || answer->status == TOKEN_EXPIRED;
+}
+
+/* The request comes with the table's own token, if there is one. */
 static calve_status send_as(rest_client *r, http_request *request, auth_kind auth, const credential *who, arena *a,
                             service_answer *answer, calve_error *err) {
     const mount *m = &r->catalog->mount;
-    if (auth == AUTH_BEARER) request->bearer = who->password;
+    if (request->bearer) {
+        TRY(service_send(m, request, answer, err));
+        if (!wants_other_token(answer)) return CALVE_OK;
+    }
+    request->bearer = auth == AUTH_BEARER ? who->password : NULL;
     if (auth != AUTH_OAUTH2) return service_send(m, request, answer, err);
     TRY(current_token(r, who, false, a, &request->bearer, err));
     TRY(service_send(m, request, answer, err));
-    if (answer->status != UNAUTHORIZED && answer->status != TOKEN_EXPIRED) return CALVE_OK;
+    if (!wants_other_token(answer)) return CALVE_OK;
     TRY(current_token(r, who, true, a, &request->bearer, err));
     return service_send(m, request, answer, err);
+}
+
+/* A gateway with no server behind it answers 404 too, and recovery removes files on the word that a table is gone. */
+static bool says_missing(const service_answer *answer) {
+    const json_t *error = json_object_get(answer->json, "error");
+    const char *type = json_text_at(error, "type");
+    return answer->status == NOT_FOUND && json_is_object(error) && !(type && strcasestr(type, "warehouse"));
+}
+
+static bool says_unsupported(const service_answer *answer) {
+    return answer->status == BAD_REQUEST || answer->status == NOT_ACCEPTABLE || answer->status == NOT_IMPLEMENTED;
+}
+
+/* A commit to another branch takes our sequence number without failing a requirement. */
+static bool says_overtaken(const service_answer *answer, const char *message) {
+    return answer->status == CONFLICT ||
+           (answer->status == BAD_REQUEST && message && strstr(message, "older than last sequence number"));
 }
 
 static calve_status send_to(rest_client *r, const char *url, const rest_request *what, json_t **out, calve_error *err) {
@@ -139,16 +194,21 @@ static calve_status send_to(rest_client *r, const char *url, const rest_request 
     } else if (auth != AUTH_NONE && !who.password) {
         return error_set(err, CALVE_EUSAGE, "the catalog %s needs a catalog credential with a password", m->name);
     }
+    if (what->once && auth != AUTH_SIGV4) TRY(find_table_token(r, what->path, &a, &request.bearer, err));
 
     SCOPED(service_answer_free) service_answer answer = {0};
     TRY(send_as(r, &request, auth, &who, &a, &answer, err));
     *out = NULL;
-    if (answer.status == NOT_FOUND && what->may_miss) return CALVE_OK;
-    if (answer.succeeded && !answer.json && what->once) TRY_ALLOC(answer.json = json_object());
-    if (answer.succeeded && answer.json) return *out = json_incref(answer.json), CALVE_OK;
+    if ((what->may_miss && says_missing(&answer)) || (what->optional && says_unsupported(&answer))) return CALVE_OK;
+    if (what->once && answer.status == NO_CONTENT) return *out = json_null(), CALVE_OK;
     const json_t *error = json_object_get(answer.json, "error");
-    service_refusal(m, &answer, json_text_at(error, "type"), json_text_at(error, "message"), &who, request.bearer, err);
-    return answer.status == CONFLICT ? err->code = CALVE_ECONFLICT : err->code;
+    bool is_result =
+        what->once ? json_is_object(json_object_get(answer.json, "metadata")) : answer.json && !json_is_object(error);
+    if (answer.succeeded && is_result) return *out = json_incref(answer.json), CALVE_OK;
+    answer.unsure |= what->once && answer.succeeded; /* as with a proxy's own page */
+    const char *message = json_text_at(error, "message");
+    service_refusal(m, &answer, json_text_at(error, "type"), message, &who, request.bearer, err);
+    return says_overtaken(&answer, message) ? err->code = CALVE_ECONFLICT : err->code;
 }
 
 calve_status rest_send(rest_client *r, const rest_request *request, json_t **out, calve_error *err) {
@@ -191,6 +251,7 @@ calve_status rest_client_open(rest_client *r, table_catalog *c, calve_error *err
 
 void rest_client_close(rest_client *r) {
     json_decref(r->configuration);
+    json_decref(r->table_tokens);
     buffer_free(&r->token);
     pthread_mutex_destroy(&r->lock);
 }
@@ -230,7 +291,9 @@ calve_status rest_fetch_table(rest_client *r, qualified_name name, json_t **out,
     SCOPED(arena_free) arena a = {0};
     if (is_only_dots(name.name) || is_only_dots(schema_alone(name.schema).text))
         return error_set(err, CALVE_EUSAGE, "a name of only dots cannot stand in the URL of a REST catalog");
-    return rest_send(r, &(rest_request){.path = rest_table_path(r, name, &a), .may_miss = true}, out, err);
+    const char *path = rest_table_path(r, name, &a);
+    TRY(rest_send(r, &(rest_request){.path = path, .may_miss = true}, out, err));
+    return keep_table_token(r, path, *out, err);
 }
 
 /* The server would renumber the columns of a partition spec or a sort order, so those wait for the commit. */
@@ -243,5 +306,14 @@ calve_status rest_stage_table(rest_client *r, qualified_name name, const char *l
                                   columns ? columns : none, "stage-create", true, "properties", "format-version", "2");
     TRY_ALLOC(levels && body);
     const rest_request request = {"POST", arena_printf(&a, "namespaces/%s/tables", levels), body, .may_miss = true};
-    return rest_send(r, &request, out, err);
+    calve_status status = rest_send(r, &request, out, err);
+    if (status == CALVE_EIO && strcasestr(err->text, "stage") && strstr(err->text, "support"))
+        return error_set(err, CALVE_EUSAGE,
+                         "this catalog cannot create %s.%s with its rows in one step; create it with another tool, or "
+                         "mount Glue with the type ICEBERG_GLUE (%s)",
+                         NAME_ARGS(name), err->text);
+    TRY(status);
+    const char *path = rest_table_path(r, name, &a);
+    TRY_ALLOC(path);
+    return keep_table_token(r, path, *out, err);
 }

@@ -12,9 +12,10 @@ typedef struct {
     const char *base;      /* of every path but the configuration's, with the prefix and a last slash */
     const char *separator; /* between the levels of a namespace, as it stands in a URL */
     json_t *configuration; /* the server's answer */
-    pthread_mutex_t lock;  /* guards the next two */
+    pthread_mutex_t lock;  /* guards the next three */
     buffer token;          /* from OAuth2 */
     double token_until;
+    json_t *table_tokens;  /* by the table's path; may be NULL */
     struct vended *vended; /* see rest_storage.c */
 } rest_client;
 
@@ -31,10 +32,12 @@ typedef struct {
     const char *path;   /* after `base`, encoded */
     const json_t *body; /* may be NULL */
     bool once;          /* as in http_request */
-    bool may_miss;      /* 404 is no failure */
+    bool may_miss;      /* the catalog's own 404 is no failure */
+    bool optional;      /* nor is its word that it does not support the request */
 } rest_request;
 
-/* *out, which the caller releases, is NULL after a 404 that may be, and else never. 409 is CALVE_ECONFLICT. */
+/* *out, which the caller releases, is NULL after either of those, and else never. 409 is CALVE_ECONFLICT. A `once`
+ * request has succeeded only by a 204 or a table's metadata; any other 2xx is CALVE_EUNSURE. */
 FALLIBLE rest_send(rest_client *r, const rest_request *request, json_t **out, calve_error *err);
 
 /* Each gives NULL when memory runs out. The dots in a schema's name part the levels of its namespace. */

@@ -2,6 +2,7 @@
 #include "table/history_head.h"
 #include "table/markers.h"
 #include "table/recovery.h"
+#include "table/settle.h"
 #include "table/state.h"
 
 static calve_status changed(const table *t, const char *what, calve_error *err) {
@@ -55,7 +56,7 @@ static bool has_pinned_rows(const table *t, const table_metadata *latest, bool o
         const char *operation = property_find(s->summary, "operation");
         bool harmless = text_equal(operation, "replace") ? or_more || !t->pending.altered
                                                          : or_more && text_equal(operation, "append");
-        if (!harmless) return false;
+        if (!harmless && !property_find(s->summary, FENCE_KEY)) return false;
         id = s->parent_id;
     }
     return true;

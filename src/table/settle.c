@@ -130,7 +130,7 @@ static calve_status put_fence(inquiry *q, calve_error *err) {
     table_metadata *next;
     TRY(metadata_copy(q->m, &next, err));
     TRY(transaction_take(q->tx, next, err));
-    property summary[1 + ROW_ORIGIN_PROPERTIES] = {{"calve.fences", q->entry->transaction_id}};
+    property summary[1 + ROW_ORIGIN_PROPERTIES] = {{FENCE_KEY, q->entry->transaction_id}};
     TRY_ALLOC(row_origin_carry(q->m, &q->tx->memory, summary + 1));
     const snapshot_draft draft = {
         .change = {snapshot_new_id(), EMPTY_OPERATION, .summary = {summary, COUNT_OF(summary)}}};

@@ -10,6 +10,9 @@
 #include "catalog/ledger.h"
 #include "table/warehouse.h"
 
+/* In the summary of a fence: the transaction that it shuts out. */
+#define FENCE_KEY "calve.fences"
+
 typedef enum {
     OUTCOME_LANDED,
     OUTCOME_LOST,      /* and never will */

@@ -49,6 +49,8 @@ def page_of(items, token):
 class RestHandler(Handler):
     def serve(self):
         body = self.read_body()
+        if other := self.server.intercept(self):
+            return self.answer(*other)
         try:
             with self.server.lock:
                 answer = self.server.respond(self, body)
@@ -58,7 +60,12 @@ class RestHandler(Handler):
             self.answer(r.status, json.dumps(error).encode())
 
 
-class Rest(Server):
+class StandIn(Server):
+    def intercept(self, handler):
+        """Tests replace it, to give a status and a body in place of the catalog's."""
+
+
+class Rest(StandIn):
     """Tables go under `location`, and their metadata is written with PyIceberg's `storage` properties.
     `tokens` are those that it takes, or None for anybody; `client` is the id and secret that get one; `signed_for` is a
     service of SigV4; and `vend(location)` gives further members of a table's LoadTableResult."""
@@ -215,6 +222,8 @@ class Rest(Server):
 class GlueHandler(Handler):
     def serve(self):
         body = self.read_body()
+        if other := self.server.intercept(self):
+            return self.answer(*other)
         try:
             check_signature(self, body, "glue")
             with self.server.lock:
@@ -224,7 +233,7 @@ class GlueHandler(Handler):
         self.answer(status, json.dumps(answer).encode(), {"Content-Type": "application/x-amz-json-1.1"})
 
 
-class Glue(Server):
+class Glue(StandIn):
     """moto's Glue, with what moto leaves out: signatures, the API's limits, paging and the check of a VersionId.
     Each of `refusals`, an action and the type of an error, answers one request."""
 
