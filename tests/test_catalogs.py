@@ -296,6 +296,25 @@ def test_a_senseless_answer_is_an_error(warehouse, lake, answer):
     assert "metadata" in failure(warehouse, "select * from t@lake")
 
 
+@pytest.mark.slow
+@on_both_kinds
+def test_a_table_is_renamed_with_its_constraints(warehouse, lake):
+    kept = "" if lake.kind == "rest" else "rely disable"
+    run(
+        warehouse,
+        f"""create table p (id int primary key check (id < 9)); create table c (id constraint fk references p {kept});
+        rename p to parent; rename c to child;
+        insert into parent values (1); insert into child values (1);""",
+        catalog="lake",
+    )
+    assert "ORA-00001" in failure(warehouse, "insert into parent@lake values (1)")
+    assert "ORA-02449" in failure(warehouse, "drop table parent@lake")
+    run(warehouse, "alter table child drop constraint fk; drop table parent purge;", catalog="lake")
+    assert (lake.names(), stored(lake, "child")) == (["main.child"], [(1,)])
+    lake.assert_tidy(warehouse)
+
+
+@pytest.mark.slow
 @on_rest
 def test_a_tables_own_token_serves_its_commits_until_it_is_refused(warehouse, lake):
     lake.server.vend = lambda _: {"config": {"token": "for-t"}}

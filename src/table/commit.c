@@ -66,6 +66,17 @@ static calve_status side_files(table_commit *tc, calve_error *err) {
     return CALVE_OK;
 }
 
+/* A rename stores the table's constraints again, mostly as they were. A mounted catalog can do only one of the two. */
+static bool is_only_renamed(const table *t) {
+    for (const table_change *change = t->tx->changes; change < t->tx->changes + t->tx->nchanges; change++) {
+        if (change->table != t || change->kind == CHANGE_RENAME) continue;
+        if (change->kind != CHANGE_PROPERTY ||
+            !text_equal(property_find(t->pinned->properties, change->property.key), change->property.value))
+            return false;
+    }
+    return table_is_renamed(t);
+}
+
 static calve_status plan(commit *c, bool *any, calve_error *err) {
     transaction *tx = c->tx;
     c->tables = ARENA_NEW(c->memory, table_commit, tx->ntables);
@@ -79,7 +90,8 @@ static calve_status plan(commit *c, bool *any, calve_error *err) {
         *tc = (table_commit){.commit = c, .table = t};
         if (p->exists) TRY(net_files(tc, err));
         if (p->exists && p->altered) TRY(side_files(tc, err));
-        tc->writes = p->exists && (tc->has_snapshot || p->altered || p->nrecords || t->expiry);
+        bool altered = p->altered && !(table_is_mounted(t) && is_only_renamed(t));
+        tc->writes = p->exists && (tc->has_snapshot || altered || p->nrecords || t->expiry);
         tc->writes |= tx->is_repayment;
         /* REST has no condition on properties, and a lost request shows only by its snapshot (see settle.h). */
         if (tc->writes && !tc->has_snapshot && !t->is_new && table_is_mounted(t))
