@@ -147,6 +147,19 @@ def test_a_gateways_404_does_not_mean_that_a_table_is_gone(warehouse, lake, body
 
 
 @on_rest
+def test_a_renamed_table_that_is_out_of_reach_is_not_taken_for_dropped(warehouse, lake):
+    run(warehouse, "create table t@lake as select 1 as id from dual; create table secret@lake (id int);")
+    kill_at_commit(warehouse, lake, "drop table t@lake purge", 1, lands=False)
+    lake.server.rename(("main", "t"), ("main", "u"))
+    answers = {"secret": (403, b""), "u": (500, b"")}
+    lake.server.intercept = lambda handler: answers.get(handler.path.rpartition("/")[2])
+    warehouse.run("recover", expect=Exit.IO, env=ONE_TRY)
+    del answers["u"]
+    warehouse.run("recover")
+    assert (ids(lake, "u"), pending(warehouse)) == ([1], [])
+
+
+@on_rest
 def test_a_commit_to_another_branch_is_a_rival(warehouse, lake):
     run(warehouse, "create table t@lake as select 1 as id from dual")
     table = lake.table()

@@ -42,7 +42,13 @@ static calve_status look_at(inquiry *q, qualified_name name, calve_error *err) {
     return CALVE_OK;
 }
 
-/* It may have been renamed since. A table that Calve cannot read is not one that it wrote to. */
+/* Whether another try might read what this one could not. */
+static bool may_pass(const calve_error *err) {
+    if (err->code == CALVE_EIO) return !strstr(err->text, " 403") && !strstr(err->text, "AccessDenied");
+    return err->code == CALVE_ENOMEM || err->code == CALVE_ECANCELED;
+}
+
+/* It may have been renamed since. A table that Calve can never read is not one that it wrote to. */
 static calve_status look(inquiry *q, calve_error *err) {
     TRY(look_at(q, q->name, err));
     if (q->m || q->refused) return CALVE_OK;
@@ -51,7 +57,7 @@ static calve_status look(inquiry *q, calve_error *err) {
     for (size_t i = 0; !q->m && i < all.count; i++) {
         calve_status status = look_at(q, all.items[i], err);
         if (status != CALVE_OK) q->m = NULL;
-        if (status == CALVE_ENOMEM || status == CALVE_ECANCELED) return status;
+        if (status != CALVE_OK && may_pass(err)) return error_wrap(err, "looking at %s.%s", NAME_ARGS(all.items[i]));
     }
     return CALVE_OK;
 }
