@@ -180,6 +180,75 @@ typedef struct {
 calve_status calve_load(calve_session *session, const calve_load_options *options, calve_load_report *out,
                         calve_error *err);
 
+/* Loading on many machines. The driver's session plans a round of tasks, a scheduler runs them anywhere, and the same
+ * session commits their results. A task may run any number of times, at once too. It needs the sources and the table's
+ * files, and neither the warehouse nor the catalog. Messages are opaque, and serve only the same version of Calve. */
+
+typedef struct {
+    const void *data;
+    size_t size;
+} calve_message;
+
+typedef struct {
+    unsigned workers;  /* how many tasks can run at once; by default 1 */
+    size_t task_bytes; /* of input; by default the workers' equal shares, from 16 MiB to 1 GiB */
+    bool no_shuffle;   /* each task writes its own file in each partition that it has rows for */
+    uint64_t reserved[16];
+} calve_plan_options;
+
+/* It lasts until the session's next calve_plan_ call. */
+typedef struct {
+    calve_message brief;      /* for every task */
+    calve_message secrets;    /* the credentials for the files. Nothing else here has any */
+    calve_message *tasks;     /* a load of streams has one, which serves them all */
+    size_t ntasks;            /* 0 once the load is over */
+    bool shuffles;            /* its tasks leave pieces, for calve_task_merge */
+    calve_load_report report; /* once the load is over */
+    uint64_t reserved[16];
+} calve_plan;
+
+/* A session has one plan at a time, and borrows the options until that is over. Of `stream`, only the schema is read.
+ */
+calve_status calve_plan_load(calve_session *session, const calve_load_options *options, const calve_plan_options *how,
+                             calve_plan *out, calve_error *err);
+/* Takes the results of a round's writes and merges, in any order, and passes over those that repeat. `streams` is how
+ * many there were, or 0 for files. It commits, or gives another round, as when a task has found a column to be wider
+ * than was guessed. A failure ends the load. */
+calve_status calve_plan_commit(calve_session *session, const calve_message *results, size_t nresults, size_t streams,
+                               calve_plan *out, calve_error *err);
+/* Ends a load that is not over, and removes what its tasks wrote. So does calve_close. */
+void calve_plan_abandon(calve_session *session);
+
+typedef struct {
+    calve_message brief;
+    calve_message secrets; /* without them, the task has the credentials of its own environment */
+    const char *folder;    /* a local one for this call alone, which the caller removes */
+    /* To write. A stream has a number, from 0. */
+    calve_message task;
+    struct ArrowArrayStream *stream;
+    size_t stream_number;
+    /* To merge: the paths of all the pieces of some keys. They keep their names, in whatever folder. */
+    const char *const *pieces;
+    size_t npieces;
+    uint64_t reserved[16];
+} calve_task;
+
+typedef struct {
+    uint64_t key;
+    const char *path; /* in the task's folder */
+} calve_piece;
+
+typedef struct {
+    calve_message result;
+    calve_piece *pieces;
+    size_t npieces;
+    uint64_t reserved[16];
+} calve_task_report;
+
+/* The session lends its threads and its memory. Its warehouse is not used, and need not exist. */
+calve_status calve_task_write(calve_session *session, const calve_task *task, calve_task_report *out, calve_error *err);
+calve_status calve_task_merge(calve_session *session, const calve_task *task, calve_task_report *out, calve_error *err);
+
 /* Statements: SQL or one PL/SQL block, with values for its :names. A session has one transaction for them, which
  * COMMIT and ROLLBACK end. Loads, scripts and the other calls have their own, and do not see what it has pending. */
 

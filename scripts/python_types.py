@@ -14,6 +14,7 @@ class_name = READER["class_name"]
 
 # What the package does not offer, or offers in a form of its own.
 LEFT_OUT = {"error", "value", "statement", "result", "map", "map_options", "script_options", "script_state"}
+LEFT_OUT |= {"message", "plan", "task", "piece", "task_report"}
 POSITIONAL = {
     "calve_options": {"warehouse"},
     "calve_load_options": {"sources", "into"},

@@ -2,7 +2,7 @@
 
 import datetime
 
-from calve import _library
+from calve import _library, spark, tasks
 from calve._values import Var
 from calve.connection import Connection, connect
 from calve.cursor import Cursor, TypeGroup
@@ -53,6 +53,8 @@ __all__ = [
     "apilevel",
     "connect",
     "paramstyle",
+    "spark",
+    "tasks",
     "threadsafety",
 ]
 

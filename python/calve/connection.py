@@ -19,6 +19,7 @@ from calve.result import Result
 
 T = TypeVar("T")
 Path = str | os.PathLike[str]
+Source = Path | Sequence[Path] | _arrow.ArrowSource
 WRITE_TEXT = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t)
 
 log = logging.getLogger("calve")
@@ -51,6 +52,7 @@ class Connection:
         self._close = weakref.finalize(self, close_if_idle, session, self._turn)
         self._life = threading.RLock()  # keeps the session open for what does not wait its turn
         self._busy = self._pending = False
+        self._planned: tuple[object, Any] | None = None  # see tasks.Plan
 
     @contextlib.contextmanager
     def _using(self) -> Iterator[None]:
@@ -125,16 +127,8 @@ class Connection:
         for note in notes.splitlines():
             log.warning("%s", note)
 
-    def load(
-        self,
-        source: Path | Sequence[Path] | _arrow.ArrowSource,
-        *,
-        into: str,
-        progress: Watcher = None,
-        **options: Unpack[types.LoadOptions],
-    ) -> types.LoadReport:
-        """Loads files, folders and wildcards, or an Arrow stream, in one commit. The options are the command's."""
-        attendant = self._attendant()
+    @staticmethod
+    def _pack_load(source: Source, into: str, options: Mapping[str, Any], attendant: Attendant | None) -> Any:
         is_stream = hasattr(source, "__arrow_c_stream__")
         if not is_stream and not isinstance(source, str | os.PathLike | Sequence | Iterator):
             raise TypeError(f"a source is paths or has __arrow_c_stream__, and {type(source).__name__} is neither")
@@ -144,10 +138,23 @@ class Connection:
         if is_stream:
             packed.incoming = _arrow.Incoming(source, None if isinstance(source, Result | Cursor) else attendant)  # type: ignore[arg-type]
             packed.stream = packed.incoming.address
+        return packed
+
+    def load(
+        self,
+        source: Source,
+        *,
+        into: str,
+        progress: Watcher = None,
+        **options: Unpack[types.LoadOptions],
+    ) -> types.LoadReport:
+        """Loads files, folders and wildcards, or an Arrow stream, in one commit. The options are the command's."""
+        attendant = self._attendant()
+        packed = self._pack_load(source, into, options, attendant)
         try:
             report: types.LoadReport = self._report("calve_load", packed, attendant=attendant, progress=progress)
         except errors.Error as error:
-            if is_stream:
+            if packed.stream:
                 _arrow.raise_if_leaving(str(error))
             raise
         finally:

@@ -95,6 +95,12 @@ class LoadReport(Record):
     made_text: str | None
 
 
+class PlanOptions(TypedDict, total=False):
+    workers: int | None
+    task_size: int | str | None
+    no_shuffle: bool | None
+
+
 class ResultColumn(Record):
     name: str | None
     type: str | None

@@ -105,6 +105,7 @@ calve_status calve_open(const calve_options *options, calve_session **out, calve
 
 void calve_close(calve_session *session) {
     if (!session || session->process != getpid()) return;
+    calve_plan_abandon(session);
     connection_close(session->connection);
     warehouse_close(session->warehouse);
     arena_free(&session->results);

@@ -12,6 +12,7 @@
 struct calve_session {
     pid_t process;                 /* that opened it */
     struct connection *connection; /* NULL before the first calve_sql */
+    struct planned_load *plan;     /* the latest, or NULL */
     calve_progress_callback on_progress;
     void *context;
     ticker *ticker;

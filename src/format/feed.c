@@ -47,7 +47,8 @@ typedef struct {
 static calve_status open_bytes(const feed_plan *plan, const feed_file *f, file **out, calve_error *err) {
     TRY(file_open_listed(&f->source.info, out, err));
     if (plan->digests) TRY(file_digest_start(*out, err));
-    file_fetch_start(*out, plan->digests);
+    if (plan->digests && f->share) file_digest_confine(*out, f->share->from, f->share->to);
+    file_fetch_start(*out, plan->digests && !f->share);
     return CALVE_OK;
 }
 
@@ -111,6 +112,12 @@ static calve_status release(feed *f, open_file *o, calve_error *err) {
     return status;
 }
 
+static calve_status confine(input *in, const input_share *share, calve_error *err) {
+    if (!in->divisible) return error_set(err, CALVE_ECHANGED, "%s has changed since the load was planned", in->name);
+    in->format->confine(in, share);
+    return CALVE_OK;
+}
+
 static calve_status open_listed(feed *f, feed_file *listed, file *early, open_file **out, calve_error *err) {
     open_file *o = calloc(1, sizeof *o);
     if (!o) file_close(early);
@@ -118,6 +125,7 @@ static calve_status open_listed(feed *f, feed_file *listed, file *early, open_fi
     if (status == CALVE_OK)
         status = f->plan.bind(f->plan.context, (size_t)(listed - f->plan.files), o->opened.input, &o->arena,
                               &o->binding, err);
+    if (status == CALVE_OK && listed->share) status = confine(o->opened.input, listed->share, err);
     if (status != CALVE_OK && o) discard(o);
 
     LOCKED(&f->lock);

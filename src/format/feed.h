@@ -13,6 +13,7 @@ typedef struct {
     file *spool;                 /* the copy of a piped source; borrowed */
     const folder_values *folder; /* fills the columns that the file lacks; may be NULL */
     struct arrow_source *arrow;  /* in place of any file; borrowed */
+    const input_share *share;    /* the only part to be read, counted and digested; NULL for all */
     /* Filled in as the file is read: */
     _Atomic uint64_t rows;
     uint128 digest;

@@ -47,6 +47,7 @@ typedef struct {
     bool blank;       /* a typed file of no bytes, which has no rows and so lacks no column */
     bool named;       /* false for text without a header: the columns are c1, c2, ... and match by position */
     bool semicolons;  /* part the fields, as they do where the decimal mark is a comma */
+    bool divisible;   /* processes can share it out: see `confine` */
     /* The flags that would pin what was guessed, such as "--delimiter ';' --header"; NULL when nothing was. */
     const char *detected;
 } input;
@@ -81,6 +82,24 @@ typedef struct {
     uint64_t stored_bytes; /* this piece's share of the file, for progress */
 } piece_info;
 
+/* A file's bytes in ranges that follow each other give each of its rows to one share. */
+typedef struct {
+    uint64_t from, to; /* multiples of SHARE_ALIGNMENT, but for the file's end */
+    /* Text only, from the skims of all its shares: where the share's records start and end, and on which line. The
+     * first starts at 0. */
+    uint64_t start, end, line;
+} input_share;
+enum { SHARE_ALIGNMENT = 32 * KIB };
+
+/* The lines that start in a share, for each state in which the first may start: outside quotes, and inside. */
+typedef struct {
+    uint64_t lines; /* the first share counts from the number of its first row's line */
+    struct {
+        uint64_t cut, lines; /* the offset after the last record end, or 0, and the lines before it */
+        bool ends_inside;
+    } from[2];
+} share_skim;
+
 typedef struct cursor cursor;
 
 enum { FORMAT_MAGIC_BYTES = 64 };
@@ -114,6 +133,11 @@ struct input_format {
     calve_status (*locate)(cursor *c, size_t row, row_origin *out, calve_error *err);
     /* For each row of the latest batch, 0 if it lacks this column of the request. NULL where rows have all columns. */
     const uint8_t *(*presence)(cursor *c, size_t index);
+
+    /* For a divisible input, before any claim. The first leaves it only the pieces of one share. The second is NULL
+     * where `from` and `to` are enough for that. */
+    void (*confine)(input *in, const input_share *share);
+    calve_status (*skim)(input *in, const input_share *share, share_skim *out, calve_error *err);
 };
 
 extern const input_format csv_format, json_format, parquet_format, avro_format, orc_format;

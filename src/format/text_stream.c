@@ -242,6 +242,15 @@ calve_status text_stream_take(text_stream *s, size_t size, buffer *out, text_par
 
 uint64_t text_stream_bytes_left(text_stream *s) { return s->bytes_left; }
 
+file *text_stream_plain_file(const text_stream *s) { return s->compression || s->encoding ? NULL : s->file; }
+uint64_t text_stream_offset(const text_stream *s) { return s->offset; }
+
+void text_stream_confine(text_stream *s, uint64_t start, uint64_t end) {
+    s->offset = s->reported_offset = start, s->file_size = end, s->bytes_left = end - start;
+    s->finished = false;
+    file_expect(s->file, start, end - start);
+}
+
 static calve_status start_decompressor(text_stream *s, calve_error *err) {
     char first[10] = {0};
     TRY(file_read(s->file, 0, first, MIN(sizeof first, s->file_size), err));

@@ -28,3 +28,10 @@ FALLIBLE text_stream_take(text_stream *s, size_t size, buffer *out, text_part *p
 
 /* An estimate of the text that no part holds yet. */
 uint64_t text_stream_bytes_left(text_stream *s);
+
+/* The file, if the text is its bytes as they are, and else NULL. Only such a stream takes the next two. */
+file *text_stream_plain_file(const text_stream *s);
+/* Where the next part starts. */
+uint64_t text_stream_offset(const text_stream *s);
+/* While no part is being taken: the further parts are these bytes. */
+void text_stream_confine(text_stream *s, uint64_t start, uint64_t end);

@@ -276,10 +276,12 @@ calve_status metadata_read(const char *location, table_metadata **out, calve_err
     return metadata_parse(buffer_span(&text), location, out, err);
 }
 
+bool metadata_print(const table_metadata *m, buffer *out) { return json_append_text(m->state->document, out); }
+
 calve_status metadata_write(table_metadata *m, const char *location, calve_error *err) {
     SCOPED(buffer_free) buffer text = {0};
     const char *kept = arena_strdup(&m->state->arena, location);
-    TRY_ALLOC(kept && json_append_text(m->state->document, &text));
+    TRY_ALLOC(kept && metadata_print(m, &text));
     TRY(storage_write(location, 0, buffer_span(&text), err));
     m->file = kept;
     m->state->changed = false;

@@ -96,6 +96,8 @@ typedef struct {
 /* Reading. The text may be gzipped. A current column of a type that we cannot hold is CALVE_EDATA. */
 FALLIBLE metadata_read(const char *location, table_metadata **out, calve_error *err);
 FALLIBLE metadata_parse(span text, const char *location, table_metadata **out, calve_error *err);
+/* What metadata_parse reads. False when memory runs out. */
+MUST_USE bool metadata_print(const table_metadata *m, buffer *out);
 /* An independent copy, with the same changes pending. */
 FALLIBLE metadata_copy(const table_metadata *m, table_metadata **out, calve_error *err);
 void metadata_free(table_metadata *m); /* takes NULL */

@@ -102,6 +102,19 @@ calve_status shape_take_type(shape *s, size_t index, const datatype *t, calve_er
     return CALVE_OK;
 }
 
+calve_status shape_take_findings(shape *s, size_t index, const shape_column *theirs, calve_error *err) {
+    if (theirs->typed && theirs->typed_first) TRY(shape_take_type(s, index, &theirs->type, err));
+    shape_column *c = &s->findings[index];
+    {
+        LOCKED(&s->lock);
+        type_guess wider = c->guess;
+        guess_merge(&wider, &theirs->guess);
+        TRY(take_guess(s, index, wider, err));
+        if (theirs->stray && !c->stray) TRY_ALLOC(c->stray = arena_strdup(s->arena, theirs->stray));
+    }
+    return theirs->typed ? shape_take_type(s, index, &theirs->type, err) : CALVE_OK;
+}
+
 static calve_status adopt_names(shape *s, const input *in, calve_error *err) {
     size_t count = in->columns.count;
     s->columns = (schema){ARENA_NEW(s->arena, field, count), count};

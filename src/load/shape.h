@@ -42,5 +42,7 @@ FALLIBLE shape_describe_strays(const shape *s, const survey *spellings, arena *a
 FALLIBLE shape_take_refused(shape *s, size_t index, const text_spelling *how, span text, calve_error *err);
 FALLIBLE shape_take_first_values(shape *s, size_t index, const text_spelling *how, const column *strings,
                                  calve_error *err);
+/* Takes in what another process has found of the same column. */
+FALLIBLE shape_take_findings(shape *s, size_t index, const shape_column *theirs, calve_error *err);
 /* Widens the column, if need be, for a typed file's. */
 FALLIBLE shape_take_type(shape *s, size_t index, const datatype *t, calve_error *err);

@@ -31,6 +31,7 @@ typedef struct {
     bool semicolons;
     size_t count, positions;
     column_notes *columns;
+    buffer late; /* see survey_late_columns */
     /* Notes go with the open file, so that memory does not grow with the list, unless they are kept in `arena`. */
     arena *memory;
     arena arena;
@@ -48,6 +49,8 @@ struct survey {
     pthread_mutex_t lock; /* over the next two; taken while a file's is held, never the other way round */
     bool all_read;
     unsigned all_show;
+    bool partial;
+    atomic_bool lacks_orders;
 
     size_t count;
     file_notes files[];
@@ -76,7 +79,7 @@ static void forget(file_notes *f) {
 }
 
 void survey_free(survey *s) {
-    for (size_t i = 0; s && i < s->count; i++) forget(&s->files[i]);
+    for (size_t i = 0; s && i < s->count; i++) forget(&s->files[i]), buffer_free(&s->files[i].late);
     if (s) findings_free(s->findings);
     free(s);
 }
@@ -248,6 +251,8 @@ static calve_status add_orders_of(const feed_plan *files, const feed_file *other
 
 static calve_status orders_of_all_files(survey *s, const feed_plan *files, unsigned *shows, calve_error *err) {
     LOCKED(&s->lock);
+    s->lacks_orders = s->partial && !s->all_read;
+    if (s->lacks_orders) return error_set(err, CALVE_ECONFLICT, "the other files must tell day from month");
     for (size_t i = 0; !s->all_read && i < files->count; i++)
         TRY(add_orders_of(files, &files->files[i], &s->all_show, err));
     s->all_read = true;
@@ -276,7 +281,7 @@ static calve_status settle(survey *s, file_notes *f, const feed_plan *files, cal
     if (!(settle_columns(s, f, 0) & ~harmless)) return CALVE_OK;
     for (size_t i = 0; i < f->count; i++) f->columns[i].wanted = true;
     TRY(read_wanted(f, files, err));
-    if ((settle_columns(s, f, 0) & 1U << CLUE_OPEN_ORDER) && files->count > 1) {
+    if ((settle_columns(s, f, 0) & 1U << CLUE_OPEN_ORDER) && (files->count > 1 || s->partial)) {
         unsigned elsewhere;
         TRY(orders_of_all_files(s, files, &elsewhere, err));
         settle_columns(s, f, elsewhere);
@@ -289,6 +294,11 @@ static calve_status begin_notes(survey *s, file_notes *f, const feed_plan *files
                                 const char *const *names, size_t count, calve_error *err) {
     TRY(read_first_rows(f, in, columns, count, err));
     for (size_t i = 0; i < count; i++) TRY_ALLOC(f->columns[i].name = arena_strdup(f->memory, names[i]));
+    const size_t *late;
+    size_t nlate = survey_late_columns(s, (size_t)(f - s->files), &late);
+    for (size_t i = 0; i < nlate; i++)
+        if (late[i] < count) f->columns[late[i]].wanted = true;
+    if (nlate) TRY(read_wanted(f, files, err));
     TRY(settle(s, f, files, err));
     f->name = f->file->source.name;
     return CALVE_OK;
@@ -365,8 +375,12 @@ static calve_status survey_column(survey *s, file_notes *f, const feed_plan *fil
     for (size_t i = 0; i < f->count; i++) f->columns[i].wanted = i == source;
     TRY(read_wanted(f, files, err));
     TRY(settle(s, f, files, err));
-    for (size_t i = 0; i < f->count; i++)
-        if (reads_differently(&f->columns[i], false)) s->changed = true;
+    bool changed = false;
+    for (size_t i = 0; i < f->count; i++) changed |= reads_differently(&f->columns[i], false);
+    if (!changed) return CALVE_OK;
+    s->changed = true;
+    buffer_append(&f->late, &source, sizeof source);
+    TRY_ALLOC(!f->late.failed);
     return CALVE_OK;
 }
 
@@ -383,6 +397,34 @@ calve_status survey_take_value(survey *s, const feed_plan *files, size_t index, 
         return err->code;
     }
     if (reads_differently(&f->columns[source], memchr(text.data, ',', text.size))) s->changed = true;
+    return CALVE_OK;
+}
+
+survey_common survey_get_common(const survey *s) { return (survey_common){s->currency, s->all_read, s->all_show}; }
+
+void survey_set_common(survey *s, survey_common common, bool partial) {
+    s->currency = common.currency;
+    s->all_read = common.has_orders, s->all_show = common.orders, s->partial = partial;
+}
+
+bool survey_lacks_orders(const survey *s) { return s->lacks_orders; }
+
+calve_status survey_read_orders(survey *s, const feed_plan *files, calve_error *err) {
+    return orders_of_all_files(s, files, &(unsigned){0}, err);
+}
+
+size_t survey_late_columns(const survey *s, size_t index, const size_t **sources) {
+    *sources = (const size_t *)s->files[index].late.data;
+    return s->files[index].late.size / sizeof **sources;
+}
+
+calve_status survey_add_late_column(survey *s, size_t index, size_t source, bool *added, calve_error *err) {
+    const size_t *known;
+    for (size_t i = survey_late_columns(s, index, &known); i-- > 0;)
+        if (known[i] == source) return CALVE_OK;
+    forget(&s->files[index]);
+    buffer_append(&s->files[index].late, &source, sizeof source);
+    TRY_ALLOC(*added = !s->files[index].late.failed);
     return CALVE_OK;
 }
 

@@ -35,5 +35,24 @@ FALLIBLE survey_file(survey *s, const feed_plan *files, size_t index, input *in,
 FALLIBLE survey_take_value(survey *s, const feed_plan *files, size_t index, size_t source, span text, calve_error *err);
 bool survey_changed(const survey *s);
 
+/* For a load whose files are read by several processes, each with a survey of its own. Between passes. */
+
+/* What depends on all of its files. */
+typedef struct {
+    uint32_t currency; /* or 0 */
+    bool has_orders;
+    unsigned orders;
+} survey_common;
+survey_common survey_get_common(const survey *s);
+/* A `partial` survey has only some of the files. If it needs the orders and lacks them, reading is CALVE_ECONFLICT. */
+void survey_set_common(survey *s, survey_common common, bool partial);
+bool survey_lacks_orders(const survey *s);
+FALLIBLE survey_read_orders(survey *s, const feed_plan *files, calve_error *err);
+
+/* The columns of a file in which a late value has changed a spelling. */
+size_t survey_late_columns(const survey *s, size_t index, const size_t **sources);
+/* Has such a column surveyed before the file is read. *added is set if that is news. */
+FALLIBLE survey_add_late_column(survey *s, size_t index, size_t source, bool *added, calve_error *err);
+
 /* Appends the flags that would pin what this pass has guessed, each after a space. */
 void survey_print_flags(const survey *s, buffer *out);

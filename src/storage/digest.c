@@ -28,6 +28,12 @@ digest *digest_new(uint64_t file_bytes) {
     return d;
 }
 
+void digest_confine(digest *d, uint64_t from, uint64_t to) {
+    for (uint64_t word = 0; word <= d->file_bytes / BLOCK_BYTES / 64; word++) d->hashed[word] = UINT64_MAX;
+    for (uint64_t block = (from + BLOCK_BYTES - 1) / BLOCK_BYTES; block * BLOCK_BYTES < MIN(to, d->file_bytes); block++)
+        d->hashed[block / 64] &= ~(UINT64_C(1) << block % 64);
+}
+
 void digest_add(digest *d, uint64_t offset, span bytes) {
     uint128 sum = 0;
     pthread_rwlock_rdlock(&d->adding);

@@ -10,6 +10,9 @@ typedef struct digest digest;
 /* Release it with free. NULL when memory runs out. */
 MUST_USE digest *digest_new(uint64_t file_bytes);
 
+/* Leaves out the blocks that do not start in this range. Before any is added. */
+void digest_confine(digest *d, uint64_t from, uint64_t to);
+
 /* Hashes the blocks that lie whole within these bytes and have not been hashed yet. */
 void digest_add(digest *d, uint64_t offset, span bytes);
 

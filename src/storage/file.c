@@ -103,6 +103,8 @@ calve_status file_digest_start(file *f, calve_error *err) {
     return CALVE_OK;
 }
 
+void file_digest_confine(file *f, uint64_t from, uint64_t to) { digest_confine(f->digest, from, to); }
+
 calve_status file_digest_finish(file *f, const progress *p, uint128 *out, calve_error *err) {
     SCOPED(buffer_free) buffer bytes = {0};
     uint64_t offset = 0;

@@ -51,6 +51,8 @@ void file_close(file *f);
 /* Starts a 128-bit digest of the file's content. What is read from then on is hashed as it passes, and finishing, once
  * nothing else reads, fetches only the rest. */
 FALLIBLE file_digest_start(file *f, calve_error *err);
+/* Before any read: only this part counts. The digests of a file's parts add up to its own. See digest_confine. */
+void file_digest_confine(file *f, uint64_t from, uint64_t to);
 FALLIBLE file_digest_finish(file *f, const progress *p, uint128 *out, calve_error *err);
 /* Appends a whole file to the buffer. */
 FALLIBLE storage_read_all(const char *location, buffer *out, calve_error *err);

@@ -124,6 +124,7 @@ static calve_status start(append *a, calve_error *err) {
         .reject = reject,
         .context = a,
     };
+    if (o->interim) plan.sink.clustering = (clustering){0};
     if (access_is_used(access_current()) || !storage_path(m->location))
         plan.sink.budget.buffer_bytes -= MIN(budget_transfer_bytes(&o->budget), plan.sink.budget.buffer_bytes / 2);
     if (o->reject_limit) plan.sink.budget.buffer_bytes -= rejects_bytes(&o->budget);
@@ -157,7 +158,8 @@ calve_status append_finish(append *a, load_result *out, calve_error *err) {
     for (size_t i = 0; i < out->nfiles; i++) out->files[i].sort_order_id = a->sort_order_id;
     if (out->nfiles) TRY(table_append(a->table, out->files, out->nfiles, err));
     const workspace space = {a->options.budget, a->options.spill_folder, a->options.progress};
-    TRY(indexes_build(&space, a->table, a->indexes, out->files, out->nfiles, SIDECARS_ALL, err));
+    if (!a->options.interim)
+        TRY(indexes_build(&space, a->table, a->indexes, out->files, out->nfiles, SIDECARS_ALL, err));
     return a->rejects ? append_finish(a->rejects, &(load_result){0}, err) : CALVE_OK;
 }
 
@@ -206,7 +208,7 @@ static calve_status find_rules(writing *w, size_t index, calve_error *err) {
     constraint_list rules;
     TRY(constraints_for_change(t, o->assigned, &w->arena, &rules, err));
     TRY(checks_bind(t, rules, &w->arena, &l->checks, err));
-    if (o->dry_run) return CALVE_OK;
+    if (o->dry_run || o->defers_keys) return CALVE_OK;
     return enforcer_new(t, rules, &(workspace){o->budget, o->spill_folder, o->progress}, &l->keys, err);
 }
 

@@ -38,6 +38,8 @@ typedef struct {
     const bool *assigned; /* by column; constraints on the others alone do not apply. NULL for all */
     bool keeps_strays;    /* the rows are in the table already, so those that fit no partition stay */
     bool once;            /* the rows cannot be given again, so a broken key is an error whatever the limit */
+    bool defers_keys;     /* whoever commits the files checks the keys */
+    bool interim;         /* the files will be rewritten, so they are neither clustered nor indexed */
 } append_options;
 
 /* Gives a load its rows, with load_drain or load_push. `columns` is the load's own schema, that of table_view(t): a

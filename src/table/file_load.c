@@ -157,10 +157,18 @@ static calve_status fill_from_files(void *context, load *into, const schema *col
     return fill_merging(context, NULL, into, columns, err);
 }
 
+calve_status file_load_pass(const file_load *job, const load_pass *p, load_result *out, calve_error *err) {
+    const loader l = {.job = job, .results = p->results, .report = p->report, .spellings = p->spellings};
+    attempt t = {.files = *p->files, .guesses = p->guesses, .target = *p->target, .loader = &l};
+    return append_run(table_transaction(t.target.table), t.target.table, p->how, fill_from_files, &t, out, err);
+}
+
 static calve_status write_rows(const loader *l, attempt *t, const append_options *how, load_result *result,
                                calve_error *err) {
     const char *key = l->job->options->merge_key;
-    if (!key) return append_run(t->tx, t->target.table, how, fill_from_files, t, result, err);
+    const load_pass pass = {&t->target, &t->files, t->guesses, l->spellings, how, l->report, l->results};
+    if (l->job->delegate) return l->job->delegate(l->job->delegate_context, &pass, result, err);
+    if (!key) return file_load_pass(l->job, &pass, result, err);
     merge_counts counts;
     TRY(merge_run(t->target.table, key, input_bytes(&t->files), how, fill_merging, t, result, &counts, err));
     calve_load_report *r = l->report;
@@ -302,30 +310,34 @@ static void leave_out_own_files(const table *t, feed_plan *files) {
     files->count = kept;
 }
 
+feed_plan file_load_feed(const file_load *job, survey *spellings) {
+    const calve_load_options *o = job->options;
+    const budget *b = &job->budget;
+    return (feed_plan){.options = {.delimiter = o->delimiter,
+                                   .header = o->header_rows ? HEADER_PRESENT : (header_choice)o->header,
+                                   .header_rows = o->header_rows,
+                                   .totals = o->skip_totals   ? TOTALS_SKIP
+                                             : o->keep_totals ? TOTALS_KEEP
+                                                              : TOTALS_DETECT,
+                                   .encoding = o->encoding,
+                                   .skip_lines = o->skip_rows,
+                                   .trims = o->trim_spaces,
+                                   .skips_empty_rows = !o->keep_empty_rows,
+                                   .column_paths = o->column_path,
+                                   .record_path = o->record_path,
+                                   .findings = survey_findings(spellings),
+                                   .cursor_bytes = budget_cursor_bytes(b),
+                                   .threads = b->threads,
+                                   .steady_pieces = o->merge_key != NULL},
+                       .budget = *b,
+                       .progress = job->progress};
+}
+
 static calve_status try_once(const loader *l, calve_error *err) {
     const calve_load_options *o = l->job->options;
-    const budget *b = &l->job->budget;
     SCOPED(attempt_end) attempt t = {.loader = l};
-    t.files = (feed_plan){.files = ARENA_NEW(&t.arena, feed_file, l->nsources),
-                          .count = l->nsources,
-                          .options = {.delimiter = o->delimiter,
-                                      .header = o->header_rows ? HEADER_PRESENT : (header_choice)o->header,
-                                      .header_rows = o->header_rows,
-                                      .totals = o->skip_totals   ? TOTALS_SKIP
-                                                : o->keep_totals ? TOTALS_KEEP
-                                                                 : TOTALS_DETECT,
-                                      .encoding = o->encoding,
-                                      .skip_lines = o->skip_rows,
-                                      .trims = o->trim_spaces,
-                                      .skips_empty_rows = !o->keep_empty_rows,
-                                      .column_paths = o->column_path,
-                                      .record_path = o->record_path,
-                                      .findings = survey_findings(l->spellings),
-                                      .cursor_bytes = budget_cursor_bytes(b),
-                                      .threads = b->threads,
-                                      .steady_pieces = o->merge_key != NULL},
-                          .budget = *b,
-                          .progress = l->job->progress};
+    t.files = file_load_feed(l->job, l->spellings);
+    t.files.files = ARENA_NEW(&t.arena, feed_file, l->nsources), t.files.count = l->nsources;
     TRY_ALLOC(t.files.files);
     findings_accept(t.files.options.findings);
     memcpy(t.files.files, l->sources, l->nsources * sizeof *l->sources);
@@ -367,6 +379,13 @@ static calve_status list_sources(const loader *l, load_sources *chosen, arena *a
     return load_sources_list(chosen, folder, a, out, err);
 }
 
+calve_status file_load_survey(const calve_load_options *o, size_t most_files, survey **out, calve_error *err) {
+    static const decimal_mark marks[] = {
+        [CALVE_DECIMAL_DETECT] = MARK_PLAIN, [CALVE_DECIMAL_POINT] = MARK_POINT, [CALVE_DECIMAL_COMMA] = MARK_COMMA};
+    if ((size_t)o->decimal_mark >= COUNT_OF(marks)) return error_set(err, CALVE_EUSAGE, "the decimal mark is unknown");
+    return survey_new(most_files, o->date_format, marks[o->decimal_mark], o->currency, out, err);
+}
+
 static calve_status run_job(loader *l, arena *a, calve_error *err) {
     const calve_load_options *o = l->job->options;
     load_sources chosen = {o, l->job->choose_folders, .context = l->job->context};
@@ -382,12 +401,11 @@ static calve_status run_job(loader *l, arena *a, calve_error *err) {
         if (f->source.piped && o->leave_unfinished)
             return error_set(err, CALVE_EUSAGE, "%s is no file, so there is no telling when it is finished",
                              f->source.name);
+        if (f->source.piped && !l->arrow && l->job->delegate)
+            return error_set(err, CALVE_EUSAGE, "%s is no file, so tasks cannot read it", f->source.name);
         if (f->source.piped && !(f->arrow = l->arrow)) TRY(spool(l, f, err));
     }
-    static const decimal_mark marks[] = {
-        [CALVE_DECIMAL_DETECT] = MARK_PLAIN, [CALVE_DECIMAL_POINT] = MARK_POINT, [CALVE_DECIMAL_COMMA] = MARK_COMMA};
-    if ((size_t)o->decimal_mark >= COUNT_OF(marks)) return error_set(err, CALVE_EUSAGE, "the decimal mark is unknown");
-    TRY(survey_new(l->nsources, o->date_format, marks[o->decimal_mark], o->currency, &l->spellings, err));
+    TRY(file_load_survey(o, l->nsources, &l->spellings, err));
     chosen.files = l->sources, chosen.count = l->nsources;
     TRY(load_sources_arrange(&chosen, a, err));
     l->sources = chosen.files, l->nsources = chosen.count, l->files_filtered = chosen.filtered;

@@ -12,6 +12,8 @@ static field FIELDS[COLUMNS] = {
 };
 static const schema SCHEMA = {FIELDS, COLUMNS};
 
+const schema *rejects_schema(void) { return &SCHEMA; }
+
 calve_status rejects_open_table(transaction *tx, qualified_name name, table **out, calve_error *err) {
     SCOPED(arena_free) arena a = {0};
     TRY_ALLOC(name.name = arena_printf(&a, "%s" REJECTS_SUFFIX, name.name));

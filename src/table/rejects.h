@@ -12,3 +12,6 @@ FALLIBLE rejects_open_table(transaction *tx, qualified_name name, table **out, c
 /* The rows in that table's schema. False when memory runs out. */
 MUST_USE bool rejects_batch(const schema *columns, const char *load_id, const bad_row *rows, size_t count, arena *a,
                             batch *out);
+
+/* That of a new table of rejects. */
+const schema *rejects_schema(void);

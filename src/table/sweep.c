@@ -4,9 +4,10 @@
 #include "iceberg/reach.h"
 #include "storage/objects.h"
 #include "table/layout.h"
-#include "table/text_list.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -107,7 +108,20 @@ calve_status sweep_list(const char *location, const char *inner, arena *a, file_
 typedef struct {
     const char *transaction_id; /* or NULL for any */
     const char *ending;         /* or NULL for any */
+    text_list spared;           /* sorted names of data files, which stay with their sidecars */
+    size_t *met;                /* counts those; NULL if there are none */
 } name_choice;
+
+static bool is_spared(name_choice choice, const char *name) {
+    static const char ENDING[] = ".parquet";
+    char own[NAME_MAX + 1];
+    const char *end = choice.met ? strstr(name, ENDING) : NULL;
+    if (!end) return false;
+    snprintf(own, sizeof own, "%.*s%s", (int)(end - name), name, ENDING);
+    bool spared = text_list_has(choice.spared, own);
+    *choice.met += spared && strcmp(own, name) == 0;
+    return spared;
+}
 
 static bool is_chosen(const sweep *s, name_choice choice, const char *name) {
     size_t size = strlen(name), ending = choice.ending ? strlen(choice.ending) : 0;
@@ -125,7 +139,7 @@ static calve_status doom_named_in(sweep *s, const char *inner, name_choice choic
     TRY(list_folder(folder, (listing_request){.starting = strcmp(inner, METADATA_FOLDER) == 0 ? NULL : starting},
                     &s->memory, &found, err));
     for (const listed_object *o = found.items; o < found.items + found.count; o++) {
-        if (o->is_folder || !is_chosen(s, choice, o->name)) continue;
+        if (o->is_folder || !is_chosen(s, choice, o->name) || is_spared(choice, o->name)) continue;
         TRY(doom(s, folder, o->name, REACH_DATA, err));
         s->report->bytes_removed += o->info.size;
     }
@@ -148,7 +162,7 @@ calve_status sweep_list_uploads(const char *location, const char *table_uuid, ar
 }
 
 /* Uploads go first, so that none can still become an object once the folders have been listed. */
-static calve_status doom_named(sweep *s, name_choice choice, calve_error *err) {
+static calve_status abort_uploads(sweep *s, name_choice choice, calve_error *err) {
     upload_list uploads;
     TRY(sweep_list_uploads(s->folder, s->entry->table_uuid, &s->memory, &uploads, err));
     for (const unfinished_upload *u = uploads.items; u < uploads.items + uploads.count; u++) {
@@ -156,6 +170,11 @@ static calve_status doom_named(sweep *s, name_choice choice, calve_error *err) {
         TRY(objects_abort_upload(u, err));
         s->report->uploads_aborted++;
     }
+    return CALVE_OK;
+}
+
+static calve_status doom_named(sweep *s, name_choice choice, calve_error *err) {
+    TRY(abort_uploads(s, choice, err));
     for (size_t f = 0; f < COUNT_OF(FOLDERS); f++) TRY(doom_named_in(s, FOLDERS[f], choice, err));
     return CALVE_OK;
 }
@@ -262,4 +281,18 @@ calve_status sweep_files(const ledger_entry *entry, const char *folder, settled_
     if (status == CALVE_OK) status = remove_doomed(&s, err);
     arena_free(&s.memory);
     return status;
+}
+
+static void sweep_end(sweep *s) { arena_free(&s->memory); }
+
+calve_status sweep_data_except(const ledger_entry *entry, const char *folder, text_list names, size_t *found,
+                               calve_error *err) {
+    settled_write report = {0};
+    SCOPED(sweep_end) sweep s = {.entry = entry, .folder = folder, .is_local = storage_path(folder), .report = &report};
+    const name_choice choice = {entry->transaction_id, .spared = names, .met = found};
+    *found = 0;
+    TRY(abort_uploads(&s, choice, err));
+    TRY(doom_named_in(&s, DATA_FOLDER, choice, err));
+    TRY(doom_named_in(&s, INDEX_FOLDER, choice, err));
+    return remove_doomed(&s, err);
 }

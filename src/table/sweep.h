@@ -5,6 +5,7 @@
 #include "catalog/ledger.h"
 #include "index/definition.h"
 #include "storage/objects.h"
+#include "table/text_list.h"
 #include "table/warehouse.h"
 
 /* Among an entry's files, this and an index's id stand for all the sidecars of that index. */
@@ -28,3 +29,8 @@ FALLIBLE sweep_list_uploads(const char *location, const char *table_uuid, arena 
 
 /* `folder` is the entry's, made absolute. Adds to the report's counts. */
 FALLIBLE sweep_files(const ledger_entry *entry, const char *folder, settled_write *report, calve_error *err);
+
+/* Removes the data files, sidecars and uploads of a transaction that is still writing, but for the data files of these
+ * sorted names and their sidecars. *found is how many of those are there. */
+FALLIBLE sweep_data_except(const ledger_entry *entry, const char *folder, text_list names, size_t *found,
+                           calve_error *err);

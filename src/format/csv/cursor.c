@@ -200,6 +200,8 @@ const input_format csv_format = {
     .claim = claim,
     .next = next,
     .locate = locate,
+    .confine = csv_confine,
+    .skim = csv_skim,
 };
 
 const input_format record_format = {

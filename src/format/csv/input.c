@@ -5,6 +5,7 @@
 #include "format/csv/evidence.h"
 #include "format/csv/header.h"
 #include "format/csv/remarks.h"
+#include "format/csv/share.h"
 #include "format/text_sniff.h"
 
 #include <stdlib.h>
@@ -82,7 +83,7 @@ static calve_status find_first_row(csv_input *in, csv_block *b, guesses *g, calv
             seeks_titles = false;
         }
         if (!rows) break;
-        csv_count_skipped(o, rows);
+        in->skipped_above += rows;
         csv_head_drop(s, offset_of_row(b, rows));
         TRY(csv_head_skip_lines(s, 0, err));
     }
@@ -158,7 +159,7 @@ static calve_status settle(csv_input *in, calve_error *err) {
         g.header_rows = 2;
     if (g.header_rows > 1) {
         header_size = offset_of_row(&b, g.header_rows);
-        csv_count_skipped(in->options, MIN(g.header_rows, b.rows) - 1);
+        in->skipped_above += MIN(g.header_rows, b.rows) - 1;
     }
     describe_rows(in, &b, MIN(g.header_rows, b.rows));
     TRY(csv_header_columns(&from, &b, header, count_columns(in, &b, header), &in->arena, &in->common.columns, err));
@@ -190,6 +191,8 @@ calve_status csv_open(file *f, const char *name, const read_options *options, in
     calve_status status = csv_head_begin(&in->splitter, options->skip_lines, err);
     bool is_json = status == CALVE_OK && !options->delimiter && text_looks_like_json(csv_head(&in->splitter), name);
     if (status == CALVE_OK && !is_json) status = settle(in, err);
+    csv_count_skipped(options, in->skipped_above);
+    in->common.divisible = text_stream_plain_file(in->splitter.stream);
     if (status != CALVE_OK || is_json) csv_close(*out), *out = NULL;
     return is_json ? json_format.open(f, name, options, out, err) : status;
 }
@@ -200,6 +203,16 @@ void csv_close(input *common) {
     csv_splitter_free(&in->splitter);
     arena_free(&in->arena);
     free(in);
+}
+
+void csv_confine(input *common, const input_share *share) {
+    csv_input *in = (csv_input *)common;
+    if (share->from && in->options->rows_skipped) *in->options->rows_skipped -= in->skipped_above;
+    csv_share_confine(&in->splitter, share);
+}
+
+calve_status csv_skim(input *in, const input_share *share, share_skim *out, calve_error *err) {
+    return csv_share_skim(&((csv_input *)in)->splitter, share, out, err);
 }
 
 csv_shape csv_input_shape(const csv_input *in, size_t columns) {

@@ -14,6 +14,7 @@ typedef struct {
     size_t row_bytes, usual_fields;
     bool end_with_delimiter, trims;
     bool first_field_has_values; /* so a row that starts with Total is no data */
+    uint64_t skipped_above;      /* the rows that opening it has counted as skipped */
     record_plan records;         /* has no layout unless the user gave one */
     arena arena;
 } csv_input;
@@ -24,6 +25,9 @@ FALLIBLE csv_open(file *f, const char *name, const read_options *options, input 
 void csv_close(input *in);
 FALLIBLE csv_sample(input *in, size_t most_rows, void (*see)(void *context, size_t column, span text), void *context,
                     calve_error *err);
+
+void csv_confine(input *in, const input_share *share);
+FALLIBLE csv_skim(input *in, const input_share *share, share_skim *out, calve_error *err);
 
 void csv_count_skipped(const read_options *options, uint64_t rows);
 

@@ -220,7 +220,7 @@ calve_status csv_piece_claim(csv_splitter *s, size_t size, csv_cutter *cutter, c
         LOCKED(&s->lock);
         while (s->turn != part.number) pthread_cond_wait(&s->turn_passed, &s->lock);
         start_piece(s, piece, part.number - s->first_part, part.stored_bytes);
-        piece->last = part.last;
+        piece->last = part.last && !s->ends_early;
         if (s->failure.code != CALVE_OK) *err = s->failure, status = err->code;
         if (status == CALVE_OK)
             status = cutter  ? take_cut_turn(s, cutter, &o, part.last, piece, &rest, err)

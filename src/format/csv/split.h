@@ -30,6 +30,7 @@ typedef struct {
     uint64_t line;       /* on which the carry starts */
     uint64_t stored_bytes; /* that no piece has reported */
     bool head_is_all;      /* the stream ended within the head, which is not yet claimed */
+    bool ends_early;       /* the stream is a share that others follow */
     calve_error failure;   /* once a part has failed, so does every later one */
 } csv_splitter;
 

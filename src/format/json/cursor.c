@@ -129,5 +129,7 @@ const input_format json_format = {
     .claim = claim,
     .next = next,
     .locate = locate,
+    .confine = json_confine,
+    .skim = json_skim,
     .presence = presence,
 };

@@ -37,6 +37,8 @@ calve_status findings_add(json_findings *f, const json_portrait *news, const cha
     return portrait_check(&f->portrait, file_name, err);
 }
 
+const json_portrait *findings_portrait(const json_findings *f) { return &f->portrait; }
+
 void findings_print_strays(const json_findings *f, buffer *out) { portrait_print_strays(&f->portrait, out); }
 
 calve_status findings_columns(json_findings *f, schema *out, calve_error *err) {

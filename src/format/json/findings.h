@@ -21,6 +21,8 @@ void findings_accept(json_findings *f);
 bool findings_changed(const json_findings *f);
 
 FALLIBLE findings_add(json_findings *f, const json_portrait *news, const char *file_name, calve_error *err);
+/* For findings_add elsewhere, once no cursor is at work. */
+const json_portrait *findings_portrait(const json_findings *f);
 /* As portrait_print_strays, once no cursor is at work. */
 void findings_print_strays(const json_findings *f, buffer *out);
 /* The columns last as long as the findings. */

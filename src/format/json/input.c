@@ -2,6 +2,7 @@
 
 #include "column/alike.h"
 #include "format/csv/problem.h"
+#include "format/csv/share.h"
 #include "format/json/head.h"
 #include "format/json/rows.h"
 
@@ -197,6 +198,7 @@ static calve_status settle(json_input *in, calve_error *err) {
     TRY(json_head_settle(&in->splitter, &in->layout, err));
     adopt_feature_columns(&in->layout, o->expected);
     in->cuts = json_cut_start(in->layout.framing);
+    in->common.divisible = in->layout.framing == RECORDS_ON_LINES && text_stream_plain_file(in->splitter.stream);
     in->carry_in_array = in->cuts.in_array;
     if (o->expected) return list_columns(in, o->findings, err);
     if (!o->findings) TRY_ALLOC(in->own_findings = findings_new(&(text_spelling){0}));
@@ -222,6 +224,12 @@ calve_status json_open(file *f, const char *name, const read_options *options, i
     if (settle(in, err) != CALVE_OK) return json_close(&in->common), err->code;
     *out = &in->common;
     return CALVE_OK;
+}
+
+void json_confine(input *in, const input_share *share) { csv_share_confine(&((json_input *)in)->splitter, share); }
+
+calve_status json_skim(input *in, const input_share *share, share_skim *out, calve_error *err) {
+    return csv_share_skim(&((json_input *)in)->splitter, share, out, err);
 }
 
 void json_close(input *common) {

@@ -20,6 +20,8 @@ typedef struct {
 /* With neither findings nor expected columns, this reads the whole file for its columns, and leaves no piece. */
 FALLIBLE json_open(file *f, const char *name, const read_options *options, input **out, calve_error *err);
 void json_close(input *in);
+void json_confine(input *in, const input_share *share);
+FALLIBLE json_skim(input *in, const input_share *share, share_skim *out, calve_error *err);
 
 /* Shows the strings among the first rows' own values. */
 FALLIBLE json_sample(input *in, size_t rows, void (*see)(void *context, size_t column, span text), void *context,

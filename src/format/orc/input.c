@@ -51,7 +51,7 @@ static void close_input(input *base) {
 static calve_status open_input(file *f, const char *name, const read_options *options, input **out, calve_error *err) {
     orc_input *in = malloc(sizeof *in);
     TRY_ALLOC(in);
-    *in = (orc_input){.base = {.format = &orc_format, .named = true},
+    *in = (orc_input){.base = {.format = &orc_format, .named = true, .divisible = true},
                       .id = dictionary_next_id(),
                       .options = options,
                       .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -184,6 +184,14 @@ static bool has_magic(span start) {
     return memchr(start.data, 0, start.size) || (start.data[5] > 1 && start.data[5] < '\t');
 }
 
+static void confine(input *base, const input_share *share) {
+    orc_footer *f = &((orc_input *)base)->footer;
+    size_t kept = 0;
+    for (const orc_stripe *s = f->stripes; s != f->stripes + f->stripe_count; s++)
+        if (s->offset >= share->from && s->offset < share->to) f->stripes[kept++] = *s;
+    f->stripe_count = kept;
+}
+
 const input_format orc_format = {
     .name = "orc",
     .title = "ORC",
@@ -196,4 +204,5 @@ const input_format orc_format = {
     .claim = claim,
     .next = next,
     .locate = locate,
+    .confine = confine,
 };

@@ -238,4 +238,5 @@ const input_format parquet_format = {
     .claim = claim,
     .next = next,
     .locate = locate,
+    .confine = parquet_input_confine,
 };

@@ -47,7 +47,7 @@ static FALLIBLE read_input(parquet_input *in, file *f, const char *name, calve_e
 calve_status parquet_input_open(file *f, const char *name, const read_options *options, input **out, calve_error *err) {
     parquet_input *in = malloc(sizeof *in);
     TRY_ALLOC(in);
-    *in = (parquet_input){.base = {.format = &parquet_format, .named = true},
+    *in = (parquet_input){.base = {.format = &parquet_format, .named = true, .divisible = true},
                           .id = dictionary_next_id(),
                           .options = options,
                           .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -133,4 +133,15 @@ void parquet_choose_rows(input *base, size_t group, const parquet_rows *ranges, 
     double before = rows_chosen(choice);
     choice->ranges = ranges, choice->count = count;
     in->work_left += (rows_chosen(choice) - before) * row_work(&in->footer, &in->footer.groups[group]);
+}
+
+/* A row group belongs to the share in which its middle would lie if the file held nothing else. */
+void parquet_input_confine(input *base, const input_share *share) {
+    const footer *f = &parquet_input_of(base)->footer;
+    uint64_t last = file_about(f->file)->size - 1, at = 0;
+    for (size_t group = 0; group < f->group_count; group++) {
+        uint64_t size = MIN(f->groups[group].stored_bytes, last - at), middle = at + size / 2;
+        if (middle < share->from || middle >= share->to) parquet_choose_rows(base, group, NULL, 0);
+        at += size;
+    }
 }

@@ -37,4 +37,5 @@ static inline parquet_input *parquet_input_of(const input *in) { return (parquet
 
 FALLIBLE parquet_input_open(file *f, const char *name, const read_options *options, input **out, calve_error *err);
 void parquet_input_close(input *in);
+void parquet_input_confine(input *in, const input_share *share);
 piece_info parquet_input_claim(parquet_input *in, const read_request *request, row_range *out);
