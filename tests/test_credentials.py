@@ -329,3 +329,13 @@ def test_a_preauthenticated_url_is_kept_with_the_secrets(warehouse, object_stora
     ):
         assert oci.REQUEST_TOKEN not in failure(warehouse, script)
     assert holders_of(oci.REQUEST_TOKEN, warehouse) == ["secrets.json"]
+
+    # It stays until the last that names it goes.
+    sql.run(warehouse, "rename x to y; drop table y;")
+    assert holders_of(oci.REQUEST_TOKEN, warehouse) == ["secrets.json"]
+    script = f"""exec dbms_cloud.create_external_table('x', null, '{oci.PREAUTHENTICATED}/in/d=1/*', 'id int')
+        exec dbms_cloud_pipeline.drop_pipeline('p')
+        select sum(id) from x;
+        drop table x;"""
+    assert sql.select(warehouse, script) == ["5"]
+    assert holders_of(oci.REQUEST_TOKEN, warehouse) == []

@@ -1,5 +1,6 @@
 /* execute.c: from a statement to the code for its kind; prepared statements and cursors. */
 #include "session/ddl.h"
+#include "session/external/kept_urls.h"
 #include "session/indexes/indexes.h"
 #include "session/indexes/layers.h"
 #include "session/partitions/partitions.h"
@@ -163,7 +164,7 @@ static calve_status run_any(session *s, void *context, calve_error *err) {
     if (s->blocks_running && gathering_takes(statement)) return gathering_add(s, statement->alter_table, err);
     if (s->blocks_running && rebuilds_take(statement)) return rebuilds_add(s, statement->alter_index, err);
     TRY(gathering_settle(s, err));
-    if (sql_is_ddl(statement->kind)) return session_define(s, run_definition, context, err);
+    if (sql_is_ddl(statement->kind)) return kept_urls_define(s, run_definition, context, err);
     if (statement->kind == STMT_BLOCK) return session_atomically(s, run_block, context, err);
     if (statement->kind <= STMT_EXPLAIN) return session_atomically(s, run_bound, context, err);
     return run_control(s, statement, err);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "column/ascii.h"
 #include "session/ddl.h"
+#include "session/external/kept_urls.h"
 #include "session/external/options.h"
 #include "session/external/pipeline.h"
 #include "session/external/pipeline_files.h"
@@ -71,7 +72,7 @@ static calve_status numbered(calve_status status, calve_error *err) {
 }
 
 static calve_status carry_out(request r, calve_error *err) {
-    calve_status status = session_define(r.call->session, open_and_change, &r, err);
+    calve_status status = kept_urls_define(r.call->session, open_and_change, &r, err);
     request_end(&r);
     return numbered(status, err);
 }
