@@ -49,17 +49,29 @@ static bool is_query(const char *text) {
     return *text;
 }
 
+/* Reports end up in logs, so a pre-authenticated URL is shown without its /p/TOKEN. It is the only kind with a secret
+ * that can be written to. */
+static const char *without_token(const char *to, char *room, size_t size) {
+    const char *path = to && strncasecmp(to, "https://", 8) == 0 ? strchr(to + 8, '/') : NULL;
+    const char *rest = path && strncmp(path, "/p/", 3) == 0 ? strchr(path + 3, '/') : NULL;
+    if (!rest || strncmp(rest, "/n/", 3) != 0) return to;
+    snprintf(room, size, "%.*s%s", (int)(path - to), to, rest);
+    return room;
+}
+
 static void print_report(const calve_export_report *r, const invocation *call) {
+    char room[4096];
+    const char *to = without_token(request.to, room, sizeof room);
     if (call->json) {
         report_open(NULL, '{');
-        report_text("file", request.to);
+        report_text("file", to);
         report_text("format", FORMATS[r->format].option);
         report_number("rows", (int64_t)r->rows);
         report_number("bytes", (int64_t)r->bytes);
         report_close('}');
     } else if (!call->quiet && request.to) {
         printf("Wrote %s to ", show_things(r->rows, "row").text);
-        show_text(request.to, stdout);
+        show_text(to, stdout);
         printf(" (%s, %s)\n", FORMATS[r->format].title, show_bytes(r->bytes).text);
     }
 }
