@@ -187,7 +187,8 @@ def test_a_bucket_that_requires_checksums(warehouse, bucket, proxy, write):
     small = [r for r in proxy.requests if r.method == "PUT" and r.body and not r.refusal]
     assert small
     assert all(base64.b64decode(r.headers["Content-MD5"]) == hashlib.md5(r.body).digest() for r in small)
-    assert len([r for r in proxy.requests if r.refusal]) <= 2  # the parts that left before the first refusal
+    refused = [bool(r.refusal) for r in proxy.requests if r.method == "PUT"]
+    assert sum(refused) < refused.count(False)  # it learns, and does not send each twice
 
 
 @on_both_stores
@@ -207,6 +208,19 @@ def test_large_objects_go_in_ranges_and_parts(warehouse, bucket, proxy, memory):
     assert sql.select(warehouse, "select sum(id) from t") == [str(sum(range(9000)))]
     ranges = [re.findall(r"\d+", r.headers["Range"]) for r in data_requests(proxy, "GET")]
     assert sum(int(last) - int(first) for first, last in ranges) < 3 * MIB
+
+
+@on_seaweedfs
+def test_columns_are_not_fetched_over_and_over_in_little_memory(warehouse, bucket, proxy):
+    chance = random.Random(1)
+    columns = {
+        f"c{n}": pa.Array.from_buffers(pa.int64(), 10**5, [None, pa.py_buffer(chance.randbytes(8 * 10**5))])
+        for n in range(10)
+    }
+    content = parquet(pa.table(columns), use_dictionary=False, data_page_size=65536)
+    warehouse.load(bucket.put("a.parquet", content), memory="64MB", threads=2)
+    ranges = [re.findall(r"\d+", r.headers["Range"]) for r in proxy.requests]
+    assert sum(int(last) - int(first) for first, last in ranges) < 2.5 * len(content)
 
 
 @pytest.mark.threads

@@ -311,6 +311,14 @@ def test_a_table_in_oci(warehouse, object_storage):
     assert object_storage.objects == sources
 
 
+@pytest.mark.parametrize("as_json", [None, True])
+def test_an_export_does_not_show_its_token(warehouse, object_storage, as_json):
+    result = warehouse.run("export", "select 1 as n from dual", to=f"{oci.PREAUTHENTICATED}/out.csv", json=as_json)
+    assert object_storage.objects["out.csv"] == b"n\n1\n"
+    assert f"{oci.NATIVE}/out.csv" in result.stdout
+    assert oci.REQUEST_TOKEN not in result.stdout + result.stderr
+
+
 def test_a_preauthenticated_url_is_kept_with_the_secrets(warehouse, object_storage):
     url = f"{oci.PREAUTHENTICATED}/in/*/*.csv"
     object_storage.objects["in/d=0/bad.csv"] = b"x\n"

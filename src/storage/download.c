@@ -7,11 +7,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define BLOCK_BYTES (256 * KIB)
+#define LEAST_BLOCK_BYTES (32 * KIB)
+#define MOST_BLOCK_BYTES (256 * KIB)
+#define MOST_REQUEST_BYTES (4 * MIB)
 enum {
-    REQUEST_BLOCKS = 16, /* the most that one request asks for */
-    NEARBY_BLOCKS = 8,   /* how far each place that is being read looks ahead, when the window is full */
+    NEARBY_BLOCKS = 8, /* how far each place that is being read looks ahead, when the window is full */
     LEAST_BLOCKS = 8,
+    WANTED_BLOCKS = 128, /* in the cache, for the columns that threads read side by side */
 };
 #define MOST_OBJECT_BYTES ((uint64_t)1 << 43)
 
@@ -32,6 +34,7 @@ struct download {
     digest *digest;
     transfers *transfers;
     download_cache *cache;
+    size_t block_bytes; /* the same for all of one cache */
 
     /* Under the lock: */
     block **blocks; /* NULL where none is held or on its way */
@@ -52,14 +55,14 @@ typedef struct {
     download *owner;
     uint64_t offset, size, arrived;
     size_t count;
-    block *blocks[REQUEST_BLOCKS];
+    block *blocks[MOST_REQUEST_BYTES / LEAST_BLOCK_BYTES];
 } fetch;
 
 static size_t block_size(const download *d, size_t index) {
-    return MIN(d->info.size - index * BLOCK_BYTES, BLOCK_BYTES);
+    return MIN(d->info.size - index * d->block_bytes, d->block_bytes);
 }
 static size_t most_blocks(const download *d) {
-    return MAX(d->object.access->memory_bytes / 2 / BLOCK_BYTES, LEAST_BLOCKS);
+    return MAX(d->object.access->memory_bytes / 2 / d->block_bytes, LEAST_BLOCKS);
 }
 
 /* Takes the block off its list, and puts it at the new end of this one, if any. */
@@ -95,7 +98,7 @@ static block *new_block(download *d, size_t index) {
     bool full = c->held >= most_blocks(d);
     block *b = full ? evict_oldest(&c->spent) : NULL;
     if (!b && full) b = evict_oldest(&c->begun);
-    if (!b && !(b = malloc(sizeof *b + BLOCK_BYTES))) return NULL;
+    if (!b && !(b = malloc(sizeof *b + d->block_bytes))) return NULL;
     *b = (block){.owner = d, .index = index};
     c->held++, c->unread++, d->unread++;
     d->expected[index] = false;
@@ -148,12 +151,12 @@ static calve_status take_range(void *context, const http_response *response, uin
     if (offset == 0) TRY(check_answer(d, response, f->offset, err));
     if (offset + bytes.size > f->size) return error_set(err, CALVE_EIO, "the server sent more than it was asked for");
     while (f->arrived < offset + bytes.size) {
-        block *b = f->blocks[f->arrived / BLOCK_BYTES];
-        size_t at = f->arrived % BLOCK_BYTES, size = MIN(offset + bytes.size - f->arrived, BLOCK_BYTES - at);
+        block *b = f->blocks[f->arrived / d->block_bytes];
+        size_t at = f->arrived % d->block_bytes, size = MIN(offset + bytes.size - f->arrived, d->block_bytes - at);
         memcpy(b->data + at, bytes.data + (f->arrived - offset), size);
         f->arrived += size;
         if (at + size < block_size(d, b->index)) continue;
-        if (d->digest) digest_add(d->digest, b->index * BLOCK_BYTES, (span){b->data, at + size});
+        if (d->digest) digest_add(d->digest, b->index * d->block_bytes, (span){b->data, at + size});
         LOCKED(&d->transfers->lock);
         b->arrived = true;
         pthread_cond_broadcast(&d->transfers->changed);
@@ -188,8 +191,9 @@ static void run_fetch(transfer_job *job) {
 /* Asks for the missing blocks from `first` on: all up to `needed_end`, and then the expected ones up to `end`. */
 static void start(download *d, size_t first, size_t needed_end, size_t end) {
     fetch *f = malloc(sizeof *f);
-    if (f) *f = (fetch){{.run = run_fetch}, d, .offset = first * BLOCK_BYTES};
-    end = MIN(MIN(MAX(end, needed_end), d->nblocks), first + MIN(REQUEST_BLOCKS, most_blocks(d) / 4));
+    if (f) *f = (fetch){{.run = run_fetch}, d, .offset = first * d->block_bytes};
+    end = MIN(MIN(MAX(end, needed_end), d->nblocks),
+              first + MIN(MOST_REQUEST_BYTES / d->block_bytes, most_blocks(d) / 4));
     for (size_t i = first; f && i < end && !d->blocks[i] && (i < needed_end || d->expected[i]); i++) {
         if (!(f->blocks[f->count] = new_block(d, i))) break;
         f->count++, f->size += block_size(d, i);
@@ -229,7 +233,8 @@ static void read_nearby(download *d, size_t index) {
 }
 
 static size_t end_block(const download *d, uint64_t offset, uint64_t size) {
-    return offset >= d->info.size ? 0 : (offset + MIN(size, d->info.size - offset) + BLOCK_BYTES - 1) / BLOCK_BYTES;
+    return offset >= d->info.size ? 0
+                                  : (offset + MIN(size, d->info.size - offset) + d->block_bytes - 1) / d->block_bytes;
 }
 
 static void expect(download *d, size_t first, size_t end) {
@@ -244,7 +249,7 @@ static void expect(download *d, size_t first, size_t end) {
 void download_expect(download *d, uint64_t offset, uint64_t size) {
     LOCKED(&d->transfers->lock);
     d->told = true;
-    if (size) expect(d, offset / BLOCK_BYTES, end_block(d, offset, size));
+    if (size) expect(d, offset / d->block_bytes, end_block(d, offset, size));
 }
 
 /* A reader that says nothing, and has read most of what lies before this block, is taken to go on. */
@@ -259,7 +264,7 @@ static void guess_ahead(download *d, size_t index) {
 void download_fetch(download *d, uint64_t offset, uint64_t size) {
     LOCKED(&d->transfers->lock);
     size_t end = size ? end_block(d, offset, size) : 0;
-    for (size_t i = offset / BLOCK_BYTES; i < end && d->cache->unread < most_blocks(d) * 3 / 4; i++)
+    for (size_t i = offset / d->block_bytes; i < end && d->cache->unread < most_blocks(d) * 3 / 4; i++)
         if (!d->blocks[i] && !d->failure.code) start(d, i, end, end);
     read_ahead(d->cache);
 }
@@ -285,9 +290,9 @@ static calve_status await_block(download *d, size_t index, size_t needed_end, si
 
 calve_status download_read(download *d, uint64_t offset, void *out, size_t size, calve_error *err) {
     for (size_t done = 0, part; done < size; done += part) {
-        size_t index = (offset + done) / BLOCK_BYTES, at = (offset + done) % BLOCK_BYTES;
+        size_t index = (offset + done) / d->block_bytes, at = (offset + done) % d->block_bytes;
         block *b;
-        part = MIN(size - done, BLOCK_BYTES - at);
+        part = MIN(size - done, d->block_bytes - at);
         TRY(await_block(d, index, end_block(d, offset, size), part, &b, err));
         memcpy((char *)out + done, b->data + at, part);
         LOCKED(&d->transfers->lock);
@@ -310,7 +315,7 @@ static calve_status take_start(void *context, const http_response *response, uin
     const char *folder = o->owner->object.access->spill_folder;
     if (offset == 0) buffer_clear(&o->bytes);
     o->size = offset + bytes.size;
-    if (o->size <= BLOCK_BYTES) {
+    if (o->size <= o->owner->block_bytes) {
         buffer_append(&o->bytes, bytes.data, bytes.size);
         TRY_ALLOC(!o->bytes.failed);
         return CALVE_OK;
@@ -324,7 +329,7 @@ static calve_status take_start(void *context, const http_response *response, uin
 
 static calve_status learn_size(download *d, opening *o, calve_error *err) {
     SCOPED(http_response_free) http_response response = {0};
-    calve_status status = get(&d->object, 0, BLOCK_BYTES, take_start, o, &response, err);
+    calve_status status = get(&d->object, 0, d->block_bytes, take_start, o, &response, err);
     if (response.status != 416) TRY(status); /* which an empty object gives */
     file_info about = object_about(&d->object, &response);
     if (response.status != 206) about.size = o->size;
@@ -340,6 +345,8 @@ static calve_status open_in(download *d, const file_info *listed, opening *o, ca
     TRY(object_find(listed->url ?: listed->location, listed->credential, &d->memory, &d->object, err));
     storage_access *access = d->object.access;
     d->transfers = &access->transfers, d->cache = &access->downloads;
+    d->block_bytes = MOST_BLOCK_BYTES;
+    while (d->block_bytes > LEAST_BLOCK_BYTES && most_blocks(d) < WANTED_BLOCKS) d->block_bytes /= 2;
     d->info = *listed;
     d->info.location = d->object.address.location, d->info.credential = d->object.named;
     d->info.url = d->object.address.secret ? d->object.url : NULL;
@@ -347,7 +354,7 @@ static calve_status open_in(download *d, const file_info *listed, opening *o, ca
     if (!listed->size || d->object.api == API_WEB) TRY(learn_size(d, o, err));
     if (d->info.size > MOST_OBJECT_BYTES)
         return error_set(err, CALVE_EDATA, "%s is of no known size, or over the limit of 8 TiB", d->info.location);
-    size_t count = (d->info.size + BLOCK_BYTES - 1) / BLOCK_BYTES;
+    size_t count = (d->info.size + d->block_bytes - 1) / d->block_bytes;
     TRY_ALLOC((d->blocks = ARENA_NEW(&d->memory, block *, count)) &&
               (d->expected = ARENA_NEW(&d->memory, bool, count)));
     LOCKED(&d->transfers->lock);
