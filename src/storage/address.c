@@ -150,7 +150,7 @@ static calve_status parse_web(const char *url, const url_parts *u, arena *a, add
 }
 
 calve_status address_parse(const char *url, arena *a, address *out, calve_error *err) {
-    *out = (address){ADDRESS_S3};
+    *out = (address){.kind = ADDRESS_S3};
     span rest = span_of(url), region;
     if (drop_start(&rest, "s3://") || drop_start(&rest, "s3a://") || drop_start(&rest, "s3n://")) {
         span bucket = take_first(&rest, '/');
