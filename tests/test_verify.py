@@ -87,6 +87,22 @@ def test_a_false_partition_value(table):
     assert "row 1 does not have the file's partition value of part" in problems(table)
 
 
+@pytest.mark.parametrize(
+    "false",
+    [
+        {"lower_bound": struct.pack("<q", 8)},
+        {"upper_bound": struct.pack("<q", 6)},
+        {"contains_null": True, "lower_bound": None, "upper_bound": None},
+    ],
+)
+def test_a_false_partition_range_in_the_manifest_list(table, false):
+    manifest_list = table.metadata()["snapshots"][-1]["manifest-list"]
+    schema, [row], header = read_avro(manifest_list)
+    row["partitions"][0].update(false)
+    write_avro(layout.local(manifest_list), schema, [row], header)
+    assert "partition value of part is outside the range" in problems(table, quick=True)
+
+
 def test_a_false_row_count_shows_at_every_level(table):
     edit_entries(table, lambda entries: entries[0]["data_file"].update(record_count=4))
     found = problems(table)

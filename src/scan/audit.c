@@ -27,8 +27,7 @@ static void audit_end(audit *a) {
     arena_free(&a->file_arena), arena_free(&a->batch_arena);
 }
 
-/* The two zeros count as equal, as they do when files are pruned. */
-static bool is_below(const datatype *t, const value *a, const value *b) {
+bool audit_is_below(const datatype *t, const value *a, const value *b) {
     if (a->null || b->null) return false;
     return value_member_of(t) == VALUE_REAL ? a->real < b->real : value_compare(t, a, b) < 0;
 }
@@ -48,8 +47,8 @@ static calve_status check_bounds(audit *a, const field *f, const column *c, size
     if (present.codes) TRY_ALLOC(column_flatten(&present, &a->batch_arena, &present));
     bounds actual = bounds_of(&present, 0, present.rows);
     a->found[index].nans += actual.nans;
-    bool low = is_below(&f->type, &actual.lower, &stated->lower);
-    if (!low && !is_below(&f->type, &stated->upper, &actual.upper)) return CALVE_OK;
+    bool low = audit_is_below(&f->type, &actual.lower, &stated->lower);
+    if (!low && !audit_is_below(&f->type, &stated->upper, &actual.upper)) return CALVE_OK;
     return error_set(err, CALVE_EDATA, "%s: column %s has a value %s bound in the manifest, so queries can miss rows",
                      a->file->location, f->name, low ? "below its lower" : "above its upper");
 }

@@ -12,3 +12,6 @@ typedef struct {
 /* Checks the number of rows, counts, bounds, partition values and sidecars. The first that is wrong is CALVE_EDATA.
  * Any number of threads may call at once, each within the budget's share for one worker. */
 FALLIBLE audit_file(const scan_table *t, const budget *b, const audit_job *job, calve_error *err);
+
+/* False if either is null. The two zeros count as equal, as they do when files are pruned. */
+bool audit_is_below(const datatype *t, const value *a, const value *b);

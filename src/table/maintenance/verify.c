@@ -1,5 +1,6 @@
 #include "table/maintenance/verify.h"
 
+#include "iceberg/bound.h"
 #include "iceberg/location_set.h"
 #include "iceberg/reach.h"
 #include "iceberg/summary.h"
@@ -7,6 +8,8 @@
 #include "table/indexes.h"
 #include "table/state.h"
 #include "table/statistics/store.h"
+
+#include <math.h>
 
 enum { MOST_PROBLEMS_KEPT = 100, FILES_AT_ONCE = 4096 };
 
@@ -22,6 +25,7 @@ typedef struct {
     scan_table *scan;
     location_set seen;
     tally totals;
+    const manifest_file *listed; /* the row of the manifest that is being read */
     manifest_file counted;
     bool has_gaps; /* a manifest could not be read */
     audit_job *jobs;
@@ -93,6 +97,28 @@ static calve_status find_indexes(verifier *v, const data_file *f, index_list *ou
     return CALVE_OK;
 }
 
+static bool summary_admits(const datatype *t, const partition_summary *s, const value *found) {
+    if (found->null) return s->has_null;
+    if (value_member_of(t) == VALUE_REAL && isnan(found->real)) return s->has_nan;
+    if (!s->lower.data && !s->upper.data) return !s->has_null;
+    if (t->kind == TYPE_UUID) return true; /* writers order these in two ways, so no scan trusts the bounds */
+    const value lower = bound_decode(t, s->lower), upper = bound_decode(t, s->upper);
+    return !audit_is_below(t, found, &lower) && !audit_is_below(t, &upper, found);
+}
+
+static calve_status check_summaries(verifier *v, const data_file *f, calve_error *err) {
+    const partition_spec *spec = metadata_spec(v->m, f->spec_id);
+    for (size_t i = 0; i < MIN(spec->count, v->listed->nsummaries); i++) {
+        const datatype *type = metadata_partition_type(v->m, &spec->fields[i]);
+        if (type && !summary_admits(type, &v->listed->summaries[i], &f->partition[i]))
+            return PROBLEM(v,
+                           "%s: its partition value of %s is outside the range that the manifest list gives for %s, "
+                           "so queries can miss rows",
+                           f->location, spec->fields[i].name, v->listed->location);
+    }
+    return CALVE_OK;
+}
+
 static calve_status visit_entry(void *context, manifest_entry *entry, calve_error *err) {
     verifier *v = context;
     const data_file *f = &entry->file;
@@ -100,6 +126,7 @@ static calve_status visit_entry(void *context, manifest_entry *entry, calve_erro
     v->counted.files[entry->status]++, v->counted.rows[entry->status] += f->rows;
     if (location_set_has(&v->seen, f->location) && f->content == CONTENT_DATA)
         return PROBLEM(v, "%s is listed twice, so its rows are read twice", f->location);
+    TRY(check_summaries(v, f, err));
     TRY(manifest_entry_stats(entry, err));
     data_file *kept = ARENA_NEW(&v->batch_arena, data_file, 1);
     audit_job *job = ARENA_PUSH(&v->batch_arena, v->jobs, v->njobs);
@@ -109,7 +136,7 @@ static calve_status visit_entry(void *context, manifest_entry *entry, calve_erro
 }
 
 static calve_status check_manifest(verifier *v, const manifest_file *row, calve_error *err) {
-    v->counted = (manifest_file){0};
+    v->listed = row, v->counted = (manifest_file){0};
     TRY(check_size(row->location, v->m->current->manifest_list ? row->size_bytes : -1, err));
     TRY(manifest_walk(v->m, row, &(file_visitor){.visit = visit_entry, .context = v}, err));
     for (entry_status s = ENTRY_EXISTING; s <= ENTRY_ADDED; s++)
