@@ -3,8 +3,10 @@
 import json
 import os
 import signal
+import sqlite3
 import threading
 import time
+from contextlib import closing
 
 import pytest
 
@@ -146,3 +148,21 @@ def test_maintenance_in_a_mounted_catalog(warehouse, lake):
     assert (len(list(lake.table().scan().plan_files())), lake.table().scan().count()) == (1, 3)
     assert warehouse.run("maintain", "t@lake", keep_snapshots=2).stdout == "Nothing to do.\n"
     lake.assert_tidy(warehouse)
+
+
+@on_rest
+def test_a_ledger_of_the_first_release_gains_columns_and_keeps_its_entries(warehouse, lake):
+    run(warehouse, "create table t as select 1 id from dual; create table t@lake (id int);")
+    first, second = writing(warehouse), writing(warehouse)
+    kill(first)
+    with closing(sqlite3.connect(warehouse.path / "catalog.db")) as db:
+        for column in ("kind", "catalog_name", "intent"):
+            db.execute(f"ALTER TABLE calve_ledger DROP COLUMN {column}")
+        columns = [row[1] for row in db.execute("PRAGMA table_info(calve_ledger)")]
+    assert " ".join(columns) == (
+        "transaction_id table_uuid schema_name table_name folder own_levels state files fences started"
+    )
+    assert select(warehouse, "select writer_alive from dba_pending_lake_trans order by 1;") == ["NO", "YES"]
+    run(warehouse, "insert into t@lake values (1);")
+    second.close()
+    assert (len(warehouse.rows()), warehouse.stray_files(), pending(warehouse)) == (2, set(), [])
