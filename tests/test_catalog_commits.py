@@ -1,13 +1,14 @@
 """Commits to REST and Glue catalogs: rivals, lost requests, killed writers, and tables that cannot commit at once."""
 
 import http.client
+import os
 import signal
 from urllib.parse import urlsplit
 
 import pyarrow as pa
 import pytest
 
-from support import catalogs
+from support import catalogs, layout
 from support.catalogs import is_commit, on_both_kinds, on_glue, on_rest, pending
 from support.proxy import Fault
 from support.sql import OpenSession, run, select, stored
@@ -246,6 +247,18 @@ def test_an_exchange_rolls_forward(warehouse, lake, tmp_path, nth, lands, target
     run(rival(lake, tmp_path), "insert into staging@lake values (4)")
     warehouse.run("recover")
     assert (ids(lake), ids(lake, "staging")) == (target, staging)
+    lake.assert_tidy(warehouse)
+
+
+@on_glue
+def test_a_sweep_elsewhere_spares_the_rows_that_a_dead_writer_still_owes(warehouse, lake, tmp_path):
+    run(warehouse, TABLES)
+    kill_at_commit(warehouse, lake, EXCHANGE, 2, lands=False)
+    for location in lake.files():
+        os.utime(layout.local(location), (1, 1))
+    rival(lake, tmp_path).run("maintain", "staging@lake", sweep_orphans=True)
+    warehouse.run("recover")
+    assert (ids(lake), ids(lake, "staging")) == ([2, 3, 11], [1])
     lake.assert_tidy(warehouse)
 
 

@@ -213,11 +213,34 @@ def test_expiry_by_age_keeps_the_tables_least_number(table):
     assert maintain(table, expire_snapshots=True, expire_older_than="0s")["snapshots_expired"] == 2
 
 
+def test_compaction_expires_none_of_the_snapshots_that_are_to_be_kept(table):
+    set_properties(table, {"history.expire.min-snapshots-to-keep": "1", "history.expire.max-snapshot-age-ms": "1"})
+    assert maintain(table, keep_snapshots=5)["snapshots_expired"] == 2
+    assert len(table.metadata()["snapshots"]) == 5
+
+
+@pytest.mark.parametrize("own_folder", [True, False])
+def test_a_table_with_two_names_keeps_its_files_until_the_last_is_dropped(warehouse, tmp_path, own_folder):
+    place = "" if own_folder else f"storage location '{tmp_path}/shared'"
+    run(warehouse, f"create iceberg table t {place} as select 1 id from dual;")
+    folder = folder_of(warehouse)
+    twin = warehouse.catalog().register_table("main.twin", warehouse.table().metadata_location)
+    run(warehouse, "insert into twin values (2);")
+    twin.refresh().transaction().set_properties(last_writer="another engine").commit_transaction()
+    assert "another name" in warehouse.run("maintain", "t", sweep_orphans=True, expect=Exit.USAGE).stderr
+    run(warehouse, "drop table t purge;")
+    assert warehouse.rows("twin") == [(1,), (2,)]
+    run(warehouse, "drop table twin purge;")
+    assert not list(folder.rglob("*.parquet"))
+
+
 def test_nothing_is_removed_while_gc_is_disabled(table):
     set_properties(table, {"gc.enabled": "false"})
     orphan = plant_orphan(table)
     assert counts(maintain(table, keep_snapshots=1)) == {"files_compacted": 6}
-    assert orphan.exists()
+    files = table.data_files()
+    run(table, "drop table t purge;")
+    assert all(file.exists() for file in [orphan, *files])
 
 
 def test_a_sweep_takes_only_the_tables_own_orphans_from_a_shared_folder(warehouse, tmp_path):

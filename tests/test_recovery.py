@@ -5,6 +5,7 @@ import signal
 import sqlite3
 from contextlib import closing
 
+import pyarrow as pa
 import pytest
 
 from support import layout
@@ -96,3 +97,12 @@ def test_a_purge_spares_another_table_in_the_same_folder(table):
     run(table, f"create iceberg table u storage location '{table.metadata()['location']}' as select 7 id from dual;")
     run(table, "drop table t;")
     assert (table.rows("u"), table.stray_files()) == ([(7,)], set())
+
+
+@pytest.mark.parametrize("inner", ["", "/data/u"])
+def test_a_purge_spares_another_engines_table_in_its_folder(table, inner):
+    rows, files = pa.table({"id": [7]}), table.data_files()
+    table.catalog().create_table("main.u", rows.schema, table.metadata()["location"] + inner).append(rows)
+    run(table, "drop table t;")
+    assert table.rows("u") == [(7,)]
+    assert not any(file.exists() for file in files)

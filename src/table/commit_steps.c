@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "table/commit.h"
 #include "table/intent.h"
+#include "table/markers.h"
 #include "table/recovery.h"
 #include "table/settle.h"
 
@@ -178,7 +179,9 @@ static calve_status take_all(commit *c, calve_error *err) {
     TRY(wait_for_turn(c, mounted, err));
     EACH_TABLE (tc, c) {
         if (early && tc->step > STEP_EARLY) TRY(table_recheck(tc->table, tc->writes, &(table_metadata *){0}, err));
-        if (tc->step == STEP_OWED) TRY(intent_owe(tc, err));
+        if (tc->step != STEP_OWED) continue;
+        TRY(markers_owe(tc->table, err));
+        TRY(intent_owe(tc, err));
     }
     EACH_TABLE (tc, c) {
         if (tc->step != STEP_EARLY || take(c, tc, err) == CALVE_OK) continue;

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { RENEW_SECONDS = 60 };
 
@@ -19,13 +20,13 @@ struct markers {
     pthread_cond_t wake;
     bool running, stopping;
     arena arena;
-    text_list locations;
-    int64_t renewed_us; /* all of them; by the time of day, which goes on while the machine sleeps */
+    text_list locations, owing; /* the second is sorted */
+    int64_t renewed_us;         /* all of them; by the time of day, which goes on while the machine sleeps */
 };
 
-static calve_status touch(const char *location, calve_error *err) {
+static calve_status touch(const struct markers *m, const char *location, calve_error *err) {
     const char *path = storage_path(location);
-    if (!path) return objects_put(location, span_of(""), err);
+    if (!path) return objects_put(location, span_of(text_list_has(m->owing, location) ? "\n" : ""), err);
     return utimensat(AT_FDCWD, path, NULL, 0) ? error_from_errno(err, "renewing %s", path) : CALVE_OK;
 }
 
@@ -35,7 +36,7 @@ static calve_status renew(struct markers *m, bool only_if_due, calve_error *err)
     bool is_due = !only_if_due || now_us - m->renewed_us > MARKER_LAPSE_MS * 1000 / 2;
     for (size_t i = 0; i < m->locations.count; i++) {
         TRY(storage_stat(m->locations.items[i], &(file_info){0}, err));
-        if (is_due) TRY(touch(m->locations.items[i], err));
+        if (is_due) TRY(touch(m, m->locations.items[i], err));
     }
     if (is_due) m->renewed_us = now_us;
     return CALVE_OK;
@@ -65,9 +66,21 @@ calve_status markers_start(table *t, calve_error *err) {
     LOCKED(&m->lock);
     const char *location = layout_marker_file(t->pinned->location, t->pinned->uuid, tx->id.text, &m->arena);
     TRY_ALLOC(text_list_add(&m->locations, &m->arena, location));
-    TRY(storage_path(location) ? storage_write(location, 0, span_of(""), err) : touch(location, err));
+    TRY(storage_path(location) ? storage_write(location, 0, span_of(""), err) : touch(m, location, err));
     TRY_ALLOC(m->running = m->running || pthread_create(&m->thread, NULL, keep_renewing, m) == 0);
     return CALVE_OK;
+}
+
+calve_status markers_owe(const table *t, calve_error *err) {
+    struct markers *m = t->tx->markers;
+    if (!m || !t->entry.catalog) return CALVE_OK;
+    LOCKED(&m->lock);
+    const char *location = layout_marker_file(t->pinned->location, t->pinned->uuid, t->tx->id.text, &m->arena);
+    TRY_ALLOC(text_list_add(&m->owing, &m->arena, location));
+    text_list_sort(m->owing);
+    const char *path = storage_path(location);
+    if (!path) return touch(m, location, err);
+    return truncate(path, 1) ? error_from_errno(err, "writing %s", path) : storage_sync(&location, 1, err);
 }
 
 calve_status markers_check(transaction *tx, calve_error *err) {

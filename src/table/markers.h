@@ -9,6 +9,9 @@
 
 /* For a table that has just entered the ledger. Does nothing for one of the warehouse's own catalog. */
 FALLIBLE markers_start(table *t, calve_error *err);
+/* Before a commit that will owe the table a later step. Its files are then committed rows that only this warehouse's
+ * ledger knows of, so the marker gains a byte, and a sweep spares the writer of such a marker however old it is. */
+FALLIBLE markers_owe(const table *t, calve_error *err);
 /* Just before a commit: CALVE_ECONFLICT if a sweep has taken the transaction for dead. */
 FALLIBLE markers_check(transaction *tx, calve_error *err);
 void markers_stop(transaction *tx);

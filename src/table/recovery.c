@@ -98,7 +98,7 @@ calve_status recovery_carry_out(warehouse *w, ledger_entries entries, arena *a, 
             (settled_write){.transaction_id = e->transaction_id, .table = e->table, .committed = ledger_has_landed(e)};
         if (e->kind != LEDGER_TABLE || !may_touch(w, e)) continue;
         if (!storage_path(folder)) TRY(warehouse_reach_table(w, e->table, folder, err));
-        TRY(sweep_files(e, folder, done, err));
+        TRY(sweep_files(w->catalog, e, folder, done, err));
     }
     TRY(catalog_begin(w->catalog, COMMIT_LAZY, err));
     return catalog_finish(w->catalog, leave_ledger(w, entries, a, err), err);

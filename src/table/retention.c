@@ -151,7 +151,9 @@ static calve_status trim_log(transaction *tx, table_metadata *m, text_list *garb
 
 calve_status retention_apply(table *t, table_metadata *m, int64_t previous_id, text_list *garbage, calve_error *err) {
     id_list ids = {0};
-    TRY(find_expired(&(expiry){t->tx, m, previous_id, t->expiry, .previews = false}, &ids, garbage, err));
+    /* Maintenance has a step for this, which may have been told to keep more than the table would. */
+    if (t->expiry || !t->is_maintained)
+        TRY(find_expired(&(expiry){t->tx, m, previous_id, t->expiry, .previews = false}, &ids, garbage, err));
     if (ids.count) TRY(metadata_remove_snapshots(m, ids.items, ids.count, err));
     TRY(trim_log(t->tx, m, garbage, err));
     size_t before = garbage->count;

@@ -4,6 +4,7 @@
 #include "iceberg/reach.h"
 #include "storage/objects.h"
 #include "table/layout.h"
+#include "table/neighbours.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -250,9 +251,12 @@ static calve_status check_alone(sweep *s, bool *alone, calve_error *err) {
     return CALVE_OK;
 }
 
-static calve_status purge(sweep *s, calve_error *err) {
-    bool alone;
-    TRY(check_alone(s, &alone, err));
+static calve_status purge(sweep *s, catalog *c, calve_error *err) {
+    neighbours others;
+    TRY(neighbours_find(c, s->folder, s->entry->table_uuid, &others, err));
+    if (others.twins) return CALVE_OK;
+    bool alone = false;
+    if (!others.count) TRY(check_alone(s, &alone, err));
     if (!alone) return purge_shared(s, err);
     if (s->is_local) {
         for (size_t f = 0; f < COUNT_OF(FOLDERS); f++) TRY(remove_path(s, s->folder, FOLDERS[f], true, err));
@@ -272,11 +276,12 @@ static calve_status purge(sweep *s, calve_error *err) {
     return CALVE_OK;
 }
 
-calve_status sweep_files(const ledger_entry *entry, const char *folder, settled_write *report, calve_error *err) {
+calve_status sweep_files(catalog *c, const ledger_entry *entry, const char *folder, settled_write *report,
+                         calve_error *err) {
     sweep s = {.entry = entry, .folder = folder, .is_local = storage_path(folder), .report = report};
     calve_status status = entry->state == LEDGER_COMMITTED ? doom_released(&s, err)
                           : entry->state == LEDGER_PURGING
-                              ? purge(&s, err)
+                              ? purge(&s, c, err)
                               : doom_named(&s, (name_choice){.transaction_id = entry->transaction_id}, err);
     if (status == CALVE_OK) status = remove_doomed(&s, err);
     arena_free(&s.memory);

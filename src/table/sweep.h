@@ -28,7 +28,8 @@ typedef struct {
 FALLIBLE sweep_list_uploads(const char *location, const char *table_uuid, arena *a, upload_list *out, calve_error *err);
 
 /* `folder` is the entry's, made absolute. Adds to the report's counts. */
-FALLIBLE sweep_files(const ledger_entry *entry, const char *folder, settled_write *report, calve_error *err);
+FALLIBLE sweep_files(catalog *c, const ledger_entry *entry, const char *folder, settled_write *report,
+                     calve_error *err);
 
 /* Removes the data files, sidecars and uploads of a transaction that is still writing, but for the data files of these
  * sorted names and their sidecars. *found is how many of those are there. */

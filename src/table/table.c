@@ -1,6 +1,7 @@
 /* table.c: logging changes to a table, and what they add up to. */
 #include "table/history_head.h"
 #include "table/layout.h"
+#include "table/retention.h"
 #include "table/shards/sharding.h"
 #include "table/state.h"
 
@@ -289,6 +290,7 @@ calve_status table_rename(table *t, qualified_name name, calve_error *err) {
 
 calve_status table_drop(table *t, bool purge, calve_error *err) {
     /* A table whose files are not this warehouse's to touch is only forgotten. */
+    purge = purge && retention_may_remove(t->pinned);
     if (purge && !t->catalog->purges) TRY(table_try_place(t, &purge, err));
     return table_log(t, (table_change){.kind = CHANGE_DROP, .purge = purge}, err);
 }

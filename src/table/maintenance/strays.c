@@ -5,6 +5,7 @@
 #include "iceberg/reach.h"
 #include "table/layout.h"
 #include "table/markers.h"
+#include "table/neighbours.h"
 #include "table/retention.h"
 #include "table/state.h"
 
@@ -94,7 +95,7 @@ static calve_status find_marked_writers(search *s, file_list side_files, int64_t
     for (const file_info *f = side_files.items; f < side_files.items + side_files.count; f++) {
         uuid_text writer;
         if (layout_is_marker(name_of(f->location), s->table->pinned->uuid, &writer) &&
-            age_ms(f->modified_ns) < MARKER_LAPSE_MS + least_age_ms)
+            (f->size || age_ms(f->modified_ns) < MARKER_LAPSE_MS + least_age_ms))
             TRY_ALLOC(text_list_add(&s->writers, &s->arena, arena_strdup(&s->arena, writer.text)));
     }
     return CALVE_OK;
@@ -114,6 +115,12 @@ calve_status strays_sweep(table *t, int64_t least_age_ms, bool dry_run, calve_ma
     TRY(find_marked_writers(&s, side_files, least_age_ms, err));
     TRY(find_writers(&s, err));
     TRY(find_needed(&s, err));
+    neighbours found;
+    TRY(neighbours_find(t->tx->catalog, location, s.latest->uuid, &found, err));
+    if (found.twins > (t->entry.catalog ? 0 : 1))
+        return error_set(err, CALVE_EUSAGE,
+                         "it is also registered under another name, which may need what looks like orphans, so none "
+                         "was removed; drop one of the two names");
 
     bool is_shared = t->entry.catalog || !storage_path(location);
     text_list markers = {0}, others = {0};
