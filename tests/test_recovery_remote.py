@@ -117,6 +117,7 @@ def sweep(warehouse, **options):
 @on_rest
 def test_a_live_writer_elsewhere_keeps_its_files_and_its_table(warehouse, lake, elsewhere):
     writer = writing(elsewhere, "t@lake")
+    age(lake, 16 * 60)  # as this machine sees it if its clock is ahead by all that S3 allows
     assert sweep(warehouse, orphans_older_than="0s") == 0
     assert "is writing to it" in warehouse.run("sql", "drop table t@lake", expect=Exit.CONFLICT).stderr
     writer.close()
@@ -129,7 +130,7 @@ def test_a_silent_writer_elsewhere_is_swept_after_three_days_and_cannot_commit(w
     writer = writing(elsewhere, "t@lake")
     age(lake, 3 * DAY)
     assert sweep(warehouse) == 0
-    age(lake, 3 * DAY + 600)
+    age(lake, 3 * DAY + 1500)
     assert sweep(warehouse) == 2
     assert "marker" in writer.close(expect=Exit.CONFLICT).stderr
     assert select(warehouse, "select id from t@lake;") == ["1"]

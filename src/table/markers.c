@@ -33,7 +33,7 @@ static calve_status touch(const struct markers *m, const char *location, calve_e
 /* A marker that is gone is never written again, since that would hide that its files may be gone too. */
 static calve_status renew(struct markers *m, bool only_if_due, calve_error *err) {
     int64_t now_us = clock_epoch_us();
-    bool is_due = !only_if_due || now_us - m->renewed_us > MARKER_LAPSE_MS * 1000 / 2;
+    bool is_due = !only_if_due || now_us - m->renewed_us > INT64_C(2) * RENEW_SECONDS * 1000000;
     for (size_t i = 0; i < m->locations.count; i++) {
         TRY(storage_stat(m->locations.items[i], &(file_info){0}, err));
         if (is_due) TRY(touch(m, m->locations.items[i], err));

@@ -5,7 +5,8 @@
 #include "table/sweep.h"
 #include "table/table.h"
 
-#define MARKER_LAPSE_MS (INT64_C(5) * 60 * 1000)
+/* A marker has the server's time, and S3 serves a client whose clock is up to 15 minutes off. */
+#define MARKER_LAPSE_MS (INT64_C(20) * 60 * 1000)
 
 /* For a table that has just entered the ledger. Does nothing for one of the warehouse's own catalog. */
 FALLIBLE markers_start(table *t, calve_error *err);
