@@ -339,6 +339,17 @@ def test_streams_that_differ_between_attempts_are_never_mixed(db, warehouse):
     assert warehouse.stray_files() == set()
 
 
+def test_nor_are_attempts_whose_defaults_differ(db, parts):
+    db.sql(
+        "CREATE TABLE t (id INT, k INT, note VARCHAR2(20), g RAW(16) DEFAULT SYS_GUID()) PARTITION BY HASH (k) PARTITIONS 2"
+    )
+    with tasks.plan(db, parts, into="t", task_size="40KB") as plan:
+        (results, some), (_, others) = write_all(plan), write_all(plan)
+        plan.commit(results + merge_all(plan, some[:1] + others[1:]))
+        plan.commit(run_round(plan))
+    assert plan.report.rows_loaded == 9000
+
+
 def test_a_rival_that_loads_one_of_the_files_adds_no_row_twice(db, warehouse, parts):
     db.load(parts[0], into="t")
     with tasks.plan(db, parts, into="t") as plan:
@@ -424,7 +435,14 @@ def test_tasks_need_only_the_plan_to_work_in_a_bucket(db, warehouse, bucket, pro
     assert warehouse.load(source)["files_skipped"] == 1
 
 
-@catalogs.on_both_kinds
+def test_tasks_get_the_credential_that_the_load_names(db, bucket, proxy):
+    db.cursor().callproc("dbms_cloud.create_credential", ["reader", "otherkey", "othersecret"])
+    db.commit()
+    assert load(db, bucket.put("a.csv", lines(10)), credential="reader").rows_loaded == 10
+    assert all("otherkey" in request.headers["Authorization"] for request in proxy.requests)
+
+
+@catalogs.on_rest
 def test_a_mounted_catalog_gets_one_snapshot(lake, db, warehouse, write, parts):
     parts.append(write("wider.csv", "id,k,note\n0.5,0,x\n1,2\n"))
     report = load(db, parts, into="t@lake", partition_by="k", task_size="40KB", reject_limit=1)

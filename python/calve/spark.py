@@ -98,7 +98,7 @@ def run_round(context: Any, plan: tasks.Plan, work: Round, frame: Any) -> tuple[
         written = frame.mapInArrow(work.write_stream(plan.tasks[0], arrow_schema(frame)), ROW_TYPE).rdd
     count = written.getNumPartitions()
     if plan.shuffles and count:
-        merges = max(count, context.defaultParallelism) if frame is None else count
+        merges = max(count, context.defaultParallelism)
         results = written.map(lambda piece: (piece[0], tuple(piece))).partitionBy(merges, int).mapPartitions(work.merge)
     else:
         results = written.map(lambda piece: bytes(piece[2]))

@@ -67,9 +67,9 @@ class Plan:
 
     def _step(self, name: str, *arguments: Any) -> None:
         db, out = self._db, header.struct("calve_plan")()
-        self.tasks = []
         with db._using():
             db._check_settled(name)
+            self.tasks = []
             try:
                 db._run(lambda: call(name, db._session, *arguments, out), progress=False)
             except BaseException:

@@ -40,12 +40,13 @@ static calve_status hand_out(void *context, const calve_plan *round, round_resul
 }
 
 /* A sequence is in the warehouse, which tasks cannot reach. */
-static calve_status check_defaults(const table *t, calve_error *err) {
+static calve_status check_defaults(const table *t, bool *by_chance, calve_error *err) {
     SCOPED(arena_free) arena a = {0};
     const schema *columns = &table_view(t)->schema;
     for (const field *f = columns->fields; f < columns->fields + columns->count; f++) {
         const bound *e;
         TRY(session_bind_default(t, f, &a, &e, err));
+        *by_chance |= e && e->traits & BOUND_VOLATILE;
         if (e && e->traits & BOUND_NEEDS_SESSION)
             return error_set(err, CALVE_EUSAGE,
                              "the column %s of %s.%s takes its values from a sequence, which needs a load in one "
@@ -56,8 +57,9 @@ static calve_status check_defaults(const table *t, calve_error *err) {
 }
 
 static calve_status make_pass(void *context, const load_pass *pass, load_result *out, calve_error *err) {
-    TRY(check_defaults(pass->target->table, err));
-    return driver_make_pass(&((planned_load *)context)->driver, pass, out, err);
+    load_driver *d = &((planned_load *)context)->driver;
+    TRY(check_defaults(pass->target->table, &d->by_chance, err));
+    return driver_make_pass(d, pass, out, err);
 }
 
 static void *run_load(void *context) {

@@ -13,7 +13,7 @@
 
 #include <inttypes.h>
 
-/* Passes, of which each has learnt something; and those that a stream which differs when it is read again may spoil. */
+/* Passes, of which each has learnt something; and those that attempts which differ may spoil. */
 enum { MOST_PASSES = 64, MOST_MISMATCHES = 3 };
 
 typedef struct {
@@ -86,6 +86,7 @@ static calve_status prepare(rounds *r, calve_error *err) {
     r->brief = (load_brief){.of_streams = d->options->stream,
                             .of_many_files = files.count > 1,
                             .creates = p->report->created,
+                            .varies = d->options->stream || d->by_chance,
                             .transaction_id = transaction_id(r->table->tx),
                             .name = table_name(r->table),
                             .metadata = buffer_span(&r->metadata),
@@ -151,7 +152,7 @@ static calve_status check_guesses(const rounds *r, const tally *t, calve_error *
 
 static calve_status check_counts(const rounds *r, const tally *t, calve_error *err) {
     if (t->seal_made != t->seal_merged || t->rows_in_files != t->result.rows_loaded) {
-        bool again = r->brief.of_streams && ++r->driver->mismatches < MOST_MISMATCHES;
+        bool again = r->brief.varies && ++r->driver->mismatches < MOST_MISMATCHES;
         return error_set(err, again ? CALVE_ECONFLICT : CALVE_EUSAGE,
                          "the merges did not take each piece of the writes exactly once (%" PRIu64 " rows of %" PRIu64
                          "). Nothing was loaded",

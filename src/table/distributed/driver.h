@@ -16,6 +16,7 @@ typedef struct {
     /* Has a round run. Its results last until the next call, or the end of the load. */
     calve_status (*run)(void *context, const calve_plan *round, round_results *out, calve_error *err);
     void *context;
+    bool by_chance;              /* a DEFAULT may differ between attempts */
     unsigned passes, mismatches; /* start from zero */
 } load_driver;
 

@@ -60,7 +60,7 @@ static void wire_options(wire *w, calve_load_options *o) {
 static void wire_brief(wire *w, void *message) {
     load_brief *b = message;
     WIRE(w, b->round), WIRE(w, b->skims), WIRE(w, b->shuffles), WIRE(w, b->of_streams);
-    WIRE(w, b->of_many_files), WIRE(w, b->creates), WIRE(w, b->clock_us);
+    WIRE(w, b->of_many_files), WIRE(w, b->creates), WIRE(w, b->varies), WIRE(w, b->clock_us);
     wire_text(w, &b->transaction_id), wire_text(w, &b->lease), wire_text(w, &b->user);
     wire_text(w, &b->name.schema), wire_text(w, &b->name.name), wire_span(w, &b->metadata);
     wire_options(w, &b->options);

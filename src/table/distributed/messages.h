@@ -26,6 +26,7 @@ typedef struct {
     uint64_t round;
     bool skims, shuffles, of_streams;
     bool of_many_files, creates;
+    bool varies; /* two attempts at a task may give different rows */
     const char *transaction_id;
     const char *lease; /* a file that is there for as long as the round's files are wanted */
     qualified_name name;

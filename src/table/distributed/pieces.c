@@ -69,7 +69,7 @@ calve_status pieces_make(outpost *o, const table *t, uint64_t input_bytes, size_
     TRY(list_by_partition(o, t, &all, &out->npieces, err));
     TRY_ALLOC(out->pieces = ARENA_NEW(a, calve_piece, out->npieces));
     uint64_t attempt = 0;
-    if (o->brief.of_streams) random_bytes(&attempt, sizeof attempt);
+    if (o->brief.varies) random_bytes(&attempt, sizeof attempt);
     double row_bytes = o->brief.of_streams ? (double)(STREAM_VALUE_BYTES * table_view(t)->schema.count)
                                            : (double)input_bytes / (double)MAX(r->rows_read, 1);
     for (size_t first = 0, end = 0; first < out->npieces; first = end) {

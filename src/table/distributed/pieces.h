@@ -3,7 +3,7 @@
  *     need to fill a file. It follows from counts of rows alone, so every attempt at a task gives a row the same key.
  * P2. A piece's name holds its key, a mark and its rows. A seal is the sum of each mark times its rows, so the merges'
  *     seals add up to the writes' only if each piece was merged once.
- * P3. Attempts at the same files give the same marks, and may be mixed. Those at a stream, which may differ, do not. */
+ * P3. Attempts give the same marks, and may be mixed, unless the brief says that their rows may differ. */
 #pragma once
 
 #include "table/distributed/outpost.h"

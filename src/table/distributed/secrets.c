@@ -23,7 +23,7 @@ static calve_status add(const char *location, const credential *c, arena *a, loa
 calve_status secrets_for_tasks(const char *table_location, const feed_plan *files, size_t *numbers, arena *a,
                                load_secrets *out, calve_error *err) {
     SCOPED(arena_free) arena scratch = {0};
-    credential found = {0}, latest;
+    credential found = {0}, latest = {0};
     *out = (load_secrets){0};
     if (!storage_path(table_location)) TRY(access_credential(access_current(), table_location, a, &found, err));
     TRY(add(table_location, &found, a, out, err));
