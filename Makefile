@@ -46,7 +46,8 @@ test: all .venv/test.done
 test-slow: libraries .venv/test.done .venv/spark.done build/jars/done seaweedfs
 	@scripts/install-packages postgis
 	@scripts/install-packages shells
-	.venv/bin/pytest -n auto --dist loadgroup -m slow $(PYTEST_FLAGS)
+	.venv/bin/pytest -n auto --dist loadgroup -m slow --ignore tests/test_spark.py $(PYTEST_FLAGS)
+	.venv/bin/pytest -m slow tests/test_spark.py # a process can have only one Spark session
 
 .PHONY: test-catalogs
 test-catalogs: libraries .venv/test.done .venv/spark.done build/jars/done seaweedfs
@@ -111,6 +112,13 @@ bench-shards: all .venv-bench/bench.done
 .PHONY: bench-maintain
 bench-maintain: all .venv-bench/bench.done .venv/test.done .venv/spark.done build/jars/done
 	.venv/bin/python bench/run_maintain.py $(BENCH_FLAGS)
+
+.PHONY: bench-spark bench-planning
+bench-spark: libraries .venv/test.done .venv/spark.done build/jars/done seaweedfs
+	.venv/bin/python bench/run_spark.py $(BENCH_FLAGS)
+
+bench-planning: libraries .venv/test.done
+	.venv/bin/python bench/run_planning.py $(BENCH_FLAGS)
 
 .PHONY: bench-python
 bench-python: libraries .venv-bench/bench.done

@@ -79,11 +79,7 @@ def stream(files: str, warehouse: str, memory: str) -> dict[str, float]:
 
 
 def from_files(files: str, warehouse: str, name: str) -> dict[str, float]:
-    options: dict[str, Any] = {flag[2:].replace("-", "_"): value for flag, value in WORKLOADS[name].options.items()}
-    options["points"] = options.pop("point", None)
-    if "no_header" in options:
-        options["header"] = bool(options.pop("no_header"))
-    return timed(lambda: load(files, warehouse, name, **options))
+    return timed(lambda: load(files, warehouse, name, **WORKLOADS[name].python_options()))
 
 
 CASES: dict[str, Callable[..., dict[str, float]]] = {

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 SALES_COLUMNS = {
     "line_id": "BIGINT",
@@ -53,6 +54,13 @@ class Workload:
     def calve_arguments(self, folder: Path) -> list[str]:
         words = [word for option in self.options.items() for word in option if word]
         return ["load", self.files(folder), "--into", self.name, *words]
+
+    def python_options(self) -> dict[str, Any]:
+        options: dict[str, Any] = {flag[2:].replace("-", "_"): value for flag, value in self.options.items()}
+        options["points"] = options.pop("point", None)
+        if "no_header" in options:
+            options["header"] = bool(options.pop("no_header"))
+        return options
 
 
 WORKLOADS = {

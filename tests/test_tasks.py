@@ -341,7 +341,8 @@ def test_streams_that_differ_between_attempts_are_never_mixed(db, warehouse):
 
 def test_nor_are_attempts_whose_defaults_differ(db, parts):
     db.sql(
-        "CREATE TABLE t (id INT, k INT, note VARCHAR2(20), g RAW(16) DEFAULT SYS_GUID()) PARTITION BY HASH (k) PARTITIONS 2"
+        "CREATE TABLE t (id INT, k INT, note VARCHAR2(20), g RAW(16) DEFAULT SYS_GUID()) "
+        "PARTITION BY HASH (k) PARTITIONS 2"
     )
     with tasks.plan(db, parts, into="t", task_size="40KB") as plan:
         (results, some), (_, others) = write_all(plan), write_all(plan)
