@@ -2,9 +2,11 @@
 
 import json
 import math
+import random
 import struct
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from support import layout
@@ -126,6 +128,19 @@ def test_a_damaged_file(table, pattern, damage):
     if damage != "gone":
         path.write_bytes(whole[:-9] if damage == "cut" else whole[:8] + bytes(40) + whole[48:])
     assert {"*.puffin": "index i", "*.history": "history"}.get(pattern, path.name) in problems(table)
+
+
+def test_one_changed_bit_in_a_value(warehouse, write):
+    rng = random.Random(1)
+    values = [rng.getrandbits(63) for _ in range(5000)]
+    warehouse.load(write("a.parquet", pa.table({"v": values})))
+    [path] = warehouse.data_files()
+    assert pq.read_table(path, page_checksum_verification=True)["v"].to_pylist() == values
+    damaged = bytearray(path.read_bytes())
+    damaged[len(damaged) // 2] ^= 1
+    path.write_bytes(damaged)
+    assert "checksum" in problems(warehouse)
+    assert "checksum" in warehouse.run("maintain", "t", recluster=True, expect=Exit.BAD_DATA).stderr
 
 
 def test_a_file_that_only_an_earlier_snapshot_has(table):

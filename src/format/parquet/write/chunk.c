@@ -3,6 +3,8 @@
 #include "format/parquet/write/hybrid.h"
 #include "format/parquet/write/plain.h"
 
+#include <libdeflate.h>
+
 /* A page of values ends here, or after the first row if that is larger. */
 #define PAGE_BYTES MIB
 /* Below this a chunk is left uncompressed: zstd's framing would eat what it saved. */
@@ -47,11 +49,12 @@ static chunk_page cut_page(const chunk *c, size_t page_rows, size_t first_slot, 
 }
 
 static void emit_page_header(parquet_page_type type, parquet_encoding encoding, size_t count, size_t raw_bytes,
-                             size_t stored_bytes, buffer *out) {
+                             size_t stored_bytes, uint32_t crc, buffer *out) {
     emitter header = {out, 0};
     emit_i32(&header, 1, type);
     emit_i32(&header, 2, (int32_t)raw_bytes);
     emit_i32(&header, 3, (int32_t)stored_bytes);
+    emit_i32(&header, 4, (int32_t)crc);
     emitter detail = emit_struct(&header, type == PARQUET_DATA_PAGE ? 5 : 7);
     emit_i32(&detail, 1, (int32_t)count);
     emit_i32(&detail, 2, encoding);
@@ -70,8 +73,8 @@ typedef struct {
     effort_choice *effort;
 } page_kind;
 
-/* Stores tools->body after its header. The header holds the compressed size, so it is written first as if nothing
- * shrank, and the frame moves only if the true header has another length. */
+/* Stores tools->body after its header. The header holds the compressed size and a checksum, so it is written first as
+ * if nothing shrank, and the frame moves only if the true header has another length. */
 static calve_status store_page(chunk_tools *tools, chunk *c, page_kind kind, buffer *out, uint32_t *stored_bytes,
                                calve_error *err) {
     TRY_ALLOC(!tools->body.failed);
@@ -80,23 +83,23 @@ static calve_status store_page(chunk_tools *tools, chunk *c, page_kind kind, buf
         return error_set(err, CALVE_EDATA, "column %s has a row of about 2 GiB or more, which Parquet cannot hold",
                          c->leaf->path[0]);
     size_t start = out->size;
-    emit_page_header(kind.type, kind.encoding, kind.count, body.bytes.size, body.bytes.size, out);
+    emit_page_header(kind.type, kind.encoding, kind.count, body.bytes.size, body.bytes.size, INT32_MAX, out);
     size_t header_bytes = out->size - start;
-    if (c->note.compressed) {
+    if (c->note.compressed)
         TRY(compress_page(&tools->compressor, kind.effort, &body, kind.beside_bytes, out, err));
-        size_t frame_bytes = out->size - start - header_bytes;
-        buffer *header = &tools->header;
-        buffer_clear(header);
-        emit_page_header(kind.type, kind.encoding, kind.count, body.bytes.size, frame_bytes, header);
-        TRY_ALLOC(!header->failed && buffer_room(out, header->size));
-        char *at = out->data + start;
-        if (header->size != header_bytes) memmove(at + header->size, at + header_bytes, frame_bytes);
-        memcpy(at, header->data, header_bytes = header->size);
-        out->size = start + header_bytes + frame_bytes;
-    } else {
+    else
         buffer_append(out, body.bytes.data, body.bytes.size);
-    }
     TRY_ALLOC(!out->failed);
+    size_t frame_bytes = out->size - start - header_bytes;
+    uint32_t crc = libdeflate_crc32(0, out->data + start + header_bytes, frame_bytes);
+    buffer *header = &tools->header;
+    buffer_clear(header);
+    emit_page_header(kind.type, kind.encoding, kind.count, body.bytes.size, frame_bytes, crc, header);
+    TRY_ALLOC(!header->failed && buffer_room(out, header->size));
+    char *at = out->data + start;
+    if (header->size != header_bytes) memmove(at + header->size, at + header_bytes, frame_bytes);
+    memcpy(at, header->data, header_bytes = header->size);
+    out->size = start + header_bytes + frame_bytes;
     c->note.raw_bytes += (int64_t)(header_bytes + body.bytes.size);
     *stored_bytes = (uint32_t)(out->size - start);
     return CALVE_OK;
