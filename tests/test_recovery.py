@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from support import layout
-from support.sql import OpenSession, run, select
+from support.sql import OpenSession, refuse, run, select
 from support.warehouse import finish
 
 PENDING = "select owner, table_name, catalog_name, state, writer_alive from {};"
@@ -57,6 +57,17 @@ def test_a_ledger_that_cannot_be_carried_out_stops_no_write(table):
     run(table, "insert into t values (4);")
     assert select(table, PENDING.format("dba_pending_lake_trans")) == ["MAIN,T,CALVE,ABANDONED,NO"]
     assert "recovering a write to main.t" in table.run("recover", expect=5).stderr
+
+
+@pytest.mark.parametrize("change", ["insert into t values (4);", "delete from t;", "update t set id = 5;"])
+def test_a_drop_fails_while_rows_are_being_changed(table, change):
+    writer = OpenSession(table)
+    writer.send(change)
+    refuse(table, "drop iceberg table t purge;", 54)
+    writer.send("rollback;")
+    run(table, "drop iceberg table t purge;")
+    writer.close()
+    assert table.stray_files() == set()
 
 
 def test_a_purge_waits_for_a_reader_of_the_table(table):

@@ -63,6 +63,7 @@ static calve_status check_rules(const run *r, unsigned which, const value *row, 
 
 static calve_status hold_row(run *r, const value *row, calve_error *err) {
     const values_insert *insert = r->action->details;
+    TRY(table_announce_write(r->action->target, err));
     TRY_ALLOC(held_add(&r->action->session->held, r->action->target, row));
     r->count++;
     return insert->returning.columns.count ? return_last_row(r, &insert->returning, &r->arena, err) : CALVE_OK;

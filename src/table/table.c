@@ -133,6 +133,13 @@ calve_status table_check_writable(table *t, calve_error *err) {
     return CALVE_EUSAGE;
 }
 
+calve_status table_announce_write(table *t, calve_error *err) {
+    if (t->in_ledger || t->tx->is_rehearsal) return CALVE_OK;
+    TRY(transaction_check_open(t->tx, err));
+    TRY(table_check_writable(t, err));
+    return transaction_enter(t->tx, &t, 1, err);
+}
+
 static calve_status check_sharding(const table *t, const table_change *c, calve_error *err) {
     bool repartitions =
         c->kind == CHANGE_SPEC || (c->kind == CHANGE_PROPERTY && text_equal(c->property.key, SCHEME_PROPERTY));
@@ -215,6 +222,7 @@ static calve_status log_files(table *t, change_kind kind, const char *const *loc
 }
 
 calve_status table_remove(table *t, const char *const *locations, size_t count, calve_error *err) {
+    if (count) TRY(table_announce_write(t, err));
     return log_files(t, CHANGE_REMOVE, locations, count, err);
 }
 

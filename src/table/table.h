@@ -25,6 +25,9 @@ FALLIBLE table_hold_snapshot(table *t, int64_t snapshot_id, calve_error *err);
 
 /* Refuses, as CALVE_EUSAGE, a table that this warehouse cannot write. Every change checks this too. */
 FALLIBLE table_check_writable(table *t, calve_error *err);
+/* Shows others that the table is being written, so that they cannot drop it. Making or removing a file does this too.
+ */
+FALLIBLE table_announce_write(table *t, calve_error *err);
 
 /* A location for a new Parquet file. Any number of threads may ask at once, while nothing else uses the transaction.
  * The commit syncs the file if the table gains it, and removes it if not. */

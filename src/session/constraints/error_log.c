@@ -148,6 +148,7 @@ calve_status error_logger_hold(const error_logger *logger, session *s, const bad
         row[i] = nested ? (value){.null = true} : column_value(&c, 0);
     }
     if (faults.count) return constraint_refuse(t, faults.items, a, err);
+    TRY(table_announce_write(t, err));
     TRY_ALLOC(!faults.failed && held_add(&s->held, t, row));
     return CALVE_OK;
 }
