@@ -130,6 +130,13 @@ def test_a_damaged_file(table, pattern, damage):
     assert {"*.puffin": "index i", "*.history": "history"}.get(pattern, path.name) in problems(table)
 
 
+def test_lost_statistics(table):
+    run(table, "exec dbms_stats.gather_table_stats(null, 't')")
+    for path in list(table.path.rglob("*.statistics")):
+        path.unlink()
+    assert "cannot read the statistics" in problems(table)
+
+
 def test_one_changed_bit_in_a_value(warehouse, write):
     rng = random.Random(1)
     values = [rng.getrandbits(63) for _ in range(5000)]

@@ -230,6 +230,12 @@ static calve_status check_side_files(verifier *v, calve_error *err) {
     calve_status status = history_find(v->table, NULL, 0, NULL, err);
     TRY(note(v, status == CALVE_EIO ? CALVE_EDATA : status == CALVE_ECONFLICT ? CALVE_OK : status, err));
     status = statistics_read(v->table, &v->arena, &index, err);
+    if (status == CALVE_ECONFLICT) { /* the file is gone, which is no damage if others have gathered since */
+        table_metadata *now;
+        TRY(transaction_load(v->table->tx, v->table->pinned_name, v->table->pinned, &now, err));
+        const char *ours = property_find(v->m->properties, STATISTICS_PROPERTY);
+        status = now && text_equal(property_find(now->properties, STATISTICS_PROPERTY), ours) ? CALVE_EDATA : CALVE_OK;
+    }
     return note(v, status == CALVE_EIO ? CALVE_EDATA : status, err);
 }
 
