@@ -118,7 +118,8 @@ bench-spark: libraries .venv/test.done .venv/spark.done build/jars/done seaweedf
 	.venv/bin/python bench/run_spark.py $(BENCH_FLAGS)
 
 bench-planning: libraries .venv/test.done
-	.venv/bin/python bench/run_planning.py $(BENCH_FLAGS)
+	.venv/bin/python bench/run_planning.py
+	.venv/bin/python bench/run_tasks.py $(BENCH_FLAGS)
 
 .PHONY: bench-python
 bench-python: libraries .venv-bench/bench.done
