@@ -131,6 +131,18 @@ def test_a_text_file_is_shared_exactly(compare, write, seed):
     assert report.rows_rejected
 
 
+@pytest.mark.parametrize(
+    "ending",
+    ["\nTotal,9\n", "\nTotal,9", ",\n" * 9, "x" * 40000 + "\nTotal,9\n"],
+    ids=["alone in its share", "unended", "before empty rows", "after a long row"],
+)
+def test_a_doubtful_total_is_refused_wherever_the_cut_falls(db, write, ending):
+    last = "\nTotal,9\n" if ending.startswith(",") else ""
+    text = ("name,note\n" + "abcdefghijkl,15\n" * 4090 + "a,").ljust(65536 - len(last), "x") + last
+    with pytest.raises(calve.DataError, match="the last row looks like a total"):
+        load(db, write("a.csv", text + ending), header=True)
+
+
 def as_orc(write, table):
     path = write("big.orc", b"")
     pyarrow.orc.write_table(table, path, stripe_size=16384, batch_size=1000)
@@ -367,6 +379,18 @@ def test_a_file_that_changes_after_the_plan_is_refused(db, parts):
         parts[2].write_text(lines(10))
         with pytest.raises(calve.OperationalError, match="changed while"):
             run_round(plan)
+
+
+def test_shares_are_never_of_two_versions_of_a_file(db, write):
+    """The second has the size and the time of the first, as after `cp -p` or unpacking."""
+    path, other = write("a.csv", lines(9000, "{n},{k},old")), write("b.csv", lines(9000, "{n},{k},new"))
+    os.utime(other, ns=(0, path.stat().st_mtime_ns))
+    with tasks.plan(db, path, into="t", task_size="32KB") as plan:
+        plan.commit(run_round(plan))
+        tasks.write(plan.brief, plan.tasks[0])
+        other.replace(path)
+        with pytest.raises(calve.OperationalError, match="changed while"):
+            tasks.write(plan.brief, plan.tasks[1])
 
 
 @pytest.mark.parametrize(

@@ -80,11 +80,14 @@ static void discard(open_file *o) {
     free(o);
 }
 
-static calve_status check_unchanged(const source_file *source, calve_error *err) {
+/* Each share opens the file anew, and so might meet another of the same size and time that has taken its place. */
+static calve_status check_unchanged(const feed_file *f, calve_error *err) {
+    const source_file *source = &f->source;
     file_info now;
     if (!storage_path(source->info.location)) return CALVE_OK; /* each answer about an object is checked as it comes */
     TRY(storage_stat(source->info.location, &now, err));
-    if (now.size == source->info.size && now.modified_ns == source->info.modified_ns) return CALVE_OK;
+    bool is_other = f->share && now.changed_ns != source->info.changed_ns;
+    if (now.size == source->info.size && now.modified_ns == source->info.modified_ns && !is_other) return CALVE_OK;
     return error_set(err, CALVE_ECHANGED, "%s changed while it was being read; load it once it is complete",
                      source->name);
 }
@@ -93,7 +96,7 @@ static calve_status check_unchanged(const source_file *source, calve_error *err)
 static calve_status conclude(const feed *f, open_file *o, calve_error *err) {
     if (!o->opened.owned || o->binding.skip || f->plan.immutable) return CALVE_OK;
     if (f->plan.digests) TRY(file_digest_finish(o->opened.owned, f->plan.progress, &o->file->digest, err));
-    return check_unchanged(&o->file->source, err);
+    return check_unchanged(o->file, err);
 }
 
 static bool drop_user(feed *f, open_file *o) {

@@ -83,7 +83,7 @@ calve_status csv_share_skim(const csv_splitter *s, const input_share *share, sha
 void csv_share_confine(csv_splitter *s, const input_share *share) {
     uint64_t size = file_about(text_stream_plain_file(s->stream))->size;
     uint64_t start = CLAMP(share->start, first_row_offset(s), size), end = CLAMP(share->end, start, size);
-    if (start > first_row_offset(s)) s->line = share->line;
+    if (start > first_row_offset(s)) s->line = share->line, s->first_part--; /* piece 0 is in an earlier share */
     text_stream_confine(s->stream, start, end);
     buffer_clear(&s->carry);
     s->stored_bytes = 0;

@@ -35,11 +35,13 @@ static bool add_portion(division *d, portion p, bool starts_task, arena *a) {
     return slot && (first || !starts_task);
 }
 
+/* A short tail joins the share before it, so that the last share can tell which row is the file's last. */
 static bool add_shares(division *d, const inquiry *q, size_t index, arena *a) {
     uint64_t size = size_of(&q->files, index), count = (size + q->task_bytes - 1) / q->task_bytes;
     uint64_t step = (size / count / SHARE_ALIGNMENT + 1) * SHARE_ALIGNMENT;
-    for (uint64_t from = 0; from < size; from += step) {
-        portion p = {index, true, q->treatments[index] == SKIMMED, {.from = from, .to = MIN(from + step, size)}};
+    for (uint64_t from = 0, to; from < size; from = to) {
+        to = from + step + SHARE_ALIGNMENT > size ? size : from + step;
+        portion p = {index, true, q->treatments[index] == SKIMMED, {.from = from, .to = to}};
         if (!add_portion(d, p, true, a)) return false;
     }
     return true;
