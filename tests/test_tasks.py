@@ -17,6 +17,7 @@ import pytest
 
 from support import catalogs
 from support.library import calve
+from support.proxy import Handler, Server
 from support.servers import KEY_ID, SECRET
 from support.stores import unreached
 
@@ -391,6 +392,22 @@ def test_shares_are_never_of_two_versions_of_a_file(db, write):
         other.replace(path)
         with pytest.raises(calve.OperationalError, match="changed while"):
             tasks.write(plan.brief, plan.tasks[1])
+
+
+class Undated(Handler):
+    def serve(self):
+        self.answer(200, lines(9000).encode())
+
+
+def test_a_download_without_a_date_is_not_shared(db):
+    with Server(Undated) as server:
+        assert load(db, f"{server.url}/a.csv").rounds == [1]
+
+
+def test_a_signed_url_is_refused_without_showing_it(db):
+    with Server(Undated) as server, pytest.raises(calve.ProgrammingError, match="signed URL") as raised:
+        load(db, f"{server.url}/a.csv?signature=hush")
+    assert "hush" not in str(raised.value)
 
 
 @pytest.mark.parametrize(

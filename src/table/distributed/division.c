@@ -20,6 +20,9 @@ static calve_status find_treatment(void *context, unsigned worker, size_t index,
     (void)worker;
     const inquiry *q = context;
     if (size_of(&q->files, index) <= q->task_bytes + q->task_bytes / 4) return CALVE_OK;
+    const file_info *info = &q->files.files[index].source.info;
+    /* Without a time, tasks could not tell that they had all read the same version. */
+    if (!info->modified_ns && !storage_path(info->location)) return CALVE_OK;
     SCOPED(input_close) opened_input opened = {0};
     TRY(progress_check(q->files.progress, err));
     TRY(input_open(&q->files, &q->files.files[index], &opened, err));
