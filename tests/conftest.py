@@ -1,6 +1,7 @@
 """Fixtures for the end-to-end tests. CALVE_BINARY names the program under test; the default is build/calve."""
 
 import os
+import signal
 
 import pytest
 
@@ -14,6 +15,8 @@ from support.warehouse import Warehouse  # noqa: E402
 
 # Arrow's and NumPy's thread pools only compete with the other test processes.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A shell starts background jobs with SIGINT ignored, and the tests of Ctrl-C would then wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 servers.isolate_from_aws()
 
 USES_SPARK = [pytest.mark.slow, pytest.mark.xdist_group("spark")]  # one group, so that one JVM starts
