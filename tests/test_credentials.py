@@ -347,3 +347,9 @@ def test_a_preauthenticated_url_is_kept_with_the_secrets(warehouse, object_stora
         drop table x;"""
     assert sql.select(warehouse, script) == ["5"]
     assert holders_of(oci.REQUEST_TOKEN, warehouse) == []
+
+
+def test_a_misplaced_url_does_not_show_its_token(warehouse, write):
+    url, source = "https://127.0.0.1:1/x.csv?sig=hush", write("a.csv", "a\n1\n")
+    for words in (["load", f" {url}", "--into", "t"], ["run", url], ["load", source, "--into", url]):
+        assert "hush" not in warehouse.run(*words, expect=Exit.USAGE).stderr
