@@ -14,6 +14,7 @@ static void wire_place_at(wire *w, json_place **p) {
 }
 
 static void wire_place(wire *w, json_place *p) {
+    if (!wire_enter(w)) return;
     wire_span(w, &p->name), wire_text(w, &p->first_text);
     WIRE(w, p->hash), WIRE(w, p->order), WIRE(w, p->depth), WIRE(w, p->seen);
     WIRE(w, p->quotes_numbers), WIRE(w, p->srid), WIRE(w, p->is_map);
@@ -21,6 +22,7 @@ static void wire_place(wire *w, json_place *p) {
     wire_place_at(w, &p->element);
     WIRE_ARRAY(w, p->members, p->count);
     for (size_t i = 0; i < p->count; i++) wire_place_at(w, &p->members[i]);
+    wire_leave(w);
 }
 
 static void wire_guesswork(wire *w, guesswork *g) {

@@ -51,6 +51,12 @@ void *wire_array(wire *w, void *items, size_t *count, size_t item_bytes) {
     return items;
 }
 
+bool wire_enter(wire *w) {
+    if (w->reads && w->depth > 2 * TYPE_MAX_DEPTH) return avro_fail(&w->in), false;
+    w->depth++;
+    return true;
+}
+
 void wire_span(wire *w, span *bytes) {
     if (!wire_number(w, bytes->data != NULL)) return;
     if (!w->reads) {
@@ -87,6 +93,7 @@ void wire_value(wire *w, const datatype *t, value *v) {
 }
 
 void wire_type(wire *w, datatype *t) {
+    if (!wire_enter(w)) return;
     WIRE(w, t->kind), WIRE(w, t->precision), WIRE(w, t->scale), WIRE(w, t->whole_zeros), WIRE(w, t->rounds);
     WIRE(w, t->length), WIRE(w, t->length_in_chars), WIRE(w, t->padded), WIRE(w, t->empty_is_null);
     WIRE(w, t->geometry), WIRE(w, t->srid), WIRE(w, t->nanos), WIRE(w, t->untyped);
@@ -96,4 +103,5 @@ void wire_type(wire *w, datatype *t) {
         wire_text(w, &f->name), WIRE(w, f->id), WIRE(w, f->required);
         wire_type(w, &f->type);
     }
+    wire_leave(w);
 }

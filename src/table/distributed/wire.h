@@ -10,6 +10,7 @@ typedef struct {
     buffer out;
     avro_cursor in;
     arena *arena; /* for all that is read */
+    unsigned depth;
 } wire;
 
 typedef struct {
@@ -28,6 +29,10 @@ int64_t wire_number(wire *w, int64_t number);
 /* An array's length. The caller then describes each of its items. */
 void *wire_array(wire *w, void *items, size_t *count, size_t item_bytes);
 #define WIRE_ARRAY(w, items, count) ((items) = wire_array(w, (void *)(items), &(count), sizeof *(items)))
+
+/* Around the members of a struct that can hold its own kind. False, with no wire_leave due, if they nest too deep. */
+MUST_USE bool wire_enter(wire *w);
+static inline void wire_leave(wire *w) { w->depth--; }
 
 /* Both may be NULL. What is read is followed by a zero. */
 void wire_span(wire *w, span *bytes);
