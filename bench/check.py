@@ -29,6 +29,10 @@ def fingerprint(tables: Iterable[pa.Table], expressions: list[str]) -> Fingerpri
     return rows, total
 
 
+def typed(columns: dict[str, str]) -> list[str]:
+    return [f"{name}::{kind}" for name, kind in columns.items()]
+
+
 def read_input(load: Workload, folder: Path) -> Iterator[pa.Table]:
     for path in sorted(folder.glob(load.pattern)):
         if path.suffix == ".parquet":
