@@ -49,18 +49,26 @@ static void declare_name(const char *name, buffer *out) {
     if (!plain) buffer_byte(out, '"');
 }
 
+void schema_declare(const schema *columns, buffer *out) {
+    for (size_t i = 0; i < columns->count; i++) {
+        const field *f = &columns->fields[i];
+        if (i) buffer_text(out, ", ");
+        declare_name(f->name, out);
+        buffer_byte(out, ' ');
+        type_declare(&f->type, out);
+        if (f->required) buffer_text(out, " NOT NULL");
+    }
+}
+
 static void declare_nested(const char *name, const datatype *t, buffer *out) {
     buffer_printf(out, "%s<", name);
-    for (size_t i = 0; i < t->children.count; i++) {
-        const field *f = &t->children.fields[i];
-        if (i) buffer_text(out, ", ");
-        if (t->kind == TYPE_STRUCT) {
-            declare_name(f->name, out);
-            buffer_byte(out, ' ');
-        }
-        type_declare(&f->type, out);
-        bool key = t->kind == TYPE_MAP && i == 0;
-        if (f->required && !key) buffer_text(out, " NOT NULL");
+    if (t->kind == TYPE_STRUCT) {
+        schema_declare(&t->children, out);
+    } else {
+        if (t->kind == TYPE_MAP) type_declare(&t->children.fields[0].type, out), buffer_text(out, ", ");
+        const field *element = &t->children.fields[t->kind == TYPE_MAP];
+        type_declare(&element->type, out);
+        if (element->required) buffer_text(out, " NOT NULL");
     }
     buffer_byte(out, '>');
 }

@@ -1,7 +1,6 @@
 #include "table/file_load.h"
 
 #include "column/declare.h"
-#include "column/terms.h"
 #include "format/arrow/source.h"
 #include "format/json/findings.h"
 #include "load/growth.h"
@@ -58,13 +57,7 @@ static void attempt_end(attempt *t) {
 
 static calve_status describe_columns(const loader *l, const schema *columns, calve_error *err) {
     SCOPED(buffer_free) buffer text = {0};
-    for (size_t i = 0; i < columns->count; i++) {
-        if (i) buffer_text(&text, ", ");
-        terms_print_name(columns->fields[i].name, &text);
-        buffer_byte(&text, ' ');
-        type_declare(&columns->fields[i].type, &text);
-        if (columns->fields[i].required) buffer_text(&text, " NOT NULL");
-    }
+    schema_declare(columns, &text);
     TRY_ALLOC(!text.failed && (l->report->columns = arena_copy(l->results, buffer_span(&text))));
     return CALVE_OK;
 }
