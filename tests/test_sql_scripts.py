@@ -264,3 +264,15 @@ def test_a_closed_terminal_rolls_back(warehouse, shell):
     os.close(shell.master)
     assert shell.process.wait(30) == Exit.INTERRUPTED
     assert ids(warehouse) == []
+
+
+def test_show_errors_repeats_those_of_the_latest_routine(warehouse):
+    create = "CREATE OR REPLACE PROCEDURE p AS BEGIN {}; END;\n/\nSHOW ERRORS\n"
+    broken, mended = warehouse.run("sql", create.format("absent") + create.format("NULL")).stdout.split("created.")[-2:]
+    assert "absent does not exist" in broken
+    assert "No errors." not in broken
+    assert mended.strip() == "No errors."
+
+
+def test_show_tables_says_how_to_list_them(warehouse):
+    assert "user_tables" in warehouse.run("sql", "SHOW TABLES", expect=Exit.SQL).stderr

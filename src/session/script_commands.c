@@ -52,6 +52,8 @@ static calve_status run_statement(runner *r, const sql_statement *s, calve_error
     uint64_t count = 0;
     double started = clock_steady_seconds();
     r->explaining = s->kind == STMT_EXPLAIN;
+    r->creating_routine = s->kind == STMT_CREATE_ROUTINE;
+    if (r->creating_routine) r->routine_errors.text[0] = '\0';
     TRY(session_execute(r->session, s, &scope, s->kind == STMT_SELECT ? &rows : NULL, &count, err));
     if (r->switches[SWITCH_AUTOCOMMIT] && s->kind != STMT_SELECT) TRY(session_commit(r->session, err));
     if (r->switches[SWITCH_FEEDBACK]) TRY(give_feedback(r, s, count, err));
@@ -173,8 +175,11 @@ static calve_status run_script(runner *r, const script_command *c, arena *a, cal
 static calve_status show(runner *r, const script_command *c, calve_error *err) {
     int which = switch_named(c->name);
     if (which >= 0) return runner_say(r, CALVE_TEXT_PRINTED, err, "%s %s", c->name, r->switches[which] ? "ON" : "OFF");
-    /* A routine that does not compile fails its own statement, so none is ever stored with errors. */
-    if (strcmp(c->name, "errors") == 0) return runner_say(r, CALVE_TEXT_FEEDBACK, err, "No errors.");
+    const char *errors = r->routine_errors.text;
+    if (strcmp(c->name, "errors") == 0)
+        return runner_say(r, CALVE_TEXT_FEEDBACK, err, "%s", *errors ? errors : "No errors.");
+    if (strcmp(c->name, "tables") == 0)
+        return sql_error(c->at, 3001, err, "there is no SHOW TABLES; use SELECT table_name FROM user_tables");
     if (strcmp(c->name, "sqlcode") == 0) return runner_say(r, CALVE_TEXT_PRINTED, err, "sqlcode %d", r->last_error);
     if (strcmp(c->name, "user") == 0)
         return runner_say(r, CALVE_TEXT_PRINTED, err, "USER is \"%s\"", session_settings(r->session)->user);

@@ -36,6 +36,8 @@ calve_status runner_say(runner *r, calve_text_kind kind, calve_error *err, const
 
 calve_status runner_take_message(void *self, message_kind kind, span line, calve_error *err) {
     runner *r = self;
+    if (kind == MESSAGE_NOTE && r->creating_routine)
+        snprintf(r->routine_errors.text, sizeof r->routine_errors.text, "%.*s", SPAN_ARGS(line));
     if (kind == MESSAGE_OUTPUT && !r->switches[SWITCH_SERVEROUTPUT] && !r->explaining) return CALVE_OK;
     return runner_say(r, kind == MESSAGE_OUTPUT ? CALVE_TEXT_PRINTED : CALVE_TEXT_NOTE, err, "%.*s", SPAN_ARGS(line));
 }

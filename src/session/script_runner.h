@@ -49,6 +49,8 @@ typedef struct {
     script_exit whenever[2]; /* after an SQL error, and after one of the system */
     bool ended;
     int exit_status, last_error;
+    bool creating_routine;      /* so that a note is what its compiler said */
+    calve_error routine_errors; /* the text of that note for the latest routine, or none */
 
     SQL_LIST(substitution) substitutions;
     SQL_LIST(bind_variable) binds;

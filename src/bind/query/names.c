@@ -105,7 +105,7 @@ static calve_status resolve(const binder *b, const sql_expr *e, const bound **ou
     if (e->query) return bind_subquery(s, e, out);
     if (e->kind == EXPR_ROWNUM || e->kind == EXPR_LEVEL) return resolve_counter(s, e, out);
     if (e->kind == EXPR_PRIOR)
-        return sql_error(e->at, 0, err, "CONNECT BY PRIOR is not supported; use a recursive WITH query");
+        return sql_error(e->at, 3001, err, "CONNECT BY PRIOR is not supported; use a recursive WITH query");
     if (e->kind == EXPR_NAME) TRY(resolve_name(s, e, out));
     if (e->kind == EXPR_CALL && e->args.count == 1 && sql_path_is(e->path, "sdo_nn_distance"))
         return resolve_distance(s, e, out);
