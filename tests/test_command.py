@@ -151,3 +151,20 @@ def test_the_demo_sample_loads_with_nothing_declared(warehouse):
     sample = subprocess.run(["awk", "-v", "rows=500", "-f", ROOT / "examples/sales.awk"], capture_output=True).stdout
     assert warehouse.load("-", stdin=sample, partition_by="day(sold_at)")["rows_loaded"] == 500
     assert (warehouse.types()["postcode"], warehouse.types()["amount"][:7]) == ("string", "decimal")
+
+
+def test_the_reported_columns_declare_the_same_table(warehouse, write):
+    source = write("names.csv", "InvoiceNo,Sold At,ID,Größe,2nd\n1,2024-01-01,2,3,x\n")
+    columns = warehouse.load(source, into="guessed")["columns"]
+    warehouse.load(source, into="declared", columns=columns)
+    assert warehouse.types("declared") == warehouse.types("guessed")
+    assert "InvoiceNo" in warehouse.types("declared")
+
+
+@pytest.mark.parametrize(
+    ("words", "status"), [(["inspect", "t"], Exit.NOT_FOUND), (["sql", "SELECT * FROM t"], Exit.SQL)]
+)
+def test_a_missing_table_points_to_a_missing_warehouse(tmp_path, source, words, status):
+    assert "--warehouse" in finish(start(command_line(*words), cwd=tmp_path), status).stderr
+    finish(start(command_line("load", source, into="other"), cwd=tmp_path))
+    assert "--warehouse" not in finish(start(command_line(*words), cwd=tmp_path), status).stderr

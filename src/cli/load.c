@@ -13,7 +13,7 @@ static bool watch;
 static const char *interval, *settle;
 
 static const option OPTIONS[] = {
-    {"into", "TABLE", "the table, as [SCHEMA.]TABLE; created if it does not exist", OPTION_TEXT, &load.into},
+    {"into", "TABLE", "the table, as [SCHEMA.]TABLE[@CATALOG]; created if need be", OPTION_TEXT, &load.into},
     {"location", "URI", "where a new table's files go: a folder, or s3://BUCKET/PREFIX", OPTION_TEXT, &load.location},
     {"credential", "NAME", "read the sources with this stored credential", OPTION_TEXT, &load.credential},
     {"columns", "LIST", "names and types: 'id BIGINT, at TIMESTAMP, amount DECIMAL(12,2)'", OPTION_TEXT, &load.columns},

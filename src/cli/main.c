@@ -3,7 +3,11 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+enum { ORA_NO_SUCH_TABLE = 942 };
 
 const command *const all_commands[] = {
     &load_command,
@@ -95,6 +99,14 @@ static int fail(const calve_error *err, const invocation *call) {
     return status;
 }
 
+/* A missing table more often means the wrong folder than the wrong name, if no warehouse was named and none is here. */
+static void hint_at_warehouse(const command *c, const invocation *call, const calve_error *err) {
+    bool names_table = strncmp(c->operands, "TABLE", strlen("TABLE")) == 0;
+    bool no_table = err->number == ORA_NO_SUCH_TABLE || (names_table && err->code == CALVE_ENOTFOUND);
+    if (no_table && !call->session.warehouse && !getenv("CALVE_WAREHOUSE") && access("warehouse", F_OK) != 0)
+        fputs("calve: there is no ./warehouse here; name yours with --warehouse or CALVE_WAREHOUSE\n", stderr);
+}
+
 /* Options may stand before the command too, so this finds it and closes the gap. */
 static const command *take_command(char **arguments) {
     for (char **at = arguments; *at && (at == arguments || **arguments == '-'); at++) {
@@ -145,7 +157,11 @@ int main(int argc, char **argv) {
     if (help) options_print_help(c, stdout);
     if (!help && status == CALVE_OK) status = run(c, &call, &err);
     options_free(c, &call);
-    if (status != CALVE_OK) return fail(&err, &call);
+    if (status != CALVE_OK) {
+        int exit_status = fail(&err, &call);
+        hint_at_warehouse(c, &call, &err);
+        return exit_status;
+    }
     if (fflush(stdout) == 0 && !ferror(stdout)) return call.exit_status > 0 ? call.exit_status : 0;
     return fail(&(calve_error){CALVE_EIO, 0, "the work is done, but standard output could not be written"}, NULL);
 }
