@@ -1,5 +1,7 @@
 #include "column/builder.h"
 
+#include "column/text_bits.h"
+
 bool text_begin(text_builder *b, const datatype *t, size_t row_capacity, arena *a) {
     *b = (text_builder){.column = {.type = t}, .row_capacity = row_capacity, .arena = a};
     column *c = &b->column;
@@ -12,6 +14,22 @@ bool text_begin(text_builder *b, const datatype *t, size_t row_capacity, arena *
     c->offsets = arena_padded(a, row_capacity + 1, sizeof *c->offsets);
     if (c->offsets) c->offsets[0] = 0;
     return c->values && c->offsets;
+}
+
+size_t builder_list_pending(const uint8_t *states, size_t from, size_t end, uint32_t *rows) {
+    size_t count = 0;
+    for (; from < end; from += 64) {
+        const char *at = (const char *)states + from;
+        uint64_t bits = CPU_PICK(equal_portable, equal_avx2, equal_avx512)(at, ROW_PENDING);
+        if (end - from < 64) bits &= (UINT64_C(1) << (end - from)) - 1;
+        if (bits == UINT64_MAX) {
+            for (uint32_t i = 0; i < 64; i++) rows[count + i] = (uint32_t)from + i;
+            count += 64;
+            continue;
+        }
+        for (; bits; bits &= bits - 1) rows[count++] = (uint32_t)from + (uint32_t)__builtin_ctzll(bits);
+    }
+    return count;
 }
 
 /* Goes backwards, so the two arrays may begin at one address. */

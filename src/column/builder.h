@@ -22,6 +22,9 @@ static inline size_t builder_next_pending(const uint8_t *states, size_t from, si
     return found ? (size_t)(found - states) : count;
 }
 
+/* Lists the pending rows from `from` up to `end`, and returns how many there are. */
+size_t builder_list_pending(const uint8_t *states, size_t from, size_t end, uint32_t *rows);
+
 /* Kernels write decimals in 8 bytes. Call this after one, in case earlier rows have made the column wide. */
 void builder_match_width(text_builder *b, size_t count);
 

@@ -9,6 +9,8 @@
 
 #include <assert.h>
 
+static bool is_number(const datatype *t) { return type_is_exact(t) || type_is_real(t); }
+
 static verdict read_boolean(span text, int64_t *out) {
     static const char *const words[] = {"false", "true", "0", "1", "f", "t", "no", "yes", "n", "y"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
@@ -98,7 +100,7 @@ static verdict read_cell(const cell_reader *r, span text, char *slot, value *out
     if (!text.size) return out->null = true, FITS;
     if (type_is_temporal(t)) return read_temporal(r, text, &out->integer);
     if (r->style->guessed && !guess_keeps(t, s, text)) return MISFIT_GUESS;
-    if (type_is_exact(t) || type_is_real(t)) return read_number(r, text, out);
+    if (is_number(t)) return read_number(r, text, out);
     if (t->kind == TYPE_BOOL) return read_boolean(text, &out->integer);
     size_t width = type_width(t);
     out->bytes = (span){slot, width};
@@ -122,20 +124,76 @@ static bool read_dated(const text_cells *cells, const datatype *t, const text_st
     return true;
 }
 
-static void read_common(text_builder *b, const text_cells *cells, const text_style *style) {
-    const datatype *t = b->column.type;
-    void *slots = builder_slots(b);
-    uint8_t *states = builder_states(b);
-    if (type_is_exact(t)) {
-        text_read_exact(cells, t, style, slots, states);
-        builder_match_width(b, cells->count);
-    } else if (t->kind == TYPE_BOOL) {
+ALWAYS_INLINE void mark_filled_body(const uint32_t *starts, const uint32_t *ends, size_t count,
+                                    uint8_t *restrict states) {
+    for (size_t i = 0; i < count; i++) states[i] = starts[i] != ends[i] ? ROW_PENDING : ROW_NULL;
+}
+KERNEL_VOID(mark_filled, (const uint32_t *starts, const uint32_t *ends, size_t count, uint8_t *states),
+            (starts, ends, count, states))
+
+void text_leave_pending(const text_cells *cells, size_t width, void *slots, uint8_t *states) {
+    memset(slots, 0, cells->count * width);
+    mark_filled(cells->starts, cells->ends, cells->count, states);
+}
+
+static void read_common(const text_cells *cells, const datatype *t, const text_style *style, void *slots,
+                        uint8_t *states) {
+    if (is_number(t))
+        text_read_short_numbers(cells, t, style, slots, states);
+    else if (t->kind == TYPE_BOOL)
         read_booleans(cells, style->guessed, slots, states);
-    } else if (t->kind == TYPE_DOUBLE) {
-        text_read_doubles(cells, style, slots, states);
-    } else if (!type_has_date(t) || !read_dated(cells, t, style, slots, states)) {
-        text_leave_pending(cells, b->column.width, slots, states);
+    else if (!type_has_date(t) || !read_dated(cells, t, style, slots, states))
+        text_leave_pending(cells, type_width(t), slots, states);
+}
+
+enum { SPARSE_SAMPLE = 16, SPARSE_RUN = 512 };
+
+static bool seem_sparse(const text_cells *cells) {
+    if (cells->count < 2 * SPARSE_SAMPLE) return false;
+    unsigned filled = 0;
+    for (size_t i = 0; i < SPARSE_SAMPLE; i++) filled += cells->starts[i] != cells->ends[i];
+    return 4 * filled <= SPARSE_SAMPLE;
+}
+
+ALWAYS_INLINE void scatter(const char *values, const uint8_t *outcomes, size_t width, const uint32_t *rows,
+                           size_t count, char *slots, uint8_t *states) {
+    for (size_t i = 0; i < count; i++) {
+        size_t row = rows[i];
+        memcpy(slots + row * width, values + i * width, width);
+        states[row] = outcomes[i];
     }
+}
+
+/* An empty cell costs a kernel as much as a value, so where most are empty it gets only the others. */
+static void read_sparse(const text_cells *cells, const datatype *t, const text_style *style, void *slots,
+                        uint8_t *states) {
+    size_t width = text_slot_bytes(t);
+    text_leave_pending(cells, width, slots, states);
+    for (size_t from = 0; from < cells->count; from += SPARSE_RUN) {
+        uint32_t rows[SPARSE_RUN], starts[SPARSE_RUN], ends[SPARSE_RUN];
+        text_cells filled = {cells->base, starts, ends, NULL,
+                             builder_list_pending(states, from, MIN(from + SPARSE_RUN, cells->count), rows)};
+        if (!filled.count) continue;
+        for (size_t i = 0; i < filled.count; i++) starts[i] = cells->starts[rows[i]], ends[i] = cells->ends[rows[i]];
+        _Alignas(uint64_t) char values[SPARSE_RUN * sizeof(uint64_t)];
+        uint8_t outcomes[SPARSE_RUN];
+        read_common(&filled, t, style, values, outcomes);
+        if (width == 8)
+            scatter(values, outcomes, 8, rows, filled.count, slots, states);
+        else if (width == 4)
+            scatter(values, outcomes, 4, rows, filled.count, slots, states);
+        else
+            scatter(values, outcomes, 1, rows, filled.count, slots, states);
+    }
+}
+
+static bool read_in_bulk(text_builder *b, const text_cells *cells, const text_style *style) {
+    const datatype *t = b->column.type;
+    bool has_kernel = is_number(t) || t->kind == TYPE_BOOL || type_has_date(t);
+    (has_kernel && seem_sparse(cells) ? read_sparse : read_common)(cells, t, style, builder_slots(b),
+                                                                   builder_states(b));
+    builder_match_width(b, cells->count);
+    return !is_number(t) || text_read_long_numbers(b, cells, style);
 }
 
 static bool read_pending(text_builder *b, const text_cells *cells, const text_style *style, int32_t column_index,
@@ -184,10 +242,8 @@ bool text_append(text_builder *b, const text_cells *cells, const text_style *sty
     if (type_is_nested(t)) return append_nested(b, cells, column_index, faults);
     if (type_is_bytes(t)) {
         if (!text_read_bytes(b, cells, t->kind == TYPE_BINARY, column_index, faults)) return false;
-    } else {
-        read_common(b, cells, style);
-        if (text_may_be_wide(t) && !text_read_wide(b, cells, style)) return false;
-        if (!read_pending(b, cells, style, column_index, faults)) return false;
+    } else if (!read_in_bulk(b, cells, style) || !read_pending(b, cells, style, column_index, faults)) {
+        return false;
     }
     builder_advance(b, cells->count);
     return true;

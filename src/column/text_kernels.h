@@ -2,30 +2,26 @@
 #pragma once
 
 #include "column/builder.h"
+#include "column/text_bits.h"
 
 static inline span text_cell(const text_cells *cells, size_t i) {
     return (span){cells->base + cells->starts[i], cells->ends[i] - cells->starts[i]};
 }
 
-static inline void text_leave_pending(const text_cells *cells, size_t width, void *slots, uint8_t *restrict states) {
-    memset(slots, 0, cells->count * width);
-    for (size_t i = 0; i < cells->count; i++) states[i] = text_cell(cells, i).size ? ROW_PENDING : ROW_NULL;
-}
+/* Kernels write decimals in 8 bytes. */
+static inline size_t text_slot_bytes(const datatype *t) { return t->kind == TYPE_DECIMAL ? 8 : type_width(t); }
 
-/* Each writes the slot and the state of every cell, with decimals in 8 bytes. */
-void text_read_exact(const text_cells *cells, const datatype *t, const text_style *style, void *slots, uint8_t *states);
-void text_read_doubles(const text_cells *cells, const text_style *style, double *slots, uint8_t *states);
+/* Each writes the slot and the state of every cell. */
+void text_leave_pending(const text_cells *cells, size_t width, void *slots, uint8_t *states);
+void text_read_short_numbers(const text_cells *cells, const datatype *t, const text_style *style, void *slots,
+                             uint8_t *states);
 void text_read_dates(const text_cells *cells, int32_t *slots, uint8_t *states);
 void text_read_timestamps(const text_cells *cells, const datatype *t, bool guessed, int64_t *slots, uint8_t *states);
 /* False, with nothing done, if the mask or the type is beyond it. */
 bool text_read_masked(const text_cells *cells, const char *mask, const datatype *t, void *slots, uint8_t *states);
 
-static inline bool text_may_be_wide(const datatype *t) {
-    return t->kind == TYPE_DECIMAL && t->precision > 18 && !t->whole_zeros;
-}
-/* Reads the pending cells of a decimal that may need 16 bytes, which text_read_exact leaves. False when memory runs
- * out. */
-MUST_USE bool text_read_wide(text_builder *b, const text_cells *cells, const text_style *style);
+/* Reads most of the cells that text_read_short_numbers has left pending. False when memory runs out. */
+MUST_USE bool text_read_long_numbers(text_builder *b, const text_cells *cells, const text_style *style);
 
 /* The whole of text_append for STRING and BINARY, but for builder_advance. With `hex` unset, a binary is its text. */
 MUST_USE bool text_read_bytes(text_builder *b, const text_cells *cells, bool hex, int32_t column_index,
@@ -37,8 +33,6 @@ MUST_USE bool text_read_geometries(text_builder *b, const text_cells *cells, con
 
 /* Reads pairs of digits, perhaps after 0x or \x, into at most `capacity` bytes. */
 verdict text_decode_hex(span text, char *out, size_t capacity, size_t *size);
-
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
 /* In these, a word holds characters with the bits of '0' flipped, so digits are their values. The first is lowest. */
 

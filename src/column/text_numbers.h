@@ -8,39 +8,25 @@ typedef struct {
     uint64_t limit; /* the greatest size of a value, unscaled */
     uint64_t scale;
     bool small;   /* the slots have 32 bits */
-    bool guessed; /* a leading zero is refused */
+    bool guessed; /* a leading zero is refused, and so is a negative zero */
 } number_rules;
 
+enum { DIGIT_RUN = 128, UNREAD = INT32_MIN };
+
+/* Some cells of a column as digits and powers of ten. A cell that could not be read has the exponent UNREAD. */
 typedef struct {
-    uint64_t digits;   /* all of them, without the point */
-    size_t places;     /* at most 22 */
-    uint64_t negative; /* 1 or 0; a bool would share its register with the last cell's result, and wait for it */
-} plain_number;
+    size_t count;
+    uint32_t rows[DIGIT_RUN];
+    real_digits numbers[DIGIT_RUN];
+    uint64_t highs[DIGIT_RUN]; /* the digits' bits from the 64th on; only for a wide decimal */
+} digit_run;
 
-/* These return whether the number fits, and write zero if it does not or if it was not `read`. */
+/* Only a real may have an exponent, and only a wide decimal more than 19 digits after its leading zeros. */
+typedef enum { DIGITS_NARROW, DIGITS_WIDE, DIGITS_REAL } digit_syntax;
 
-ALWAYS_INLINE bool plain_to_exact(plain_number n, bool read, number_rules rules, void *slots, size_t i) {
-    uint64_t shift = rules.scale - n.places, size;
-    read &= shift < COUNT_OF(powers_of_ten);
-    read &= !__builtin_mul_overflow(n.digits, powers_of_ten[shift & -(uint64_t)read], &size);
-    read &= size <= rules.limit;
-    uint64_t number = ((size ^ -n.negative) + n.negative) & -(uint64_t)read;
-    if (rules.small)
-        ((int32_t *)slots)[i] = (int32_t)number;
-    else
-        ((int64_t *)slots)[i] = (int64_t)number;
-    return read;
-}
-
-/* Up to 15 digits and their power of ten are exact as doubles, so one division rounds correctly. */
-ALWAYS_INLINE bool plain_to_double(plain_number n, bool read, double *slot) {
-    read &= n.digits < powers_of_ten[15];
-    double size = (double)(int64_t)n.digits / real_powers_of_ten[n.places];
-    uint64_t bits = (load_u64(&size) | n.negative << 63) & -(uint64_t)read;
-    memcpy(slot, &bits, sizeof bits);
-    return read;
-}
-
-/* Read the numbers of up to 16 characters. They exist only on x86-64. */
+/* These exist only on x86-64. The first two take at least SHORT_GROUP cells. */
+enum { SHORT_GROUP = 8 };
 void text_read_exact_avx2(const text_cells *cells, number_rules rules, void *slots, uint8_t *states);
 void text_read_doubles_avx2(const text_cells *cells, bool guessed, double *slots, uint8_t *states);
+/* Reads the run's rows, and returns whether it could read them all. */
+bool text_read_digits_avx2(const text_cells *cells, digit_syntax syntax, bool guessed, digit_run *run);

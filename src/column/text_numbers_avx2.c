@@ -1,5 +1,5 @@
-/* Numbers of up to 16 characters. Those that are one word, or that split into two, are read eight at a time, and the
- * others one to a vector. No branch depends on a single value. */
+/* Short numbers, eight at a time: those that are one word, or that split into two. No branch depends on a single
+ * value. */
 #include "column/text_numbers.h"
 
 #ifdef __x86_64__
@@ -131,9 +131,13 @@ static split_rules split_rules_for(number_rules rules) {
                          (int32_t)MIN((rules.limit + 1) / head_unit, INT32_MAX)};
 }
 
-/* Reads cells `i` to `i` + 7 into 64-bit slots, or returns false unless it can read them all. */
-AVX2_INLINE bool read_eight_split(text_cells cells, size_t i, number_rules rules, split_rules split, bool scaled,
-                                  int64_t *slots, uint8_t *states) {
+typedef struct {
+    ints head, tail, negative; /* the first two are zero in a number that is not done */
+} eight_splits;
+
+/* Reads cells `i` to `i` + 7, and writes their states. */
+AVX2_INLINE eight_splits split_eight(text_cells cells, size_t i, number_rules rules, split_rules split, bool scaled,
+                                     uint8_t *states) {
     const uint32_t *starts = cells.starts + i;
     ints sizes = load_sizes(starts, cells.ends + i), head_sizes = sizes - (8 & (sizes > 8));
     if (scaled) {
@@ -159,52 +163,33 @@ AVX2_INLINE bool read_eight_split(text_cells cells, size_t i, number_rules rules
         head.size &= has_tail;
     }
     wrong |= head.size >= split.head_bound;
-    if (!_mm256_testz_si256((__m256i)wrong, (__m256i)wrong)) return false;
-    for (int half = 0; half < 2; half++) {
-        words size = widen_half(head.size, half) * split.head_unit + widen_half(tail.size, half) * split.tail_unit;
-        words negative = widen_half(head.negative, half);
-        _mm256_storeu_si256((void *)(slots + i + 4 * half), (__m256i)((size ^ negative) - negative));
-    }
     store_states(sizes, ~wrong, states + i);
-    return true;
+    return (eight_splits){head.size & ~wrong, tail.size & ~wrong, head.negative & ~wrong};
 }
 
-/* `pointed` is a constant: whether there may be a point. */
-AVX2_INLINE bool read_sixteen(span text, bool pointed, bool guessed, plain_number *n) {
-    n->negative = text.data[0] == '-';
-    const char *first = text.data + n->negative;
-    size_t size = text.size - n->negative;
-    bool read = size - 1 < 16;
-    size = MIN(size, 16);
-
-    __m128i digits = _mm_xor_si128(_mm_loadu_si128((const void *)first), _mm_set1_epi8('0'));
-    uint32_t marks = _bzhi_u32((uint32_t)_mm_movemask_epi8(_mm_adds_epu8(digits, _mm_set1_epi8(0x76))), (uint32_t)size);
-    uint32_t points = pointed ? (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(digits, _mm_set1_epi8('.' ^ '0'))) : 0;
-    size_t whole = pointed ? _tzcnt_u32(marks | 1u << size) : size, count = size - (whole != size);
-    n->places = count - whole;
-    read &= (marks == (marks & _blsi_u32(points))) & (size != whole + 1);
-
-    /* Each place takes its digit from before or after the point. A negative index gives zero. */
-    __m128i from = _mm_add_epi8(_mm_setr_epi8(-16, -15, -14, -13, -12, -11, -10, -9, -8, -7, -6, -5, -4, -3, -2, -1),
-                                _mm_set1_epi8((char)count));
-    if (pointed) from = _mm_sub_epi8(from, _mm_cmpgt_epi8(from, _mm_set1_epi8((char)(whole - 1))));
-    __m128i pairs = _mm_maddubs_epi16(_mm_shuffle_epi8(digits, from), _mm_set1_epi16(1 << 8 | 10));
-    __m128i quads = _mm_madd_epi16(pairs, _mm_set1_epi32(1 << 16 | 100));
-    uint64_t halves =
-        (uint64_t)_mm_cvtsi128_si64(_mm_madd_epi16(_mm_packus_epi32(quads, quads), _mm_set1_epi32(1 << 16 | 10000)));
-    n->digits = (halves & UINT32_MAX) * 100000000 + (halves >> 32);
-    if (guessed) read &= !(((*first == '0') & (whole > 1)) | (n->negative & (n->digits == 0)));
-    return read;
+AVX2_INLINE void store_splits(eight_splits n, split_rules split, bool small, void *slots, size_t i) {
+    if (small) {
+        ints size = n.head * (int32_t)split.head_unit + n.tail;
+        _mm256_storeu_si256((void *)((int32_t *)slots + i), (__m256i)((size ^ n.negative) - n.negative));
+        return;
+    }
+    for (int half = 0; half < 2; half++) {
+        words size = widen_half(n.head, half) * split.head_unit + widen_half(n.tail, half) * split.tail_unit;
+        words negative = widen_half(n.negative, half);
+        _mm256_storeu_si256((void *)((int64_t *)slots + i + 4 * half), (__m256i)((size ^ negative) - negative));
+    }
 }
-
-AVX2_INLINE uint8_t state_of(span text, bool done) { return (uint8_t)((text.size != 0) << !done); }
 
 /* Cells are tried in groups of this many, so that a rare long one slows only its own. */
 enum { GROUP = 32, MAX_SHORT_SCALE = 4 };
 
+/* The last eight cells overlap those before. */
+AVX2_INLINE size_t eight_from(text_cells cells, size_t i) { return MIN(i, cells.count - SHORT_GROUP); }
+
 AVX2_INLINE bool group_is_short(text_cells cells, size_t first) {
     ints any_long = {0};
-    for (size_t i = first; i < first + GROUP; i += 8) any_long |= load_sizes(cells.starts + i, cells.ends + i) > 8;
+    for (size_t i = first; i < first + GROUP; i += 8)
+        any_long |= load_sizes(cells.starts + eight_from(cells, i), cells.ends + eight_from(cells, i)) > 8;
     return _mm256_testz_si256((__m256i)any_long, (__m256i)any_long);
 }
 
@@ -212,17 +197,14 @@ AVX2_INLINE void read_exact(text_cells cells, number_rules rules, bool scaled, v
     split_rules split = split_rules_for(rules);
     for (size_t first = 0; first < cells.count; first += GROUP) {
         size_t end = MIN(first + GROUP, cells.count);
-        if (end - first == GROUP && rules.scale <= MAX_SHORT_SCALE && group_is_short(cells, first)) {
-            for (size_t i = first; i < end; i += 8) read_eight(cells, i, rules, scaled, slots, states);
+        if (rules.scale <= MAX_SHORT_SCALE && group_is_short(cells, first)) {
+            for (size_t i = first; i < end; i += 8)
+                read_eight(cells, eight_from(cells, i), rules, scaled, slots, states);
             continue;
         }
-        size_t i = first;
-        while (!rules.small && i + 8 <= end && read_eight_split(cells, i, rules, split, scaled, slots, states)) i += 8;
-        for (; i < end; i++) {
-            span text = text_cell(&cells, i);
-            plain_number n;
-            bool read = read_sixteen(text, scaled, rules.guessed, &n);
-            states[i] = state_of(text, plain_to_exact(n, read, rules, slots, i));
+        for (size_t i = first; i < end; i += 8) {
+            size_t at = eight_from(cells, i);
+            store_splits(split_eight(cells, at, rules, split, scaled, states), split, rules.small, slots, at);
         }
     }
 }
@@ -231,18 +213,28 @@ TARGET_AVX2 void text_read_exact_avx2(const text_cells *cells, number_rules rule
     if (rules.small)
         read_exact(*cells, (number_rules){rules.limit, 0, true, rules.guessed}, false, slots, states);
     else if (!rules.scale)
-        read_exact(*cells, rules, false, slots, states);
+        read_exact(*cells, (number_rules){rules.limit, 0, false, rules.guessed}, false, slots, states);
     else
-        read_exact(*cells, rules, true, slots, states);
+        read_exact(*cells, (number_rules){rules.limit, rules.scale, false, rules.guessed}, true, slots, states);
 }
 
+AVX2_INLINE __m256d half_as_doubles(ints v, int half) {
+    return _mm256_cvtepi32_pd(half ? _mm256_extracti128_si256((__m256i)v, 1) : _mm256_castsi256_si128((__m256i)v));
+}
+
+/* As a decimal of seven places, a number has at most 15 digits. Those and their power of ten are exact as doubles, so
+ * one division rounds correctly. */
 TARGET_AVX2 void text_read_doubles_avx2(const text_cells *cells, bool guessed, double *slots, uint8_t *states) {
     const text_cells unaliased = *cells;
-    for (size_t i = 0; i < unaliased.count; i++) {
-        span text = text_cell(&unaliased, i);
-        plain_number n;
-        bool read = read_sixteen(text, true, guessed, &n);
-        states[i] = state_of(text, plain_to_double(n, read, &slots[i]));
+    const split_rules split = {.tail_places = 7, .head_bound = INT32_MAX};
+    const __m256d unit = _mm256_set1_pd(1e7);
+    for (size_t i = 0; i < unaliased.count; i += 8) {
+        size_t at = eight_from(unaliased, i);
+        eight_splits n = split_eight(unaliased, at, (number_rules){.guessed = guessed}, split, true, states);
+        for (int half = 0; half < 2; half++) {
+            __m256d size = _mm256_fmadd_pd(half_as_doubles(n.head, half), unit, half_as_doubles(n.tail, half)) / unit;
+            _mm256_storeu_pd(slots + at + 4 * half, (__m256d)((words)size | widen_half(n.negative, half) << 63));
+        }
     }
 }
 #endif

@@ -16,8 +16,8 @@ static size_t split_lines(span input, span *lines) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const char *const types[] = {"INT",     "BIGINT", "DECIMAL(9,2)", "NUMBER",      "DOUBLE",
-                                        "BOOLEAN", "DATE",   "TIMESTAMP(3)", "TIMESTAMPTZ", "UUID"};
+    static const char *const types[] = {"INT",  "BIGINT",       "DECIMAL(9,2)", "NUMBER", "DOUBLE", "BOOLEAN",
+                                        "DATE", "TIMESTAMP(3)", "TIMESTAMPTZ",  "UUID",   "FLOAT",  "DECIMAL(38,18)"};
     if (!size) return 0;
     arena_reset(&memory);
     span lines[MAX_LINES];
@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (first_surprise(&g, &how, lines, count) < count) abort();
     for (size_t i = 0; i < count; i++) spelling_clue_of(lines[i]);
 
-    /* Repeated, so that the kernels that need a full group run too. */
+    /* Repeated, so that the kernels that need a full group, or text before a cell, run too. */
     for (size_t i = count; i < MAX_LINES; i++) lines[i] = lines[i - count];
     if (first_disagreement(declared(types[data[0] % COUNT_OF(types)]), lines, MAX_LINES) < MAX_LINES) abort();
     return 0;

@@ -197,18 +197,29 @@ static span tidy_number(size_t most_whole, size_t most_places) {
     return below(4) ? span_of(arena_copy(&memory, (span){text, size})) : mutated(text, size);
 }
 
-enum { SAMPLE = 700, FAMILIES = 10 };
+static span random_real(void) {
+    static const char *const exponents[] = {"e%zu", "e-%zu", "E+%02zu", "e-%03zu", "e%04zu", "e+", "e", ""};
+    char text[64];
+    span digits = tidy_number(below(2) ? 1 : 20, 20);
+    size_t size = (size_t)sprintf(text, "%.*s", SPAN_ARGS(digits));
+    size += (size_t)snprintf(text + size, sizeof text - size, exponents[below(COUNT_OF(exponents))],
+                             below(below(2) ? 50 : 350));
+    return below(4) ? span_of(arena_copy(&memory, (span){text, size})) : mutated(text, size);
+}
 
-static void random_texts(size_t family, span *texts) {
+enum { SAMPLE = 700, FAMILIES = 14 };
+
+static void random_texts(size_t family, bool sparse, span *texts) {
     static const size_t longest[] = {8, 17, 21, 42};
-    static const size_t tidy[][2] = {{15, 0}, {3, 7}, {7, 2}, {9, 1}};
+    static const size_t tidy[][2] = {{15, 0}, {3, 7}, {7, 2}, {9, 1}, {21, 19}, {9, 31}, {40, 0}};
     for (size_t i = 0; i < SAMPLE; i++) {
         if (family < 4)
             texts[i] = random_number(longest[family]);
-        else if (family < 8)
+        else if (family < 11)
             texts[i] = tidy_number(tidy[family - 4][0], tidy[family - 4][1]);
         else
-            texts[i] = family == 8 ? random_moment() : random_boolean();
+            texts[i] = family == 11 ? random_moment() : family == 12 ? random_real() : random_boolean();
+        if (sparse && below(10)) texts[i].size = 0;
     }
 }
 
@@ -226,6 +237,10 @@ static void kernels_agree_with_the_complete_conversion(void **state) {
                                         "NUMBER",
                                         "DECIMAL(38,30)",
                                         "DOUBLE",
+                                        "FLOAT",
+                                        "DECIMAL(38,18)",
+                                        "DECIMAL(38,38)",
+                                        "DECIMAL(19,0)",
                                         "BOOLEAN",
                                         "DATE",
                                         "TIMESTAMP",
@@ -234,7 +249,7 @@ static void kernels_agree_with_the_complete_conversion(void **state) {
     span texts[SAMPLE];
     (void)state;
     for (size_t round = 0; round < 5 * FAMILIES; round++, arena_reset(&memory)) {
-        random_texts(round % FAMILIES, texts);
+        random_texts(round % FAMILIES, round < FAMILIES, texts);
         for (size_t t = 0; t < COUNT_OF(types); t++) {
             size_t at = first_disagreement(declared(types[t]), texts, SAMPLE);
             if (at < SAMPLE) fail_msg("\"%.*s\" as %s", SPAN_ARGS(texts[at]), types[t]);
@@ -332,9 +347,9 @@ static void guesses(void **state) {
 static void guesses_converge(void **state) {
     span texts[SAMPLE];
     (void)state;
-    for (size_t round = 0; round < 60 * FAMILIES; round++, arena_reset(&memory)) {
+    for (size_t round = 0; round < 40 * FAMILIES; round++, arena_reset(&memory)) {
         cpu_active = (cpu_level)below(cpu_supported() + 1);
-        random_texts(round % FAMILIES, texts);
+        random_texts(round % FAMILIES, round % 11 == 0, texts);
         type_guess g = {0};
         text_style style = {.guessed = true,
                             .spelling = {.loose = true, .mark = round % 3 ? MARK_PLAIN : (decimal_mark)below(4)}};

@@ -1,6 +1,6 @@
 #include "format/csv/scan.h"
 
-#include "format/text_bits.h"
+#include "column/text_bits.h"
 
 /* What one stride hands to the next. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "format/json/cut.h"
 
-#include "format/text_bits.h"
+#include "column/text_bits.h"
 
 enum { STRIDE = 64 };
 

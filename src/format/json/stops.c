@@ -1,6 +1,6 @@
 #include "format/json/stops.h"
 
-#include "format/text_bits.h"
+#include "column/text_bits.h"
 
 #define DEFINE_FIND(level, TARGET)                                                                                     \
     TARGET static void find_##level(const char *text, size_t words, uint64_t *string_stops, uint64_t *digits) {        \
