@@ -77,6 +77,10 @@ const char *calve_version(void);
 /* Reads a size such as 512MB or 1.5G. K, M, G and T are powers of 1,024. */
 bool calve_parse_size(const char *text, size_t *bytes);
 
+/* Shortens each URL in a text, in place, by what may be secret: a user and password, the token of a pre-authenticated
+ * request, and the query. The text of an error has been through this already. */
+void calve_strip_urls(char *text);
+
 /* Sessions. A session serves one thread at a time, but for calve_cancel and calve_get_progress. Whatever a call
  * reports belongs to the session and lasts until its next call. In every options struct, zero means the default. */
 

@@ -3,6 +3,7 @@
 import datetime
 import ipaddress
 import re
+import socket
 import ssl
 import stat
 import time
@@ -349,7 +350,59 @@ def test_a_preauthenticated_url_is_kept_with_the_secrets(warehouse, object_stora
     assert holders_of(oci.REQUEST_TOKEN, warehouse) == []
 
 
-def test_a_misplaced_url_does_not_show_its_token(warehouse, write):
-    url, source = "https://127.0.0.1:1/x.csv?sig=hush", write("a.csv", "a\n1\n")
-    for words in (["load", f" {url}", "--into", "t"], ["run", url], ["load", source, "--into", url]):
-        assert "hush" not in warehouse.run(*words, expect=Exit.USAGE).stderr
+MISPLACED_IN_SQL = """
+    spool URL
+    @URL
+    @@URL
+    set URL on
+    describe "URL"
+    select * from "URL";
+    select "URL" from dual;
+    select to_date('URL') from dual;
+    select * from table(dbms_cloud.list_files('URL'));
+    alter session set nls_date_format = 'URL';
+    alter session set default_catalog = 'URL';
+    create directory signed as 'URL';
+    create directory d as '.';
+    create table t (a int) storage location 'URL';
+    create table x (a int) organization external (default directory d location (d:'URL'));
+    create table y (a int) organization external (access parameters (badfile '/URL') location ('a'));
+    create shard s connect to 'URL';
+    exec dbms_cloud.copy_data('URL', null, 'a.csv')
+    exec dbms_cloud.create_external_table('x', null, 'a.csv', 'a int', format => '{"type": "URL"}')
+    exec dbms_cloud.drop_credential('URL')
+    exec dbms_catalog.unmount('URL')
+    exec dbms_stats.gather_table_stats(null, 'URL')
+    exec dbms_output.put_line(dbms_assert.simple_sql_name('URL'))
+    exec raise_application_error(-20001, 'cannot read URL')
+    """
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "http://127.0.0.1:PORT/x.csv?sig=hush",
+        "http://me:hush@127.0.0.1:PORT/x.csv",
+        " http://127.0.0.1:PORT/p/" + "hush" * 30 + "/n/ns/b/b/o/x.csv",
+    ],
+)
+def test_a_misplaced_url_does_not_show_its_secret(warehouse, write, monkeypatch, tmp_path, url):
+    monkeypatch.chdir(tmp_path)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url, source = url.replace("PORT", str(closed.getsockname()[1])), write("a.csv", "a\n1\n")
+        lines = [[command, url] for command in ("run", "inspect", "verify", "maintain", "unmount")]
+        lines += [
+            ["load", f" {url}", "--into", "t"],
+            ["load", source, "--into", url],
+            ["load", source, f"--from={url}"],
+        ]
+        lines += [["export", "select 1 as a from dual", "--to", url + "x"], ["sql", "--output", url], [url]]
+        options = "credential columns partition-by cluster-by encoding reject-limit where merge-key catalog threads"
+        lines += [["load", source, "--into", "t", f"--{option}", url] for option in options.split()]
+        errors = [warehouse.run(*line, expect=None).stderr for line in lines]
+        script = "whenever sqlerror continue\nwhenever oserror continue" + MISPLACED_IN_SQL.replace("URL", url.strip())
+        in_sql = re.split(r"^(?=ORA-|calve:)", warehouse.run("sql", stdin=script.encode()).stderr, flags=re.M)[1:]
+    assert all(errors)
+    assert len(in_sql) == MISPLACED_IN_SQL.count("URL")
+    assert [error for error in errors + in_sql if "hush" in error.lower()] == []

@@ -57,7 +57,8 @@ def test_the_package_offers_every_function_of_the_header():
     declared = set(re.findall(r"\b(calve_\w+)\(", (ROOT / "include/calve.h").read_text()))
     assert declared == set(calve._library.header.functions)
     used = set(re.findall(r'"(calve_\w+)"', "".join(p.read_text() for p in (ROOT / "python/calve").rglob("*.py"))))
-    for_terminals = {"calve_inspect_map", "calve_may_hold_secret", "calve_script_discard", "calve_script_feed"}
+    for_terminals = {"calve_inspect_map", "calve_may_hold_secret", "calve_strip_urls"}
+    for_terminals |= {"calve_script_discard", "calve_script_feed"}
     assert declared - used == for_terminals
 
 

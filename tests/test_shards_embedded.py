@@ -127,7 +127,7 @@ def test_a_bad_address_is_refused_without_being_shown(warehouse):
         "postgresql://u:x@hunter2@127.0.0.1/d",
     ):
         message = warehouse.run("sql", f"create shard a connect to '{url}'", expect=None).stderr
-        assert "postgresql://user:password@host" in message
+        assert "postgresql://host:port/database" in message
         assert "hunter2" not in message
     for mistyped in ("too 'postgresql://u:hunter2@127.0.0.1/d'", "to postgresql://u:hunter2@127.0.0.1/d"):
         assert "hunter2" not in warehouse.run("sql", f"create shard a connect {mistyped}", expect=Exit.SQL).stderr

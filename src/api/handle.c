@@ -24,7 +24,7 @@ bool calve_parse_size(const char *text, size_t *bytes) {
 
 static calve_status not_a_name(const char *text, calve_error *err) {
     return error_set(err, CALVE_EUSAGE, "%s is not a name of the form [SCHEMA.]TABLE[@CATALOG]",
-                     strstr(text, "://") ? "a URL" : error_quote(span_of(text)).text); /* it may hold a secret */
+                     error_quote(span_of(text)).text);
 }
 
 /* Reads one name, in double quotes or up to the next dot or at sign. */

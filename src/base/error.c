@@ -10,6 +10,7 @@ void error_fill(calve_error *err, calve_status code, const char *format, ...) {
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
+    calve_strip_urls(text);
     err->code = code;
     err->number = 0;
     strcpy(err->text, text);

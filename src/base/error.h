@@ -1,4 +1,6 @@
-/* error.h: the failing layer says what broke, and its callers add where. */
+/* error.h: the failing layer says what broke, and its callers add where.
+ * Every message goes through calve_strip_urls as it is made, so a path may be shown even if it turns out to be a signed
+ * URL. */
 #pragma once
 
 #include "base/common.h"
@@ -22,6 +24,9 @@ PRINTF_LIKE(3, 4) void error_fill(calve_error *err, calve_status code, const cha
 
 /* Fills err and yields the code. A macro, so that static analysis sees which code that is. */
 #define error_set(err, code, ...) (error_fill(err, code, __VA_ARGS__), (calve_status)(code))
+/* The same, with Oracle's error number. That must not be read from err, which has been filled by then. */
+#define error_numbered(err, code, oracle_number, ...)                                                                  \
+    (error_fill(err, code, __VA_ARGS__), (err)->number = (oracle_number), (calve_status)(code))
 #define error_no_memory(err) error_set(err, CALVE_ENOMEM, "out of memory")
 
 /* Puts "context: " before the message and keeps the code. */

@@ -49,19 +49,10 @@ static bool is_query(const char *text) {
     return *text;
 }
 
-/* Reports end up in logs, so a pre-authenticated URL is shown without its /p/TOKEN. It is the only kind with a secret
- * that can be written to. */
-static const char *without_token(const char *to, char *room, size_t size) {
-    const char *path = to && strncasecmp(to, "https://", 8) == 0 ? strchr(to + 8, '/') : NULL;
-    const char *rest = path && strncmp(path, "/p/", 3) == 0 ? strchr(path + 3, '/') : NULL;
-    if (!rest || strncmp(rest, "/n/", 3) != 0) return to;
-    snprintf(room, size, "%.*s%s", (int)(path - to), to, rest);
-    return room;
-}
-
 static void print_report(const calve_export_report *r, const invocation *call) {
-    char room[4096];
-    const char *to = without_token(request.to, room, sizeof room);
+    char to[4096];
+    snprintf(to, sizeof to, "%s", request.to ? request.to : "");
+    calve_strip_urls(to); /* reports end up in logs */
     if (call->json) {
         report_open(NULL, '{');
         report_text("file", to);

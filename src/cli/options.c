@@ -32,6 +32,7 @@ calve_status usage_error(calve_error *err, const char *format, ...) {
     *err = (calve_error){.code = CALVE_EUSAGE};
     vsnprintf(err->text, sizeof err->text, format, args);
     va_end(args);
+    calve_strip_urls(err->text);
     return CALVE_EUSAGE;
 }
 

@@ -3,7 +3,6 @@
 
 #include "column/ascii.h"
 #include "sql/lexer.h"
-#include "storage/storage.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -156,7 +155,6 @@ static calve_status run_descriptor(runner *r, int fd, script *reader, char *byte
 calve_status runner_include(runner *r, const char *path, bool beside_script, arena *a, calve_error *err) {
     if (r->depth == MOST_NESTED_FILES)
         return error_set(err, CALVE_ESQL, "scripts may run each other at most %d deep", MOST_NESTED_FILES);
-    TRY(storage_local_path(path, &path, err));
     const char *outer = r->file, *slash = beside_script && outer && *path != '/' ? strrchr(outer, '/') : NULL;
     if (slash) TRY_ALLOC(path = arena_printf(a, "%.*s/%s", (int)(slash - outer), outer, path));
     const char *extended = path_with_extension(path, ".sql", a);

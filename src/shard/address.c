@@ -16,8 +16,9 @@ static void print_setting(const PQconninfoOption *o, buffer *out) {
 
 static calve_status refuse_url(const char *name, calve_error *err) {
     return error_set(err, CALVE_EUSAGE,
-                     "the shard %s needs a URL of the form postgresql://user:password@host:port/database, with one "
-                     "host and with characters such as @, / and %% in a password written as %%40, %%2F and %%25",
+                     "the shard %s needs a URL of the form postgresql://host:port/database, with one host. Put any "
+                     "user:password@ before the host, with characters such as @, / and %% in the password written as "
+                     "%%40, %%2F and %%25",
                      name);
 }
 

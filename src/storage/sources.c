@@ -113,8 +113,6 @@ static calve_status expand(search *s, const char *name, calve_error *err) {
     place start = {.name = storage_path(name)};
     if (!start.name) return object_sources_expand(name, s->may_be_empty, s->sieve, s->arena, s->found, err);
     if (!*name) return error_set(err, CALVE_EUSAGE, "a source's name is empty");
-    if (!storage_path(name + strspn(name, " \t\r\n\"'<"))) /* not shown: a URL may hold a secret */
-        return error_set(err, CALVE_EUSAGE, "a source's URL has a space or a quotation mark before it; remove that");
     const char *pattern = start.name;
     struct stat about;
     /* A file whose name looks like a wildcard is still that file. */

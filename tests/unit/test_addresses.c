@@ -58,8 +58,32 @@ static void the_published_signature(void **state) {
                         "=34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7");
 }
 
+static void messages_lose_the_secrets_of_their_urls(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"opening https://h/x.csv?sv=1&sig=hush: no such file", "opening https://h/x.csv?...: no such file"},
+        {"\"HTTPS://me:hush@h:8/a@b\" is bad", "\"HTTPS://h:8/a@b\" is bad"},
+        {"/home/me/ https:/h/p/hush/n/ns/b/b/o/k", "/home/me/ https:/h/n/ns/b/b/o/k"},
+        {"\"https://h/p/hush-hush-hush-hush...\"", "\"https://h/p/......\""},
+        {"https://h/a,https://me:hush@h/p/hush/n/b?hush", "https://h/a,https://h/n/b?..."},
+        {"postgresql://me:hush@h/db?password=hush", "postgresql://h/db?..."},
+        {"s3://key:hush@lake/part-?.csv", "s3://lake/part-?.csv"},
+        {"http://h?a", "http://h?."},
+        {"file:///in/p/x/n/?.csv, C:/a?b, https://h/p/a_rather_long_name/x.csv, https://h/p/x.csv?", NULL},
+        {"give s3:// or https://", NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        calve_error err;
+        error_fill(&err, CALVE_EIO, "%s", cases[i][0]);
+        assert_string_equal(err.text, cases[i][cases[i][1] != NULL]);
+        error_wrap(&err, "again");
+        assert_string_equal(err.text + strlen("again: "), cases[i][cases[i][1] != NULL]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(hosts_are_put_together_and_never_copied),
-                                       cmocka_unit_test(the_published_signature)};
+                                       cmocka_unit_test(the_published_signature),
+                                       cmocka_unit_test(messages_lose_the_secrets_of_their_urls)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

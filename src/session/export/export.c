@@ -49,8 +49,7 @@ static calve_status choose_format(const calve_export_options *o, calve_export_fo
     const char *dot = strrchr(o->to, '.');
     for (*out = CALVE_EXPORT_PARQUET; dot && *out <= CALVE_EXPORT_CSV; ++*out)
         if (strcasecmp(dot, EXTENSIONS[*out]) == 0) return CALVE_OK;
-    return error_set(err, CALVE_EUSAGE, "%s does not end in .parquet, .geojson or .csv, so give --format",
-                     storage_path(o->to) ?: "the URL");
+    return error_set(err, CALVE_EUSAGE, "%s does not end in .parquet, .geojson or .csv, so give --format", o->to);
 }
 
 /* CSV can hold any result. */
