@@ -52,3 +52,14 @@ def test_the_first_steps_run_as_written(tmp_path):
             command, message = block.removeprefix("$ ").split("\n", 1)
             assert shell(command, Exit.BAD_DATA).stderr == message
     assert len((tmp_path / "sales.csv").read_text().splitlines()) == 4
+
+
+def test_the_architecture_page_names_what_exists():
+    page = (ROOT / "docs/architecture.md").read_text()
+    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.c"))
+    defined = set(re.findall(r"^\w[^\n(=]*?(\w+)\(", source, re.MULTILINE))
+    functions, paths = re.findall(r"`(\w+)\(\)`", page), re.findall(r"`(\w+/[\w./]*)`", page)
+    assert functions
+    assert [name for name in functions if name not in defined] == []
+    files = [path for path in paths if not path.endswith(".csv")]
+    assert [path for path in files if not (ROOT / "src" / path).exists() and not (ROOT / path).exists()] == []
