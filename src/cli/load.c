@@ -217,7 +217,7 @@ const command load_command = {
     .summary = "load CSV, JSON, Parquet, Avro and ORC files into a table",
     .details = "Loads files into an Iceberg table in one commit: all of their rows, or none. Files that the table\n"
                "already holds are skipped, so it is safe to run again. A SOURCE is a file, a folder, a wildcard in\n"
-               "quotes, or - for standard input. Text may be compressed with gzip, zstd or bzip2.\n"
+               "quotes, an s3:// or https:// URL, or - for standard input. Text may be gzip, zstd or bzip2.\n"
                "\n"
                "Examples:\n"
                "  calve load orders.csv --into orders\n"

@@ -19,7 +19,7 @@ const option common_options[] = {
     {"shard", "NAME", "act as this shard, which has only its own rows of sharded tables", OPTION_TEXT,
      &shared.session.shard},
     {"threads", "N", "how many threads to use (default: one for each core)", OPTION_COUNT, &shared.session.threads},
-    {"memory", "SIZE", "the memory limit, such as 512MB (default: 1GB for each thread)", OPTION_SIZE,
+    {"memory", "SIZE", "such as 512MB (default: 1GB a thread, from 2GB up to half of the RAM)", OPTION_SIZE,
      &shared.session.memory_bytes},
     {"json", NULL, "print the result, or the error, as JSON", OPTION_FLAG, &shared.json},
     {"quiet", NULL, "print no progress and no report", OPTION_FLAG, &shared.quiet},
@@ -152,7 +152,7 @@ static void print_options(const char *title, const option *options, FILE *to) {
 }
 
 void options_print_help(const command *c, FILE *to) {
-    if (c) fprintf(to, "Usage: calve %s %s\n\n%s", c->name, c->operands, c->details);
+    if (c) fprintf(to, "Usage: calve %s%s%s\n\n%s", c->name, *c->operands ? " " : "", c->operands, c->details);
     if (c && c->options) print_options("Options", c->options, to);
     print_options("Options of every command", common_options, to);
 }
