@@ -12,8 +12,8 @@ typedef struct {
 } known_field;
 
 struct metadata_state {
-    json_t *document;
-    json_t *retired; /* members that changes replaced, whose strings the view may have lent */
+    json_t *document; /* all but the snapshots, which have their own text */
+    json_t *retired;  /* members that changes replaced, whose strings the view may have lent */
     arena arena;
     const json_t *schema_json;
     known_field *fields; /* by id */
@@ -23,15 +23,23 @@ struct metadata_state {
 
 const known_field *metadata_known_field(const table_metadata *m, int32_t field_id);
 
-/* Takes the document, on failure too. */
-FALLIBLE metadata_take_document(json_t *document, const char *file, table_metadata **out, calve_error *err);
+/* Takes the document, on failure too. `snapshots` is a JSON array, or empty; it counts if the document has none. */
+FALLIBLE metadata_take_document(json_t *document, span snapshots, const char *file, table_metadata **out,
+                                calve_error *err);
+
+/* The array of snapshots in a document's text, which ends as a buffer_string does. Empty if it must be parsed with the
+ * rest, to be checked. */
+span snapshots_find_text(const char *document);
+/* Each adds those of a JSON array to the view, where m->current is then to be found again. */
+FALLIBLE snapshots_add_text(table_metadata *m, span array, calve_error *err);
+FALLIBLE snapshots_add_json(table_metadata *m, const json_t *array, calve_error *err);
+void snapshots_print(const table_metadata *m, buffer *out);
 
 /* Each brings one part of the view up to date with the document. */
 FALLIBLE metadata_view_properties(table_metadata *m, calve_error *err);
 FALLIBLE metadata_view_schemas(table_metadata *m, calve_error *err);
 FALLIBLE metadata_view_specs(table_metadata *m, calve_error *err);
 FALLIBLE metadata_view_orders(table_metadata *m, calve_error *err);
-FALLIBLE metadata_view_snapshots(table_metadata *m, calve_error *err);
 FALLIBLE metadata_view_refs(table_metadata *m, calve_error *err);
 FALLIBLE metadata_view_logs(table_metadata *m, calve_error *err);
 

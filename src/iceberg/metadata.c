@@ -28,21 +28,19 @@ int64_t property_integer(property_list list, const char *key, int64_t fallback) 
 
 static json_t *member(const table_metadata *m, const char *key) { return json_object_get(m->state->document, key); }
 
-static calve_status view_strings(json_t *object, arena *a, property_list *out, calve_error *err) {
-    *out = (property_list){ARENA_NEW(a, property, json_object_size(object)), 0};
-    TRY_ALLOC(out->items);
+calve_status metadata_view_properties(table_metadata *m, calve_error *err) {
+    json_t *object = member(m, "properties");
+    arena *a = &m->state->arena;
+    m->properties = (property_list){ARENA_NEW(a, property, json_object_size(object)), 0};
+    TRY_ALLOC(m->properties.items);
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
         const json_t *json = json_object_iter_value(at);
         if (json_is_null(json)) continue;
         const char *text = json_is_string(json) ? json_string_value(json) : json_text_in(json, a);
         TRY_ALLOC(text);
-        out->items[out->count++] = (property){json_object_iter_key(at), text};
+        m->properties.items[m->properties.count++] = (property){json_object_iter_key(at), text};
     }
     return CALVE_OK;
-}
-
-calve_status metadata_view_properties(table_metadata *m, calve_error *err) {
-    return view_strings(member(m, "properties"), &m->state->arena, &m->properties, err);
 }
 
 const partition_spec *metadata_spec(const table_metadata *m, int32_t id) {
@@ -79,35 +77,12 @@ calve_status metadata_view_orders(table_metadata *m, calve_error *err) {
     return CALVE_OK;
 }
 
-static calve_status view_snapshot(const json_t *json, arena *a, snapshot *s, calve_error *err) {
-    const json_t *manifests = json_object_get(json, "manifests");
-    s->id = json_integer_at(json, "snapshot-id", NO_SNAPSHOT);
-    s->parent_id = json_integer_at(json, "parent-snapshot-id", NO_SNAPSHOT);
-    s->sequence_number = json_integer_at(json, "sequence-number", 0);
-    s->timestamp_ms = json_integer_at(json, "timestamp-ms", 0);
-    s->schema_id = (int32_t)json_integer_at(json, "schema-id", -1);
-    s->manifest_list = json_text_at(json, "manifest-list");
-    bool whole = s->id != NO_SNAPSHOT && (s->manifest_list || json_is_array(manifests));
-    s->nmanifests = s->manifest_list ? 0 : json_array_size(manifests);
-    TRY_ALLOC(s->manifests = ARENA_NEW(a, const char *, s->nmanifests));
-    for (size_t i = 0; i < s->nmanifests; i++) {
-        s->manifests[i] = json_string_value(json_array_get(manifests, i));
-        whole &= s->manifests[i] != NULL;
-    }
-    if (!whole) return error_set(err, CALVE_EDATA, "a snapshot has no id or no manifests");
-    return view_strings(json_object_get(json, "summary"), a, &s->summary, err);
-}
-
-calve_status metadata_view_snapshots(table_metadata *m, calve_error *err) {
-    const json_t *snapshots = member(m, "snapshots");
+static calve_status take_snapshots(table_metadata *m, span text, calve_error *err) {
+    const json_t *own = member(m, "snapshots");
     m->last_sequence_number = json_integer_value(member(m, "last-sequence-number"));
-    m->nsnapshots = json_array_size(snapshots);
-    TRY_ALLOC(m->snapshots = ARENA_NEW(&m->state->arena, snapshot, m->nsnapshots));
-    for (size_t i = 0; i < m->nsnapshots; i++) {
-        TRY(view_snapshot(json_array_get(snapshots, i), &m->state->arena, &m->snapshots[i], err));
-        m->last_sequence_number = MAX(m->last_sequence_number, m->snapshots[i].sequence_number);
-    }
-    if (m->last_sequence_number == INT64_MAX) return error_set(err, CALVE_EDATA, "a sequence number is too large");
+    TRY(json_array_size(own) ? snapshots_add_json(m, own, err)
+                             : snapshots_add_text(m, text.size ? text : span_of("[]"), err));
+    json_object_del(m->state->document, "snapshots");
     return CALVE_OK;
 }
 
@@ -185,7 +160,7 @@ static calve_status check_shapes(const table_metadata *m, calve_error *err) {
     return CALVE_OK;
 }
 
-static calve_status view_all(table_metadata *m, const char *file_location, calve_error *err) {
+static calve_status view_all(table_metadata *m, span snapshots, const char *file_location, calve_error *err) {
     TRY_ALLOC(m->state->retired = json_array());
     if (file_location) TRY_ALLOC(m->file = arena_strdup(&m->state->arena, file_location));
     int64_t version = json_integer_value(member(m, "format-version"));
@@ -200,12 +175,12 @@ static calve_status view_all(table_metadata *m, const char *file_location, calve
     TRY(metadata_view_schemas(m, err));
     TRY(metadata_view_specs(m, err));
     TRY(metadata_view_orders(m, err));
-    TRY(metadata_view_snapshots(m, err));
+    TRY(take_snapshots(m, snapshots, err));
     TRY(metadata_view_refs(m, err));
     return metadata_view_logs(m, err);
 }
 
-calve_status metadata_take_document(json_t *document, const char *file_location, table_metadata **out,
+calve_status metadata_take_document(json_t *document, span snapshots, const char *file_location, table_metadata **out,
                                     calve_error *err) {
     *out = NULL;
     table_metadata *m = document ? calloc(1, sizeof *m + sizeof *m->state) : NULL;
@@ -215,7 +190,7 @@ calve_status metadata_take_document(json_t *document, const char *file_location,
     }
     m->state = (struct metadata_state *)(m + 1);
     m->state->document = document;
-    calve_status status = view_all(m, file_location, err);
+    calve_status status = view_all(m, snapshots, file_location, err);
     if (status == CALVE_OK)
         *out = m;
     else
@@ -233,50 +208,78 @@ void metadata_free(table_metadata *m) {
 
 /* Changes replace members and never alter them, so the copies can share. */
 calve_status metadata_copy(const table_metadata *m, table_metadata **out, calve_error *err) {
-    TRY(metadata_take_document(json_copy(m->state->document), m->file, out, err));
+    SCOPED(buffer_free) buffer snapshots = {0};
+    snapshots_print(m, &snapshots);
+    TRY_ALLOC(!snapshots.failed);
+    TRY(metadata_take_document(json_copy(m->state->document), buffer_span(&snapshots), m->file, out, err));
     (*out)->state->changed = m->state->changed;
     (*out)->catalog = m->catalog;
     return CALVE_OK;
 }
 
-static calve_status unzip(span *text, buffer *plain, calve_error *err) {
-    size_t size = load_u32(text->data + text->size - 4);
-    if (size > MAX_UNZIPPED_BYTES || size / DEFLATE_BEST_RATIO > text->size)
+static calve_status unzip(span text, buffer *plain, calve_error *err) {
+    size_t size = load_u32(text.data + text.size - 4);
+    if (size > MAX_UNZIPPED_BYTES || size / DEFLATE_BEST_RATIO > text.size)
         return error_set(err, CALVE_EDATA, "the gzip data is corrupt or over %zu MiB", MAX_UNZIPPED_BYTES / MIB);
     char *to = buffer_room(plain, size);
     struct libdeflate_decompressor *d = to ? libdeflate_alloc_decompressor() : NULL;
     TRY_ALLOC(d);
-    enum libdeflate_result result = libdeflate_gzip_decompress(d, text->data, text->size, to, size, NULL);
+    enum libdeflate_result result = libdeflate_gzip_decompress(d, text.data, text.size, to, size, NULL);
     libdeflate_free_decompressor(d);
-    *text = (span){to, size};
+    plain->size = size;
     return result == LIBDEFLATE_SUCCESS ? CALVE_OK : error_set(err, CALVE_EDATA, "the gzip data is corrupt");
 }
 
-static calve_status parse(span text, const char *location, table_metadata **out, calve_error *err) {
-    SCOPED(buffer_free) buffer plain = {0};
-    if (text.size >= GZIP_LEAST_BYTES && memcmp(text.data, "\x1f\x8b", 2) == 0) TRY(unzip(&text, &plain, err));
+static calve_status parse_text(buffer *text, const char *location, table_metadata **out, calve_error *err) {
+    TRY_ALLOC(buffer_string(text));
+    SCOPED(buffer_free) buffer others = {0};
+    span snapshots = snapshots_find_text(text->data), rest = buffer_span(text);
+    if (snapshots.size) {
+        const char *closing = snapshots.data + snapshots.size - 1;
+        buffer_append(&others, rest.data, (size_t)(snapshots.data + 1 - rest.data));
+        buffer_append(&others, closing, (size_t)(rest.data + rest.size - closing));
+        TRY_ALLOC(!others.failed);
+        rest = buffer_span(&others);
+    }
     json_error_t fault;
     uint64_t failures = json_memory_failures();
-    json_t *document = json_loadb(text.data, text.size, 0, &fault);
+    json_t *document = json_loadb(rest.data, rest.size, 0, &fault);
     if (json_memory_failures() != failures) return json_decref(document), error_no_memory(err);
     if (!document) return error_set(err, CALVE_EDATA, "not valid JSON: %s", fault.text);
-    return metadata_take_document(document, location, out, err);
+    return metadata_take_document(document, snapshots, location, out, err);
 }
 
-calve_status metadata_parse(span text, const char *location, table_metadata **out, calve_error *err) {
-    *out = NULL;
-    if (parse(text, location, out, err) == CALVE_OK) return CALVE_OK;
+static calve_status parse(buffer *bytes, const char *location, table_metadata **out, calve_error *err) {
+    SCOPED(buffer_free) buffer plain = {0};
+    bool zipped = bytes->size >= GZIP_LEAST_BYTES && memcmp(bytes->data, "\x1f\x8b", 2) == 0;
+    if ((!zipped || unzip(buffer_span(bytes), &plain, err) == CALVE_OK) &&
+        parse_text(zipped ? &plain : bytes, location, out, err) == CALVE_OK)
+        return CALVE_OK;
     return error_wrap(err, "%s", location ? location : "table metadata");
 }
 
-calve_status metadata_read(const char *location, table_metadata **out, calve_error *err) {
-    SCOPED(buffer_free) buffer text = {0};
+calve_status metadata_parse(span text, const char *location, table_metadata **out, calve_error *err) {
+    SCOPED(buffer_free) buffer bytes = {0};
     *out = NULL;
-    TRY(storage_read_all(location, &text, err));
-    return metadata_parse(buffer_span(&text), location, out, err);
+    buffer_append(&bytes, text.data, text.size);
+    return parse(&bytes, location, out, err);
 }
 
-bool metadata_print(const table_metadata *m, buffer *out) { return json_append_text(m->state->document, out); }
+calve_status metadata_read(const char *location, table_metadata **out, calve_error *err) {
+    SCOPED(buffer_free) buffer bytes = {0};
+    *out = NULL;
+    TRY(storage_read_all(location, &bytes, err));
+    return parse(&bytes, location, out, err);
+}
+
+bool metadata_print(const table_metadata *m, buffer *out) {
+    if (!json_append_text(m->state->document, out)) return false;
+    out->size--; /* the closing brace */
+    buffer_text(out, ",\"snapshots\":");
+    snapshots_print(m, out);
+    buffer_byte(out, '}');
+    return !out->failed;
+}
 
 calve_status metadata_write(table_metadata *m, const char *location, calve_error *err) {
     SCOPED(buffer_free) buffer text = {0};

@@ -31,6 +31,7 @@ typedef struct {
     const char **manifests;
     size_t nmanifests;
     property_list summary; /* "operation" is among them */
+    span text;             /* its JSON, once it is in a table's metadata */
 } snapshot;
 
 typedef struct {

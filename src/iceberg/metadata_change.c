@@ -91,7 +91,7 @@ calve_status metadata_new(const table_definition *d, table_metadata **out, calve
     TRY_ALLOC(schema_record_rules(d->schema, properties));
 
     /* clang-format off */
-    json_t *document = json_pack("{si ss ss si sI si si s[O] si s[{si so}] si si s[o] sO s{} s[] s[] s[]}",
+    json_t *document = json_pack("{si ss ss si sI si si s[O] si s[{si so}] si si s[o] sO s{} s[] s[]}",
         "format-version", WRITTEN_VERSION,
         "table-uuid", d->uuid,
         "location", d->location,
@@ -106,13 +106,13 @@ calve_status metadata_new(const table_definition *d, table_metadata **out, calve
         "default-sort-order-id", order_id,
         "sort-orders", order_to_json(order, order_id),
         "properties", properties,
-        "refs", "snapshots", "snapshot-log", "metadata-log");
+        "refs", "snapshot-log", "metadata-log");
     /* clang-format on */
     if (json_object_set_new(document, "current-snapshot-id", json_integer(NO_SNAPSHOT)) != 0) {
         json_decref(document);
         return not_json(err, "the table's location");
     }
-    return metadata_take_document(document, NULL, out, err);
+    return metadata_take_document(document, (span){0}, NULL, out, err);
 }
 
 /* Gives the schema the id of an equal one, or else a new id, and says which. */
@@ -251,9 +251,10 @@ calve_status metadata_add_snapshot(table_metadata *m, const snapshot *s, calve_e
     if (metadata_snapshot(m, s->id) || s->sequence_number <= m->last_sequence_number)
         return error_set(err, CALVE_ECONFLICT, "the id or the sequence number of snapshot %" PRId64 " is taken", s->id);
     TRY(begin_change(m, err));
-    if (!append(m, "snapshots", snapshot_to_json(s, m->last_updated_ms))) return not_json(err, "a snapshot's summary");
+    json_auto_t *added = json_pack("[o]", snapshot_to_json(s, m->last_updated_ms));
+    if (!added) return not_json(err, "a snapshot's summary");
     TRY_ALLOC(replace(m, "last-sequence-number", json_integer(s->sequence_number)));
-    TRY(metadata_view_snapshots(m, err));
+    TRY(snapshots_add_json(m, added, err));
     return move_main(m, s->id, err);
 }
 
@@ -277,6 +278,19 @@ static bool drop_items(table_metadata *m, const char *key, size_t first, const i
     return kept != NULL;
 }
 
+static bool drop_snapshots(table_metadata *m, id_set gone) {
+    const snapshot *old = m->snapshots;
+    size_t count = m->nsnapshots;
+    m->nsnapshots = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (id_set_has(gone, old[i].id)) continue;
+        snapshot *kept = ARENA_PUSH(&m->state->arena, m->snapshots, m->nsnapshots);
+        if (!kept) return false;
+        *kept = old[i];
+    }
+    return true;
+}
+
 calve_status metadata_remove_snapshots(table_metadata *m, const int64_t *ids, size_t count, calve_error *err) {
     id_set gone;
     TRY_ALLOC(id_set_of(ids, count, &m->state->arena, &gone));
@@ -288,9 +302,8 @@ calve_status metadata_remove_snapshots(table_metadata *m, const int64_t *ids, si
     /* A log with a gap would send time travel to the wrong snapshot, so all before a gap goes too. */
     size_t first = m->snapshot_log.count;
     while (first > 0 && !id_set_has(gone, m->snapshot_log.items[first - 1].snapshot_id)) first--;
-    TRY_ALLOC(drop_items(m, "snapshot-log", first, NULL) && drop_items(m, "snapshots", 0, &gone) &&
+    TRY_ALLOC(drop_items(m, "snapshot-log", first, NULL) && drop_snapshots(m, gone) &&
               drop_items(m, "statistics", 0, &gone) && drop_items(m, "partition-statistics", 0, &gone));
-    TRY(metadata_view_snapshots(m, err));
     TRY(metadata_view_refs(m, err));
     return metadata_view_logs(m, err);
 }

@@ -4,11 +4,13 @@
 
 calve_status metadata_from_json(json_t *document, const char *file, table_metadata **out, calve_error *err) {
     if (!json_is_object(document)) return error_set(err, CALVE_EDATA, "not Iceberg table metadata");
-    return metadata_take_document(json_copy(document), file, out, err);
+    return metadata_take_document(json_copy(document), (span){0}, file, out, err);
 }
 
 bool metadata_equal(const table_metadata *a, const table_metadata *b) {
-    return json_equal(a->state->document, b->state->document);
+    bool same = a->nsnapshots == b->nsnapshots; /* and a snapshot never changes */
+    for (size_t i = 0; same && i < a->nsnapshots; i++) same = a->snapshots[i].id == b->snapshots[i].id;
+    return same && json_equal(a->state->document, b->state->document);
 }
 
 const json_t *metadata_schema_json(const table_metadata *m) { return m->state->schema_json; }
@@ -100,8 +102,8 @@ static bool update_properties(json_t *updates, const table_metadata *base, const
 static bool update_snapshots(json_t *updates, const table_metadata *base, const table_metadata *next) {
     for (size_t i = 0; i < next->nsnapshots; i++) {
         if (base && metadata_snapshot(base, next->snapshots[i].id)) continue;
-        json_t *added = json_array_get(member(next, "snapshots"), i);
-        if (!add(updates, json_pack("{ss sO}", "action", "add-snapshot", "snapshot", added))) return false;
+        json_t *added = json_loadb(next->snapshots[i].text.data, next->snapshots[i].text.size, 0, NULL);
+        if (!add(updates, json_pack("{ss so}", "action", "add-snapshot", "snapshot", added))) return false;
     }
     if (!next->current || (base && base->current && base->current->id == next->current->id)) return true;
     json_t *move = json_pack("{ss ss}", "action", "set-snapshot-ref", "ref-name", "main");

@@ -7,7 +7,9 @@
 #include "table/layout.h"
 #include "table/state.h"
 
-enum { MAX_RUNS = 64, SMALL_RUN_RECORDS = 32 };
+enum { MAX_RUNS = 64 };
+/* A run this small is always merged, so it is never beneath another. Sweeps rely on that, so it must not be raised. */
+enum { SMALL_RUN_RECORDS = 32 };
 
 typedef struct {
     const loaded_file *items;
@@ -236,31 +238,67 @@ calve_status history_write(table *t, const table_metadata *latest, const char **
     return storage_write(*written, 0, buffer_span(&bytes), err);
 }
 
-static calve_status add_needed(table *t, property_list with_head, text_list *needed, calve_error *err) {
-    const char *head = property_find(with_head, HISTORY_HEAD_KEY);
+/* The history files that are not yet known to be needed. */
+typedef struct {
+    text_list heads; /* sorted */
+    bool *needed;
+    size_t open; /* of those that are not marked, how many may lie beneath another */
+} suspects;
+
+static calve_status mark_beneath(table *t, const char *head, suspects *s, calve_error *err) {
     if (!head || strcmp(head, HEAD_LOST) == 0) return CALVE_OK;
     run_stack stack;
     TRY(open_stack(t, head, false, &stack, err));
-    for (size_t i = 0; i < stack.count; i++) TRY_ALLOC(text_list_add(needed, &t->tx->memory, stack.runs[i]->head));
+    for (size_t i = 1; i < stack.count; i++) {
+        size_t at = text_list_find(s->heads, stack.runs[i]->head);
+        if (at == SIZE_MAX || s->needed[at]) continue;
+        s->needed[at] = true;
+        s->open -= stack.runs[i]->count > SMALL_RUN_RECORDS;
+    }
+    return CALVE_OK;
+}
+
+/* Those that are nobody's head. */
+static calve_status list_suspects(table *t, const table_metadata *m, text_list heads, suspects *out, calve_error *err) {
+    arena *a = &t->tx->memory;
+    text_list names;
+    const char *folder = layout_inner_folder(m->location, HISTORY_FOLDER, a);
+    TRY_ALLOC(folder);
+    TRY(storage_list(folder, a, &names.items, &names.count, err));
+    for (size_t i = 0; i < names.count; i++) {
+        uuid_text head;
+        if (!layout_is_history_file(m, names.items[i], &head) || text_list_has(heads, head.text)) continue;
+        TRY_ALLOC(text_list_add(&out->heads, a, arena_strdup(a, head.text)));
+        history_run *run;
+        calve_status status = open_run(t, head.text, false, &run, err);
+        if (status != CALVE_ENOTFOUND && status != CALVE_EDATA) TRY(status);
+        out->open += status != CALVE_OK || run->count > SMALL_RUN_RECORDS;
+    }
+    text_list_sort(out->heads);
+    TRY_ALLOC(out->needed = ARENA_NEW(a, bool, out->heads.count));
     return CALVE_OK;
 }
 
 /* A history file serves one attempt to commit, and another's attempt on the same base fails if this one lands. So none
  * of those listed here is still to be committed by somebody else. Listing also finds those of snapshots that another
- * engine has expired. */
+ * engine has expired. What lies beneath the oldest snapshot's head, or the latest, is nearly always all that has to be
+ * found, so few of the snapshots' files are opened. */
 calve_status history_unused(table *t, const table_metadata *m, text_list *garbage, calve_error *err) {
     arena *a = &t->tx->memory;
-    text_list needed = {0}, names;
-    TRY(add_needed(t, m->properties, &needed, err));
-    for (size_t i = 0; i < m->nsnapshots; i++) TRY(add_needed(t, m->snapshots[i].summary, &needed, err));
-    text_list_sort(needed);
-    const char *folder = arena_printf(a, "%s/" HISTORY_FOLDER, m->location);
-    TRY_ALLOC(folder);
-    TRY(storage_list(folder, a, &names.items, &names.count, err));
-    for (size_t i = 0; i < names.count; i++) {
-        uuid_text head;
-        if (layout_is_history_file(m, names.items[i], &head) && !text_list_has(needed, head.text))
-            TRY_ALLOC(text_list_add(garbage, a, layout_history_file(m, head.text, a)));
+    const char *latest = property_find(m->properties, HISTORY_HEAD_KEY);
+    text_list heads = {0};
+    if (latest) TRY_ALLOC(text_list_add(&heads, a, latest));
+    for (const snapshot *s = m->snapshots; s < m->snapshots + m->nsnapshots; s++) {
+        const char *own = property_find(s->summary, HISTORY_HEAD_KEY);
+        if (own) TRY_ALLOC(text_list_add(&heads, a, own));
     }
+    text_list_sort(heads);
+    suspects found = {0};
+    TRY(list_suspects(t, m, heads, &found, err));
+    TRY(mark_beneath(t, latest, &found, err));
+    for (size_t i = 0; found.open && i < m->nsnapshots; i++)
+        TRY(mark_beneath(t, property_find(m->snapshots[i].summary, HISTORY_HEAD_KEY), &found, err));
+    for (size_t i = 0; i < found.heads.count; i++)
+        if (!found.needed[i]) TRY_ALLOC(text_list_add(garbage, a, layout_history_file(m, found.heads.items[i], a)));
     return CALVE_OK;
 }

@@ -25,6 +25,13 @@ static inline void text_list_sort(text_list list) {
     if (list.count) qsort(list.items, list.count, sizeof *list.items, text_list_order);
 }
 
+/* Its index, or SIZE_MAX. */
+static inline size_t text_list_find(text_list sorted, const char *text) {
+    const char **found =
+        sorted.count ? bsearch(&text, sorted.items, sorted.count, sizeof *sorted.items, text_list_order) : NULL;
+    return found ? (size_t)(found - sorted.items) : SIZE_MAX;
+}
+
 static inline bool text_list_has(text_list sorted, const char *text) {
-    return sorted.count && bsearch(&text, sorted.items, sorted.count, sizeof *sorted.items, text_list_order);
+    return text_list_find(sorted, text) != SIZE_MAX;
 }
