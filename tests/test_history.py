@@ -19,6 +19,20 @@ def test_a_rerun_changes_nothing(warehouse, write):
     assert warehouse.state() == before
 
 
+def test_history_files_go_when_no_snapshot_needs_them_and_no_sooner(warehouse, write):
+    """Large loads make runs that lie beneath later ones. Touching a file makes a run that no snapshot has."""
+    first = write("first.csv", "id\n0\n")
+    warehouse.load(first)
+    with warehouse.table().transaction() as change:
+        change.set_properties({"calve.expire.max-snapshots": "3", "history.expire.min-snapshots-to-keep": "1"})
+    sources = [first]
+    for step, count in enumerate([90, 1, 1, 34, 0, 1, 17, 1, 0, 40, 1, 1, 1]):
+        os.utime(first, (step, step))
+        sources += [write(f"{step}-{n}.csv", "id\n1\n") for n in range(count)]
+        assert counts(warehouse.load(first.parent)) == (count, len(sources) - count, count)
+        assert warehouse.stray_files() == set()
+
+
 def test_a_new_file_is_loaded_though_it_looks_older(warehouse, write):
     folder = write("b.csv", "id\n1\n").parent
     warehouse.load(folder)

@@ -45,6 +45,15 @@ def test_full_files_are_near_the_target_size(warehouse, write, cluster_by):
     assert all(7 * MB <= size <= 9 * MB for size in full), full
 
 
+@pytest.mark.threads
+def test_the_manifests_of_many_partitions_are_written_side_by_side(warehouse, write):
+    warehouse.load(write("a.csv", "k\n" + "".join(f"key {n:04}\n" for n in range(1100))), partition_by="k", threads=2)
+    table = warehouse.table()
+    assert [m.added_files_count for m in table.current_snapshot().manifests(table.io)] == [1024, 76]
+    for key in "key 0000", "key 1099":
+        assert table.scan(row_filter=f"k = '{key}'").to_arrow().to_pylist() == [{"k": key}]
+
+
 def test_the_files_are_the_kind_that_every_reader_takes(warehouse, write):
     warehouse.load(write("a.csv", "id,s,flag,x\n" + "".join(f"{i},text {i},true,{i}.5\n" for i in range(5000))))
     (group,) = row_groups(warehouse)

@@ -7,9 +7,6 @@
 #include <math.h>
 
 #define DEFAULT_TARGET_BYTES ((int64_t)(8 * MIB))
-/* Removing one file rewrites its whole manifest, and a reader skips only whole ones. */
-enum { MOST_ENTRIES = 1024 };
-
 typedef struct {
     value value;
     buffer bytes; /* those of a string or a binary */
@@ -196,7 +193,7 @@ calve_status manifest_writer_add(manifest_writer *w, const manifest_entry *e, ca
     if (e->status != ENTRY_DELETED) w->row.min_sequence_number = MIN(w->row.min_sequence_number, e->sequence_number);
     bool block_ended = out->size == 0, large = block_ended && (int64_t)w->avro.file.size >= w->target_bytes;
     int64_t entries = w->row.files[ENTRY_ADDED] + w->row.files[ENTRY_EXISTING] + w->row.files[ENTRY_DELETED];
-    return large || entries == MOST_ENTRIES ? manifest_writer_finish(w, err) : CALVE_OK;
+    return large || entries == MANIFEST_MOST_ENTRIES ? manifest_writer_finish(w, err) : CALVE_OK;
 }
 
 static bool keep_extreme(const extreme *e, const datatype *t, arena *a, span *out) {

@@ -7,6 +7,9 @@
 /* A sequence number that the commit will assign. */
 #define INHERITED INT64_MAX
 
+/* Removing one file rewrites its whole manifest, and a reader skips only whole ones. */
+enum { MANIFEST_MOST_ENTRIES = 1024 };
+
 /* Writes entries of one spec and one kind of content, starting another manifest whenever one is large enough, and adds
  * each to `list`. Their sequence numbers stay INHERITED. Set the first group of members and leave the rest zero. */
 typedef struct {

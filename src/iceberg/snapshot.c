@@ -13,32 +13,6 @@ int64_t snapshot_new_id(void) {
     return (int64_t)(bits % INT64_MAX) + 1;
 }
 
-static calve_status stage_files(manifest_writer *w, const snapshot_change *change, size_t *staged, calve_error *err) {
-    manifest_entry entry = {ENTRY_ADDED, change->snapshot_id, INHERITED, INHERITED, .reader = NULL};
-    for (size_t i = 0; i < change->nadded; i++) {
-        const data_file *f = &change->added[i];
-        if (f->spec_id != w->spec_id || (f->content != CONTENT_DATA) != w->deletes) continue;
-        entry.file = *f;
-        TRY(manifest_writer_add(w, &entry, err));
-        ++*staged;
-    }
-    return manifest_writer_finish(w, err);
-}
-
-calve_status snapshot_stage(const table_metadata *m, const snapshot_change *change, location_source locations, arena *a,
-                            snapshot_draft *out, calve_error *err) {
-    TRY(metadata_check_writable(m, err));
-    *out = (snapshot_draft){.change = *change};
-    size_t staged = 0;
-    for (size_t i = 0; i < 2 * m->nspecs && staged < change->nadded; i++) {
-        SCOPED(manifest_writer_free)
-        manifest_writer w = {m, m->specs[i / 2].id, i % 2, change->snapshot_id, locations, a, .list = &out->staged};
-        TRY(stage_files(&w, change, &staged, err));
-    }
-    if (staged == change->nadded) return CALVE_OK;
-    return error_set(err, CALVE_ECONFLICT, "the table no longer has the partition spec that the new files follow");
-}
-
 /* One attempt to put a draft on top of the current snapshot. */
 typedef struct {
     table_metadata *m;

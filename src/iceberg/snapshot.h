@@ -7,7 +7,8 @@
 
 #include "iceberg/manifest.h"
 
-/* Gives a new location, ending in ".avro", on each call. It must stay valid as long as the draft. */
+/* Gives a new location, ending in ".avro", on each call. It must stay valid as long as the draft. Calls come one
+ * at a time, from any thread. */
 typedef struct {
     calve_status (*next)(void *context, const char **location, calve_error *err);
     void *context;
@@ -24,6 +25,7 @@ typedef struct {
     bool remove_all;              /* every data and delete file that the base has */
     property_list summary;        /* beside the standard counts and totals */
     bool merges_all;              /* every small manifest, and not just a full tier */
+    unsigned threads;             /* for staging; 0 is as 1 */
 } snapshot_change;
 
 /* How many manifests of the current snapshot `merges_all` would merge. */

@@ -151,6 +151,25 @@ static calve_status sync_one(void *paths, unsigned worker, size_t index, calve_e
     return sync_path(((const char **)paths)[index], fsync, err);
 }
 
+/* What all programs have written that is not yet on its way to a disk. */
+static uint64_t dirty_bytes(void) {
+    char text[4 * KIB];
+    SCOPED(storage_close_fd) int fd = open("/proc/meminfo", O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
+    text[MAX(size, 0)] = '\0';
+    const char *line = strstr(text, "\nDirty:");
+    return line ? strtoull(line + strlen("\nDirty:"), NULL, 10) * KIB : UINT64_MAX;
+}
+
+/* Thousands of small files reach the disk in half the time if the file system writes them all in one go, which leaves
+ * little for each file's own sync. That writes other programs' bytes too, so it is asked for only while those are few.
+ * Only a hint: a failure shows in the files' own syncs. */
+static void write_out_together(const char *path, size_t files) {
+    if (files < 256 || dirty_bytes() > files * 64 * KIB) return;
+    SCOPED(storage_close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0) syncfs(fd);
+}
+
 calve_status storage_sync(const char *const *locations, size_t count, calve_error *err) {
     /* Syncs that wait together share one flush of the journal. */
     enum { SYNC_THREADS = 16 };
@@ -167,6 +186,7 @@ calve_status storage_sync(const char *const *locations, size_t count, calve_erro
         while (known > files && strcmp(paths[known - 1], parent.text) != 0) known--;
         if (known == files) TRY_ALLOC(paths[total++] = arena_strdup(&a, parent.text));
     }
+    if (files) write_out_together(paths[0], files);
     return threads_for(SYNC_THREADS, total, sync_one, paths, err);
 }
 

@@ -2,13 +2,14 @@
 
 #include "storage/object_sources.h"
 
+#include "base/threads.h"
 #include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { MOST_DEPTH = 64 };
+enum { MOST_DEPTH = 64, ENTRIES_AT_ONCE = 8192, ENTRIES_PER_THREAD = 256, MOST_THREADS = 16 };
 
 typedef struct {
     arena *arena;
@@ -22,6 +23,7 @@ typedef struct {
 typedef struct {
     const char *name, *real;
     struct stat about;
+    int failure; /* the errno of looking at it, or 0 */
     unsigned depth;
 } place;
 
@@ -43,16 +45,26 @@ static calve_status resolve(search *s, place *p, calve_error *err) {
     return CALVE_OK;
 }
 
-/* Only a link needs resolving again. */
-static calve_status enter(search *s, const place *folder, const char *name, place *p, calve_error *err) {
+static calve_status name_entry(search *s, const place *folder, const char *name, place *p, calve_error *err) {
     *p = (place){.name = join(s->arena, folder->name, name),
                  .real = join(s->arena, folder->real, name),
                  .depth = folder->depth + 1};
     TRY_ALLOC(p->name && p->real);
-    if (p->depth > MOST_DEPTH)
-        return error_set(err, CALVE_EUSAGE, "%s is more than %d folders deep; is there a loop of links?", p->name,
-                         MOST_DEPTH);
-    if (lstat(p->real, &p->about)) return error_from_errno(err, "%s", p->name);
+    if (p->depth <= MOST_DEPTH) return CALVE_OK;
+    return error_set(err, CALVE_EUSAGE, "%s is more than %d folders deep; is there a loop of links?", p->name,
+                     MOST_DEPTH);
+}
+
+static calve_status look_at(void *places, unsigned worker, size_t index, calve_error *err) {
+    (void)worker, (void)err;
+    place *p = (place *)places + index;
+    p->failure = lstat(p->real, &p->about) ? errno : 0;
+    return CALVE_OK;
+}
+
+/* One that has been looked at. Only a link needs resolving again. */
+static calve_status enter(search *s, const char *name, place *p, calve_error *err) {
+    if (p->failure) return errno = p->failure, error_from_errno(err, "%s", p->name);
     return S_ISLNK(p->about.st_mode) || *name == '.' ? resolve(s, p, err) : CALVE_OK;
 }
 
@@ -72,22 +84,35 @@ bool sources_name_matches(const char *part, const char *name) {
 
 static calve_status match(search *s, const place *p, const char *pattern, calve_error *err);
 
+/* Looking at thousands of files one by one would take as long as many cores take to load them. */
+static calve_status match_names(search *s, const place *folder, const char *const *names, size_t count,
+                                const char *rest, calve_error *err) {
+    SCOPED(arena_free) arena scratch = {0};
+    place *places = ARENA_NEW(&scratch, place, count);
+    TRY_ALLOC(places);
+    for (size_t i = 0; i < count; i++) TRY(name_entry(s, folder, names[i], &places[i], err));
+    TRY(threads_for((unsigned)MIN(count / ENTRIES_PER_THREAD, MOST_THREADS), count, look_at, places, err));
+    for (place *p = places; p < places + count; p++) {
+        calve_status status = enter(s, names[p - places], p, err);
+        if (status == CALVE_ENOTFOUND && !S_ISLNK(p->about.st_mode)) continue; /* gone since the listing */
+        TRY(status);
+        bool stored = S_ISREG(p->about.st_mode) || S_ISDIR(p->about.st_mode);
+        if (stored && !(s->except && strcmp(p->real, s->except) == 0)) TRY(match(s, p, rest, err));
+    }
+    return CALVE_OK;
+}
+
 /* Matches `rest` below each entry of the folder that `part` matches. */
 static calve_status match_entries(search *s, const place *folder, const char *part, const char *rest,
                                   calve_error *err) {
     const char **names;
-    size_t count;
+    size_t count, kept = 0;
     TRY(storage_list(folder->real, s->arena, &names, &count, err));
-    if (count) qsort((void *)names, count, sizeof *names, by_name);
-    for (size_t i = 0; i < count; i++) {
-        if (!sources_name_matches(part, names[i])) continue;
-        place p;
-        calve_status status = enter(s, folder, names[i], &p, err);
-        if (status == CALVE_ENOTFOUND && !S_ISLNK(p.about.st_mode)) continue; /* gone since the listing */
-        TRY(status);
-        bool stored = S_ISREG(p.about.st_mode) || S_ISDIR(p.about.st_mode);
-        if (stored && !(s->except && strcmp(p.real, s->except) == 0)) TRY(match(s, &p, rest, err));
-    }
+    for (size_t i = 0; i < count; i++)
+        if (sources_name_matches(part, names[i])) names[kept++] = names[i];
+    if (kept) qsort((void *)names, kept, sizeof *names, by_name);
+    for (size_t i = 0; i < kept; i += ENTRIES_AT_ONCE)
+        TRY(match_names(s, folder, names + i, MIN(kept - i, ENTRIES_AT_ONCE), rest, err));
     return CALVE_OK;
 }
 
@@ -104,7 +129,9 @@ static calve_status match(search *s, const place *p, const char *pattern, calve_
     }
     if (strpbrk(part, "*?[")) return match_entries(s, p, part, rest, err);
     place next;
-    calve_status status = enter(s, p, part, &next, err);
+    TRY(name_entry(s, p, part, &next, err));
+    TRY(look_at(&next, 0, 0, err));
+    calve_status status = enter(s, part, &next, err);
     return status == CALVE_ENOTFOUND ? CALVE_OK : status == CALVE_OK ? match(s, &next, rest, err) : status;
 }
 

@@ -12,6 +12,7 @@
 #include "table/rejects.h"
 #include "table/shards/ship.h"
 
+#include "table/state.h"
 #include <assert.h>
 #include <stdlib.h>
 
@@ -156,6 +157,7 @@ calve_status append_finish(append *a, load_result *out, calve_error *err) {
     TRY(load_finish(a->load, out, err));
     if (a->shipment) TRY(shipment_finish(a->shipment, err));
     for (size_t i = 0; i < out->nfiles; i++) out->files[i].sort_order_id = a->sort_order_id;
+    a->tx->threads = MAX(a->tx->threads, a->options.budget.threads);
     if (out->nfiles) TRY(table_append(a->table, out->files, out->nfiles, err));
     const workspace space = {a->options.budget, a->options.spill_folder, a->options.progress};
     if (!a->options.interim)

@@ -51,7 +51,8 @@ static calve_status net_files(table_commit *tc, calve_error *err) {
                                    .nremoved = removed.count,
                                    .read_sequence_number = p->view->current ? p->view->current->sequence_number : 0,
                                    .remove_all = p->truncated,
-                                   .merges_all = tc->table->merges_manifests};
+                                   .merges_all = tc->table->merges_manifests,
+                                   .threads = c->tx->threads};
     if (tc->table->is_maintained) tc->change.operation = "replace";
     return CALVE_OK;
 }

@@ -153,6 +153,7 @@ struct transaction {
     pthread_mutex_t naming; /* guards all that table_new_file touches */
     text_list files;        /* the data files that have been named */
     size_t next_serial;
+    unsigned threads; /* that its loads were given, and so its commit may use */
 };
 
 /* warehouse.c */

@@ -71,6 +71,44 @@ static void unknown_keys_survive_changes(void **state) {
     assert_int_equal(first.count, 2);
 }
 
+static void snapshots_are_read_however_they_are_spelt(void **state) {
+    fixture *fx = *state;
+    fixture_create(fx, "a INT", NULL);
+    fixture_append(fx, (data_file){.location = "/a"});
+    fixture_tamper(fx, "\"summary\":{",
+                   "\"later\" : [ {\"snapshot-id\": 1} ] ,\n\"summary\" : { \"n\": 5, \"o\": null,");
+    fixture_tamper(fx, "\"operation\"", "\"quoted\": \"a\\\"\\/b\", \"operation\"");
+    for (int round = 0; round < 2; round++) {
+        fixture_append(fx, (data_file){.location = round ? "/c" : "/b"});
+        fixture_reload(fx);
+        property_list summary = fx->m->snapshots[0].summary;
+        assert_int_equal(fx->m->snapshots[0].id, fx->m->snapshots[1].parent_id);
+        assert_string_equal(property_find(summary, "n"), "5");
+        assert_null(property_find(summary, "o"));
+        assert_string_equal(property_find(summary, "quoted"), round ? "a\"/\xc3\xa9" : "a\"/b");
+        assert_non_null(strstr(fixture_text(fx), "\"later\""));
+        if (!round) fixture_tamper(fx, "\\/b\"", "\\/\\u00e9\"");
+    }
+}
+
+static void damaged_snapshots_are_refused(void **state) {
+    fixture *fx = *state;
+    static const char *const damaged[] = {"7",
+                                          "{\"snapshot-id\":1}",
+                                          "{\"manifest-list\":\"/l\"}",
+                                          "{\"snapshot-id\":1,\"manifests\":[2]}",
+                                          "{\"snapshot-id\":9223372036854775808,\"manifest-list\":\"/l\"}",
+                                          "{\"snapshot-id\":1,\"manifest-list\":\"/l\\u0000\"}",
+                                          "{\"snapshot-id\":1,\"manifest-list\":\"/l\xff\"}",
+                                          "{\"snapshot-id\":1,\"manifest-list\":\"/l\",}"};
+    const char *array = strstr(version_1, "[{\"snapshot-id") + 1;
+    for (size_t i = 0; i < COUNT_OF(damaged); i++) {
+        const char *text =
+            arena_printf(&fx->arena, "%.*s%s,%s", (int)(array - version_1), version_1, damaged[i], array);
+        REFUSED(metadata_parse(span_of(text), "v1", &fx->m, &err), CALVE_EDATA, "v1: ");
+    }
+}
+
 static void logs_run_forwards_and_are_trimmed(void **state) {
     fixture *fx = *state;
     fixture_create(fx, "a INT", NULL);
@@ -165,6 +203,8 @@ int main(void) {
         TABLE_TEST(version_1_is_read_but_not_changed),
         TABLE_TEST(declared_rules_travel_with_the_table),
         TABLE_TEST(unknown_keys_survive_changes),
+        TABLE_TEST(snapshots_are_read_however_they_are_spelt),
+        TABLE_TEST(damaged_snapshots_are_refused),
         TABLE_TEST(logs_run_forwards_and_are_trimmed),
         TABLE_TEST(a_copy_changes_alone),
         TABLE_TEST(version_3_gives_defaults_and_mappings),
