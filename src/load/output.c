@@ -5,8 +5,12 @@
 /* When memory is short, a file with such a footer ends before its target size. */
 #define LARGE_FOOTER_BYTES (256 * KIB)
 
-static calve_status write_bytes(partition *p, span bytes, calve_error *err) {
-    TRY(storage_write(p->location, p->file_bytes, bytes, err));
+/* A load's first bytes stay in the system's cache, so that a small table is quick to query. */
+#define CACHED_BYTES (16 * MIB)
+
+static calve_status write_bytes(sink *s, partition *p, span bytes, calve_error *err) {
+    bool cached = (s->bytes_written += bytes.size) <= CACHED_BYTES || s->plan.read_again;
+    TRY((cached ? storage_write : storage_write_past_cache)(p->location, p->file_bytes, bytes, err));
     p->file_bytes += bytes.size;
     return CALVE_OK;
 }
@@ -35,7 +39,7 @@ static calve_status close_file(sink *s, worker *w, partition *p, calve_error *er
     TRY(parquet_file_finish(p->file, &w->bytes, &w->summaries, &summary, err));
     parquet_file_free(p->file);
     p->file = NULL;
-    TRY(write_bytes(p, buffer_span(&w->bytes), err));
+    TRY(write_bytes(s, p, buffer_span(&w->bytes), err));
     TRY(storage_finish(p->location, err));
     return describe(s, p, &summary, err);
 }
@@ -52,7 +56,7 @@ static calve_status add_group(sink *s, worker *w, partition *p, parquet_group *g
     span bytes;
     TRY(parquet_file_add(p->file, g, &bytes, err));
     s->overhead_bytes += parquet_file_held_bytes(p->file) - held_bytes;
-    TRY(write_bytes(p, bytes, err));
+    TRY(write_bytes(s, p, bytes, err));
     bool footer_presses =
         parquet_file_held_bytes(p->file) > LARGE_FOOTER_BYTES && s->overhead_bytes > s->plan.budget.buffer_bytes / 2;
     return footer_presses ? close_file(s, w, p, err) : CALVE_OK;

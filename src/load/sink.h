@@ -26,6 +26,7 @@ typedef struct {
     const partition_spec *spec;
     clustering clustering;
     size_t target_file_bytes;
+    bool read_again; /* the files are about to be read, so they should stay in the cache */
     budget budget;
     const char *spill_folder;
     progress *progress; /* may be NULL */

@@ -58,7 +58,7 @@ struct sink {
 
     atomic_llong dictionary_allowance;
     _Atomic(interner *) *interners; /* one for each column; made when first needed */
-    atomic_size_t rows_pushed;
+    atomic_size_t rows_pushed, bytes_written;
 
     pthread_rwlock_t partitions_lock; /* over the next three, and `bins` while rows arrive */
     arena partitions_arena;

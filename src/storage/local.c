@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 const char *storage_path(const char *location) {
@@ -92,7 +93,15 @@ bool storage_write_fd(int fd, uint64_t offset, span bytes) {
     return true;
 }
 
-calve_status storage_write(const char *location, uint64_t offset, span bytes, calve_error *err) {
+/* Gives how many bytes it wrote. Whatever stops it, such as a file system without the flag, is left to a plain write.
+ */
+static size_t write_uncached(int fd, uint64_t offset, span bytes) {
+    enum { DONT_CACHE = 0x80 }; /* RWF_DONTCACHE, from Linux 6.14 */
+    ssize_t put = pwritev2(fd, &(struct iovec){(void *)bytes.data, bytes.size}, 1, (off_t)offset, DONT_CACHE);
+    return (size_t)MAX(put, 0);
+}
+
+static calve_status write_file(const char *location, uint64_t offset, span bytes, bool cached, calve_error *err) {
     const char *path = storage_path(location);
     if (!path) return upload_write(location, offset, bytes, err);
     int flags = O_WRONLY | O_CLOEXEC | (offset ? 0 : O_CREAT | O_EXCL);
@@ -101,13 +110,25 @@ calve_status storage_write(const char *location, uint64_t offset, span bytes, ca
         TRY(storage_make_folder(parent_of(path).text, err));
         fd = open(path, flags, 0666);
     }
-    if (fd < 0 || !storage_write_fd(fd, offset, bytes)) return error_from_errno(err, "writing %s", path);
-    /* Only a hint: a failure shows in storage_sync. The last page may yet be appended to, so it is left. */
+    /* The last page may yet be appended to, so it is neither hurried to the disk nor dropped. */
     uint64_t first = offset & ~(4 * KIB - 1), end = (offset + bytes.size) & ~(4 * KIB - 1);
-    if (end - first >= 64 * KIB) sync_file_range(fd, (off_t)first, (off_t)(end - first), SYNC_FILE_RANGE_WRITE);
+    bool large = end - first >= 64 * KIB;
+    size_t done = fd >= 0 && large && !cached ? write_uncached(fd, offset, (span){bytes.data, end - offset}) : 0;
+    if (fd < 0 || !storage_write_fd(fd, offset + done, (span){bytes.data + done, bytes.size - done}))
+        return error_from_errno(err, "writing %s", path);
+    /* Only a hint: a failure shows in storage_sync. */
+    if (large && !done) sync_file_range(fd, (off_t)first, (off_t)(end - first), SYNC_FILE_RANGE_WRITE);
     int written = fd;
     fd = -1;
     return close(written) ? error_from_errno(err, "writing %s", path) : CALVE_OK; /* NFS reports a full disk here */
+}
+
+calve_status storage_write(const char *location, uint64_t offset, span bytes, calve_error *err) {
+    return write_file(location, offset, bytes, true, err);
+}
+
+calve_status storage_write_past_cache(const char *location, uint64_t offset, span bytes, calve_error *err) {
+    return write_file(location, offset, bytes, false, err);
 }
 
 calve_status storage_link(const char *from, const char *to, calve_error *err) {

@@ -62,6 +62,9 @@ FALLIBLE storage_read_all(const char *location, buffer *out, calve_error *err);
  * only after storage_sync. An object is written in order, replaces one that exists, and appears whole: at the latest
  * when it is synced, opened or copied. */
 FALLIBLE storage_write(const char *location, uint64_t offset, span bytes, calve_error *err);
+/* The same for bytes that will not be read soon. They leave the system's cache once they are on the disk, so a large
+ * load goes round in the same few pages rather than pushing its own input out. */
+FALLIBLE storage_write_past_cache(const char *location, uint64_t offset, span bytes, calve_error *err);
 /* Nothing more will be written to it, so the rest of an object can leave now. */
 FALLIBLE storage_finish(const char *location, calve_error *err);
 /* Gives up an object that is being written, or all whose locations hold this text, and waits until no request of theirs

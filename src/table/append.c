@@ -110,6 +110,7 @@ static calve_status start(append *a, calve_error *err) {
                  .spec = m->spec,
                  .clustering = o->clustering ? *o->clustering : own.clustering,
                  .target_file_bytes = target ? target : DEFAULT_TARGET_FILE_BYTES,
+                 .read_again = o->interim || a->indexes.count,
                  .budget = o->budget,
                  .spill_folder = o->spill_folder,
                  .progress = o->progress,

@@ -106,6 +106,11 @@ ssize_t pwritev(int fd, const struct iovec *parts, int count, off_t offset) {
     return move_parts("write", SYS_pwritev, fd, parts, count, offset);
 }
 
+ssize_t pwritev2(int fd, const struct iovec *parts, int count, off_t offset, int flags) {
+    (void)flags;
+    return pwritev(fd, parts, count, offset);
+}
+
 ssize_t preadv(int fd, const struct iovec *parts, int count, off_t offset) {
     return move_parts("read", SYS_preadv, fd, parts, count, offset);
 }
