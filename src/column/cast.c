@@ -40,7 +40,7 @@ bool cast_possible(const datatype *from, const datatype *to) {
 
 /* Whether every value of one primitive type is, bit for bit, the same value of the other. */
 static bool changes_nothing(const datatype *from, const datatype *to) {
-    if (type_equal(from, to)) return true;
+    if (type_equal(from, to) || (type_is_real(from) && from->kind == to->kind)) return true;
     if (type_is_exact(from) && type_is_exact(to))
         return from->kind == to->kind && from->scale == to->scale && !to->whole_zeros &&
                (!to->precision || (from->precision && from->precision <= to->precision));
