@@ -59,6 +59,15 @@ KERNEL_VOID(copy_strings,
              size_t count),
             (to, offsets, from, starts, count))
 
+/* The length that all rows have, as ids and hashes do, or 0. */
+ALWAYS_INLINE uint32_t common_length_body(const uint32_t *offsets, size_t rows) {
+    uint32_t length = offsets[1] - offsets[0], difference = 0;
+    if (offsets[rows] - offsets[0] != length * rows) return 0;
+    for (size_t i = 0; i < rows; i++) difference |= (offsets[i + 1] - offsets[i]) ^ length;
+    return difference ? 0 : length;
+}
+KERNEL(uint32_t, common_length, (const uint32_t *offsets, size_t rows), (offsets, rows))
+
 /* Sets out->offsets for the chosen rows, and gives where each one starts in the source. A row that `keep` rules out
  * becomes empty. */
 static uint32_t *take_offsets(const column *c, const uint32_t *rows, const uint8_t *keep, size_t count, arena *a,
@@ -66,8 +75,11 @@ static uint32_t *take_offsets(const column *c, const uint32_t *rows, const uint8
     uint32_t *offsets = arena_padded(a, count + 1, sizeof *offsets), *starts = arena_padded(a, count, sizeof *starts);
     if (!offsets || !starts) return NULL;
     const uint32_t *source = c->offsets;
-    uint64_t total = 0;
-    for (size_t i = 0; i < count; i++) {
+    /* Reading all the offsets in order costs less than reading a good share of them at random. */
+    uint32_t even = !keep && count > c->rows / 32 ? common_length(source, c->rows) : 0, first = source[0];
+    for (uint32_t i = 0; even && i < count; i++) offsets[i] = i * even, starts[i] = first + rows[i] * even;
+    uint64_t total = (uint64_t)even * count;
+    for (size_t i = 0; !even && i < count; i++) {
         uint32_t start = source[rows[i]], size = source[rows[i] + 1] - start;
         offsets[i] = (uint32_t)total;
         starts[i] = start;

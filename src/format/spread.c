@@ -60,15 +60,6 @@ static uint32_t *spread_offsets(const uint32_t *from, const uint8_t *valid, size
     return out;
 }
 
-ALWAYS_INLINE size_t count_ones_body(const uint8_t *valid, size_t rows) {
-    uint32_t count = 0;
-    for (size_t i = 0; i < rows; i++) count += valid[i];
-    return count;
-}
-KERNEL(size_t, count_ones, (const uint8_t *valid, size_t rows), (valid, rows))
-
-size_t spread_count(const uint8_t *valid, size_t rows) { return count_ones(valid, rows); }
-
 bool spread_column(column *c, uint8_t *valid, size_t rows, arena *a) {
     c->rows = rows;
     if (!(c->valid = c->valid ? spread_fixed(c->valid, 1, valid, rows, a) : valid)) return false;

@@ -2,11 +2,8 @@
  * Parquet, Avro and ORC all store nothing for a NULL, so their readers first decode the values that are there. */
 #pragma once
 
-#include "column/column.h"
 #include "column/fault.h"
-
-/* How many of these bytes, each 1 or 0, are 1. */
-size_t spread_count(const uint8_t *valid, size_t rows);
+#include "column/sparse.h"
 
 /* Gives a column of any type `rows` rows, its own being those where `valid` is 1. The column may borrow `valid`. False
  * when memory runs out. */

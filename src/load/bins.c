@@ -56,11 +56,11 @@ static calve_status add_segment(sink *s, bin *b, span bytes, size_t rows, size_t
 
 calve_status bins_add(sink *s, worker *w, const batch *rows, const routing *groups, bin **bins, uint64_t order,
                       calve_error *err) {
-    batch grouped = *rows;
-    if (groups->rows) TRY_ALLOC(batch_take(rows, groups->rows, groups->starts[groups->count], &w->arena, &grouped));
+    segment_source grouped;
+    TRY_ALLOC(segment_source_of(rows, groups->rows, groups->starts[groups->count], groups->count, &w->arena, &grouped));
     for (size_t g = 0; g < groups->count; g++) {
         size_t count = groups->starts[g + 1] - groups->starts[g];
-        size_t plain_bytes = segment_pack(&grouped, groups->starts[g], count, order, &w->bytes);
+        size_t plain_bytes = segment_pack(&grouped, count, order, &w->bytes);
         TRY_ALLOC(!w->bytes.failed);
         TRY(add_segment(s, bins[g], buffer_span(&w->bytes), count, plain_bytes, err));
     }

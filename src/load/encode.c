@@ -1,12 +1,21 @@
 /* encode.c: waiting rows into row groups, a column at a time, so that little is in plain form at once. */
+#include "format/spread.h"
 #include "load/sink_parts.h"
 
-bool encode_unpack(sink *s, const segment_list *segments, size_t stored_at, size_t index, arena *a, column *out) {
+static bool unpack_sparse(sink *s, const segment_list *segments, size_t stored_at, size_t index, arena *a,
+                          sparse_column *out) {
     interner *in = atomic_load(&s->interners[index]);
     dictionary *codes = ARENA_NEW(a, dictionary, 1);
     if (!codes) return false;
     if (in) *codes = interner_dictionary(in);
     return segments_unpack(segments, stored_at, &s->plan.schema->fields[index].type, codes, a, out);
+}
+
+bool encode_unpack(sink *s, const segment_list *segments, size_t stored_at, size_t index, arena *a, column *out) {
+    sparse_column c;
+    if (!unpack_sparse(s, segments, stored_at, index, a, &c)) return false;
+    *out = c.present;
+    return !c.valid || spread_column(out, c.valid, c.rows, a);
 }
 
 static calve_status prepare(sink *s, worker *w, size_t ngroups, calve_error *err) {
@@ -22,15 +31,17 @@ static calve_status prepare(sink *s, worker *w, size_t ngroups, calve_error *err
 static calve_status encode_column(sink *s, worker *w, const segment_list *segments, const uint32_t *order, size_t index,
                                   size_t ngroups, calve_error *err) {
     parquet_group **groups = (parquet_group **)w->groups.data;
-    column whole, part;
-    TRY_ALLOC(encode_unpack(s, segments, index, index, &w->arena, &whole));
+    column whole;
+    sparse_column rest, part;
+    TRY_ALLOC(order ? encode_unpack(s, segments, index, index, &w->arena, &whole)
+                    : unpack_sparse(s, segments, index, index, &w->arena, &rest));
     arena_mark mark = arena_here(&w->arena);
     for (size_t g = 0; g < ngroups; g++) {
-        size_t first = g * whole.rows / ngroups, rows = (g + 1) * whole.rows / ngroups - first;
-        TRY_ALLOC(order ? column_take(&whole, order + first, rows, &w->arena, &part)
-                        : column_slice(&whole, first, rows, &w->arena, &part));
+        size_t first = g * segments->rows / ngroups, rows = (g + 1) * segments->rows / ngroups - first;
+        TRY_ALLOC(order ? sparse_take(&whole, order + first, rows, &w->arena, &part)
+                        : sparse_split(&rest, rows, &w->arena, &part));
         TRY(parquet_encode(w->encoder, index, &part, groups[g], err));
-        arena_rewind(&w->arena, mark);
+        if (order) arena_rewind(&w->arena, mark); /* else `rest` may live there */
     }
     return CALVE_OK;
 }

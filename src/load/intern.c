@@ -3,6 +3,7 @@
 #include "base/cpu.h"
 #include "base/region.h"
 #include "base/threads.h"
+#include "format/spread.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
@@ -26,7 +27,7 @@ struct interner {
     atomic_llong *allowance_bytes;
     atomic_bool stopped;
     atomic_size_t count;
-    atomic_size_t plain_rows, plain_new; /* of rows that came uncoded: how many, and how many were new */
+    atomic_size_t stretch_rows, stretch_added; /* of the latest rows that came uncoded, and the entries they added */
     _Atomic(table *) table;
     pthread_mutex_t lock;
     uint32_t *offsets; /* both in one reservation, so they never move */
@@ -36,11 +37,22 @@ struct interner {
 #define OFFSETS_BYTES ((MOST_ENTRIES + 1) * sizeof(uint32_t) + PADDING)
 #define RESERVED_BYTES (OFFSETS_BYTES + MOST_BYTES + PADDING)
 
+static size_t table_bytes(size_t slots) { return sizeof(table) + slots * sizeof(uint64_t); }
+
 static table *table_new(size_t slots, table *older) {
-    table *t = calloc(1, sizeof *t + slots * sizeof t->slots[0]);
+    table *t = table_bytes(slots) > HUGE_PAGE_BYTES ? region_new(table_bytes(slots)) : calloc(1, table_bytes(slots));
     if (t) t->older = older, t->mask = slots - 1;
     return t;
 }
+
+static void table_free(table *t) {
+    size_t bytes = table_bytes(t->mask + 1);
+    if (bytes > HUGE_PAGE_BYTES) return region_free(t, bytes);
+    free(t);
+}
+
+/* A table that outgrows the cache is kept fuller, since a miss there costs more than a second probe. */
+static bool is_full(const table *t, size_t entries) { return (t->mask >= 65536 ? 2 : 3) * entries > t->mask; }
 
 interner *interner_new(const datatype *t, atomic_llong *allowance_bytes) {
     interner *in = malloc(sizeof *in);
@@ -60,7 +72,7 @@ void interner_free(interner *in) {
     if (!in) return;
     for (table *t = atomic_load(&in->table), *older; t; t = older) {
         older = t->older;
-        free(t);
+        table_free(t);
     }
     region_free(in->offsets, RESERVED_BYTES);
     free(in);
@@ -171,7 +183,7 @@ __attribute__((no_sanitize("thread"), noinline)) static void write_entry(interne
 static uint32_t add(interner *in, span text) {
     size_t code = in->count;
     if (text.size > LONGEST || code == MOST_ENTRIES || in->offsets[code] + text.size >= MOST_BYTES) return MISSING;
-    if (!draw(in, text.size + sizeof(uint32_t)) || (3 * code > atomic_load(&in->table)->mask && !grow(in)))
+    if (!draw(in, text.size + sizeof(uint32_t)) || (is_full(atomic_load(&in->table), code) && !grow(in)))
         return MISSING;
     write_entry(in, code, text);
     in->count = code + 1;
@@ -193,39 +205,58 @@ static size_t code_all(interner *in, const column *c, uint32_t *codes) {
     return in->count - before;
 }
 
-static bool code_rows(interner *in, const column *c, uint32_t *codes) {
-    size_t added = code_all(in, c, codes), present = c->rows;
-    if (added == SIZE_MAX) return false;
-    for (size_t i = 0; added && c->valid && i < c->rows; i++) present -= !c->valid[i];
-    size_t rows = atomic_fetch_add(&in->plain_rows, present) + present;
-    size_t fresh = atomic_fetch_add(&in->plain_new, added) + added;
-    return rows < ROWS_TO_JUDGE || fresh < rows - rows / 64;
+/* Judges a stretch of rows once it is long enough. Were the column's values drawn evenly, the share that the dictionary
+ * already had would be its share of them all. It goes on while that promises a dictionary of at most half the limit. */
+static bool still_pays(interner *in, size_t rows, size_t added) {
+    in->stretch_added += added;
+    if ((in->stretch_rows += rows) < ROWS_TO_JUDGE) return true;
+    LOCKED(&in->lock);
+    added = atomic_exchange(&in->stretch_added, 0), rows = atomic_exchange(&in->stretch_rows, 0);
+    size_t midway = MIN(in->count - added / 2, MOST_ENTRIES / 16 * 7);
+    return rows < ROWS_TO_JUDGE || (rows - MIN(added, rows)) * (MOST_ENTRIES / 2) >= midway * rows;
 }
 
-static bool recode_rows(interner *in, intern_cache *cache, const column *c, uint32_t *restrict codes) {
-    const column *entries = &c->dictionary->entries;
-    if (cache->id != c->dictionary->id || cache->codes.size < entries->rows * sizeof *codes) {
-        buffer_clear(&cache->codes);
-        uint32_t *fresh = (uint32_t *)buffer_room(&cache->codes, entries->rows * sizeof *codes);
-        if (!fresh || code_all(in, entries, fresh) == SIZE_MAX) return false;
-        cache->codes.size = entries->rows * sizeof *codes;
-        cache->id = c->dictionary->id;
-    }
-    const uint32_t *translation = (const uint32_t *)cache->codes.data, *theirs = c->codes;
-    for (size_t i = 0, rows = c->rows; i < rows; i++) codes[i] = translation[theirs[i]];
+/* Only values that are there are looked up, unless they are most of the rows or a NULL has no code to take yet. */
+static bool code_rows(interner *in, column *c, arena *a, bool *coded) {
+    size_t present = c->valid ? count_flags(c->valid, c->rows) : c->rows;
+    sparse_column s = {.present = *c};
+    if (present < c->rows - c->rows / 4 && in->count && !sparse_of(c, a, &s)) return false;
+    column codes = {
+        .type = c->type, .rows = s.present.rows, .codes = arena_padded(a, s.present.rows, sizeof *c->codes)};
+    if (!codes.codes) return false;
+    size_t added = code_all(in, &s.present, codes.codes);
+    if (!(*coded = added != SIZE_MAX && still_pays(in, present, added))) return true;
+    if (s.valid && !spread_column(&codes, s.valid, s.rows, a)) return false;
+    c->codes = codes.codes;
     return true;
 }
 
+static bool recode_rows(interner *in, intern_cache *cache, column *c, arena *a, bool *coded) {
+    const column *entries = &c->dictionary->entries;
+    if (cache->id != c->dictionary->id || cache->codes.size < entries->rows * sizeof *c->codes) {
+        buffer_clear(&cache->codes);
+        uint32_t *fresh = (uint32_t *)buffer_room(&cache->codes, entries->rows * sizeof *fresh);
+        if (!fresh) return false;
+        if (!(*coded = code_all(in, entries, fresh) != SIZE_MAX)) return true;
+        cache->codes.size = entries->rows * sizeof *fresh;
+        cache->id = c->dictionary->id;
+    }
+    const uint32_t *translation = (const uint32_t *)cache->codes.data, *theirs = c->codes;
+    uint32_t *restrict codes = c->codes = arena_padded(a, c->rows, sizeof *codes);
+    for (size_t i = 0, rows = c->rows; codes && i < rows; i++) codes[i] = translation[theirs[i]];
+    return codes;
+}
+
 bool interner_apply(interner *in, intern_cache *cache, arena *a, column *c) {
-    if (in->stopped) return column_flatten(c, a, c);
-    uint32_t *codes = arena_padded(a, c->rows, sizeof *codes);
-    dictionary *ours = ARENA_NEW(a, dictionary, 1);
-    if (!codes || !ours) return false;
-    if (!(c->codes ? recode_rows(in, cache, c, codes) : code_rows(in, c, codes))) {
+    bool coded = !in->stopped;
+    if (coded && !(c->codes ? recode_rows(in, cache, c, a, &coded) : code_rows(in, c, a, &coded))) return false;
+    if (!coded) {
         in->stopped = true;
         return column_flatten(c, a, c);
     }
+    dictionary *ours = ARENA_NEW(a, dictionary, 1);
+    if (!ours) return false;
     *ours = interner_dictionary(in);
-    *c = (column){.type = c->type, .rows = c->rows, .valid = c->valid, .codes = codes, .dictionary = ours};
+    *c = (column){.type = c->type, .rows = c->rows, .valid = c->valid, .codes = c->codes, .dictionary = ours};
     return true;
 }

@@ -5,6 +5,8 @@
 
 /* Fewer numbers than this are not worth measuring. */
 enum { LEAST_TO_PACK = 12 };
+/* With fewer in the average segment, a grid takes more room than it saves. */
+enum { LEAST_FOR_GRID = 32 };
 
 /* The three kinds of integer array. Lengths are read as the differences of offsets. */
 typedef enum { INT32S, INT64S, LENGTHS } array_kind;
@@ -106,9 +108,13 @@ static size_t coded_bytes(const column *c, size_t first, size_t rows) {
     return bytes;
 }
 
-static size_t pack_column(const column *c, size_t first, size_t rows, buffer *out) {
+static size_t slot_bytes(const column *c, const grid *g) {
+    return c->width ? (g ? 2 : 1) * c->width : sizeof(uint32_t);
+}
+
+static size_t pack_column(const column *c, const grid *g, size_t first, size_t rows, buffer *out) {
     column_header header = {.has_nulls = c->valid && memchr(c->valid + first, 0, rows)};
-    size_t header_at = out->size, plain_bytes = rows * (c->width ? c->width : sizeof(uint32_t));
+    size_t header_at = out->size, plain_bytes = rows * slot_bytes(c, g);
     put_bytes(&header, sizeof header, out);
     if (header.has_nulls) put_bytes(c->valid + first, rows, out);
 
@@ -128,27 +134,88 @@ static size_t pack_column(const column *c, size_t first, size_t rows, buffer *ou
         }
     } else if (c->width) {
         const char *values = (const char *)c->values + first * c->width;
-        header.form = c->width == type_width(c->type) ? FORM_PLAIN : FORM_NARROW;
-        if (segment_packs(c->type, c->width)) {
+        header.form = slot_bytes(c, g) == type_width(c->type) ? FORM_PLAIN : FORM_NARROW;
+        if (g) {
+            header.on_grid = true;
+            put_bytes(g, sizeof *g, out);
+            header.stored_width = put_numbers(values, INT32S, rows * c->width / sizeof(uint32_t), out);
+        } else if (segment_packs(c->type, c->width)) {
             header.stored_width = put_numbers(values, c->width == 8 ? INT64S : INT32S, rows, out);
         } else {
             put_bytes(values, rows * c->width, out);
         }
     }
     if (!out->failed) memcpy(out->data + header_at, &header, sizeof header);
-    for (size_t i = 0; i < c->type->children.count; i++) plain_bytes += pack_column(&c->children[i], first, rows, out);
+    for (size_t i = 0; i < c->type->children.count; i++)
+        plain_bytes += pack_column(&c->children[i], NULL, first, rows, out);
     return plain_bytes;
 }
 
-size_t segment_pack(const batch *b, size_t first, size_t rows, uint64_t order, buffer *out) {
-    size_t front = sizeof(segment_header) + segment_aligned(b->count * sizeof(uint32_t)), plain_bytes = 0;
+/* With a grid, which has a step, the values are places on it and so are half as wide. */
+struct source_column {
+    sparse_column data;
+    grid grid;
+    size_t packed_values;
+};
+
+static bool try_grid(struct source_column *s, arena *a) {
+    column *c = &s->data.present;
+    grid g;
+    /* Integers with no step pack as well without one. */
+    if (c->width < 8 || !grid_guess(c, &g) || (!g.scale && g.step <= 1)) return true;
+    uint64_t last = grid_span(c, &g);
+    if (last > INT32_MAX) return true;
+    uint32_t *places = arena_padded(a, c->rows, c->width / 2);
+    if (places && grid_place(c, g, (uint32_t)last, places)) c->values = places, c->width /= 2, s->grid = g;
+    return places;
+}
+
+bool segment_source_of(const batch *b, const uint32_t *rows, size_t count, size_t segments, arena *a,
+                       segment_source *out) {
+    *out = (segment_source){.columns = ARENA_NEW(a, struct source_column, b->count), .count = b->count};
+    for (size_t i = 0; out->columns && i < b->count; i++) {
+        struct source_column *s = &out->columns[i];
+        if (!(rows ? sparse_take(&b->columns[i], rows, count, a, &s->data) : sparse_of(&b->columns[i], a, &s->data)))
+            return false;
+        if (s->data.present.rows > LEAST_FOR_GRID * segments && !try_grid(s, a)) return false;
+    }
+    return out->columns;
+}
+
+/* Gives the number of rows that are not NULL. */
+static size_t put_mask(const uint8_t *valid, size_t rows, buffer *out) {
+    column_header header = {.form = FORM_MASK, .total = (uint32_t)count_flags(valid, rows)};
+    if (header.total == rows) return rows;
+    put_bytes(&header, sizeof header, out);
+    size_t bytes = (rows + 7) / 8;
+    uint8_t *restrict to = (uint8_t *)buffer_room(out, segment_aligned(bytes));
+    if (!to) return 0;
+    for (size_t i = 0; i < rows / 8; i++) to[i] = bits_of_flags(valid + 8 * i);
+    uint64_t last = 0; /* what lies past the end need not be flags */
+    if (rows % 8) to[rows / 8] = bits_of_flags(memcpy(&last, valid + rows / 8 * 8, rows % 8));
+    out->size += segment_aligned(bytes);
+    return header.total;
+}
+
+static size_t pack_next(struct source_column *s, size_t first, size_t rows, buffer *out) {
+    const column *c = &s->data.present;
+    const grid *g = s->grid.step ? &s->grid : NULL;
+    size_t values = s->data.valid ? put_mask(s->data.valid + first, rows, out) : rows;
+    size_t plain_bytes = pack_column(c, g, s->packed_values, values, out);
+    s->packed_values += values;
+    return plain_bytes + (rows - values) * slot_bytes(c, g);
+}
+
+size_t segment_pack(segment_source *from, size_t rows, uint64_t order, buffer *out) {
+    size_t front = sizeof(segment_header) + segment_aligned(from->count * sizeof(uint32_t)), plain_bytes = 0;
     buffer_clear(out);
     if (!buffer_room(out, front)) return 0;
     out->size = front;
-    for (size_t i = 0; i < b->count; i++) {
+    for (size_t i = 0; i < from->count; i++) {
         ((uint32_t *)(out->data + sizeof(segment_header)))[i] = (uint32_t)out->size;
-        plain_bytes += pack_column(&b->columns[i], first, rows, out);
+        plain_bytes += pack_next(&from->columns[i], from->packed_rows, rows, out);
     }
+    from->packed_rows += rows;
     out->failed |= out->size > UINT32_MAX;
     *(segment_header *)out->data = (segment_header){order, (uint32_t)out->size, (uint32_t)rows};
     return plain_bytes;

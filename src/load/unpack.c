@@ -44,6 +44,8 @@ typedef struct {
 
 static uint64_t read_word(run_reader *r) { return load_u64(run_read_some(r, 8).data); }
 
+static void read_header(run_reader *r, column_header *out) { memcpy(out, &(uint64_t){read_word(r)}, sizeof *out); }
+
 static void read_bytes(run_reader *r, void *out, size_t size) {
     run_read(r, out, size);
     r->at = segment_aligned(r->at);
@@ -68,18 +70,30 @@ KERNEL_VOID(widen,
             (const void *restrict from, size_t stored, uint64_t base, void *restrict to, size_t width, size_t count),
             (from, stored, base, to, width, count))
 
-static void read_numbers(part *p, void *out, size_t width) {
+static void read_numbers(part *p, void *out, size_t width, size_t numbers) {
     size_t stored = p->header.stored_width;
-    if (stored == width) return read_bytes(&p->reader, out, p->rows * width);
+    if (stored == width) return read_bytes(&p->reader, out, numbers * width);
     uint64_t base = read_word(&p->reader);
-    if (stored == 0) return widen(NULL, 0, base, out, width, p->rows);
-    for (size_t done = 0; done < p->rows;) {
-        span some = run_read_some(&p->reader, (p->rows - done) * stored);
+    if (stored == 0) return widen(NULL, 0, base, out, width, numbers);
+    for (size_t done = 0; done < numbers;) {
+        span some = run_read_some(&p->reader, (numbers - done) * stored);
         size_t count = some.size >> (stored >> 1); /* stored is 1, 2 or 4 */
         widen(some.data, stored, base, (char *)out + done * width, width, count);
         done += count;
     }
     p->reader.at = segment_aligned(p->reader.at);
+}
+
+/* The places wait in the second half of the room for their numbers, which reach no block before it has been copied. */
+static void read_grid(part *p, uint64_t *out, size_t count) {
+    grid g;
+    uint32_t block[1024], *places = (uint32_t *)out + count;
+    read_bytes(&p->reader, &g, sizeof g);
+    read_numbers(p, places, sizeof *places, count);
+    for (size_t done = 0, some; done < count; done += some) {
+        some = MIN(count - done, COUNT_OF(block));
+        grid_restore(g, memcpy(block, places + done, some * sizeof *places), some, sizeof *out, out + done);
+    }
 }
 
 /* The first half of the text holds the packed digits. */
@@ -118,15 +132,17 @@ static void read_part(part *p, column *c, size_t row) {
         memset(c->valid + row, 1, p->rows);
     }
     if (c->codes) {
-        read_numbers(p, c->codes + row, sizeof *c->codes);
+        read_numbers(p, c->codes + row, sizeof *c->codes, p->rows);
     } else if (c->offsets) {
         uint32_t *offsets = c->offsets + row, end = *offsets;
-        read_numbers(p, offsets + 1, sizeof *offsets);
+        read_numbers(p, offsets + 1, sizeof *offsets, p->rows);
         for (size_t i = 1, rows = p->rows; i <= rows; i++) offsets[i] = end += offsets[i];
         if (c->values) read_text(p, (uint8_t *)c->values + *offsets);
         p->rows = p->header.total;
+    } else if (p->header.on_grid) {
+        read_grid(p, (uint64_t *)((char *)c->values + row * c->width), p->rows * grid_numbers_per_row(c));
     } else if (segment_packs(c->type, c->width)) {
-        read_numbers(p, (char *)c->values + row * c->width, c->width);
+        read_numbers(p, (char *)c->values + row * c->width, c->width, p->rows);
     } else if (c->width) {
         read_bytes(&p->reader, (char *)c->values + row * c->width, (size_t)p->rows * c->width);
     }
@@ -173,8 +189,7 @@ static bool join(part *parts, size_t count, const datatype *t, const dictionary 
     size_t total = 0;
     bool has_nulls = false, mixed = false;
     for (size_t i = 0; i < count; i++) {
-        uint64_t word = read_word(&parts[i].reader);
-        memcpy(&parts[i].header, &word, sizeof word);
+        read_header(&parts[i].reader, &parts[i].header);
         out->rows += parts[i].rows;
         total += parts[i].header.total;
         has_nulls |= parts[i].header.has_nulls;
@@ -203,15 +218,36 @@ static bool join(part *parts, size_t count, const datatype *t, const dictionary 
     return !type_is_nested(t) || join_children(parts, count, a, out);
 }
 
+/* If the part leaves NULLs out, reads which rows they are into the column from `row` on, and passes on to the rest. */
+static bool read_mask(part *p, size_t row, arena *a, sparse_column *c) {
+    run_reader after = p->reader;
+    read_header(&after, &p->header);
+    if (p->header.form != FORM_MASK) return true;
+    if (!c->valid && !(c->valid = arena_padded(a, c->rows, 1))) return false;
+    for (size_t done = 0, bytes = (p->rows + 7) / 8; done < bytes;) {
+        span some = run_read_some(&after, bytes - done);
+        uint8_t *restrict to = c->valid + row + 8 * done;
+        for (size_t i = 0; i < some.size; i++) memcpy(to + 8 * i, &(uint64_t){flags_of_bits((uint8_t)some.data[i])}, 8);
+        done += some.size;
+    }
+    p->reader.at = segment_aligned(after.at);
+    p->rows = p->header.total;
+    return true;
+}
+
 bool segments_unpack(const segment_list *list, size_t index, const datatype *t, const dictionary *codes, arena *a,
-                     column *out) {
+                     sparse_column *out) {
+    *out = (sparse_column){.rows = list->rows};
     part *parts = arena_padded(a, list->count, sizeof *parts);
     if (!parts) return false;
-    for (size_t i = 0; i < list->count; i++) {
+    for (size_t i = 0, row = 0; i < list->count; row += list->items[i++].rows) {
         run_reader entry = list->items[i].start;
         entry.at += sizeof(segment_header) + index * sizeof(uint32_t);
         parts[i] = (part){.reader = list->items[i].start, .rows = list->items[i].rows};
         parts[i].reader.at += load_u32(run_read_some(&entry, sizeof(uint32_t)).data);
+        if (!read_mask(&parts[i], row, a, out)) return false;
     }
-    return join(parts, list->count, t, codes, a, out);
+    for (size_t i = 0, row = 0; out->valid && i < list->count; row += list->items[i++].rows)
+        if (parts[i].header.form != FORM_MASK) memset(out->valid + row, 1, parts[i].rows);
+    return join(parts, list->count, t, codes, a, &out->present);
 }

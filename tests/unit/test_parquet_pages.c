@@ -282,9 +282,10 @@ static void lists_shred_into_levels(void **state) {
                 .offsets = (uint32_t[5 + PADDING]){1, 4, 4, 4, 5}, .children = &elements};
     calve_error err;
     int visits = 0;
-    assert_int_equal(shred_column(&list, &c, &a, expect_list_levels, &visits, &err), CALVE_OK);
+    sparse_column whole = {.rows = c.rows, .present = c};
+    assert_int_equal(shred_column(&list, &whole, &a, expect_list_levels, &visits, &err), CALVE_OK);
     element.required = true;
-    assert_int_equal(shred_column(&list, &c, &a, expect_list_levels, &visits, &err), CALVE_EDATA);
+    assert_int_equal(shred_column(&list, &whole, &a, expect_list_levels, &visits, &err), CALVE_EDATA);
     assert_int_equal(visits, 1);
 }
 
@@ -308,7 +309,9 @@ static void nulls_are_dropped(void **state) {
         c.valid = arena_padded(&a, rows, 1);
         for (size_t row = 0; row < rows; row++) c.valid[row] = below(3) != 0;
         calve_error err;
-        assert_int_equal(shred_column(&f, &c, &a, expect_present_values, &c, &err), CALVE_OK);
+        sparse_column present;
+        assert_true(sparse_of(&c, &a, &present));
+        assert_int_equal(shred_column(&f, &present, &a, expect_present_values, &c, &err), CALVE_OK);
     }
 }
 

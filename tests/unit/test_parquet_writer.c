@@ -36,10 +36,16 @@ static void end(writing *w) {
     arena_free(&w->arena);
 }
 
+static calve_status encode(writing *w, const column *c) {
+    sparse_column present;
+    assert_true(sparse_of(c, &w->arena, &present));
+    return parquet_encode(w->encoder, 0, &present, w->group, &err);
+}
+
 /* Returns the group's bytes for each row. */
 static double add_column(writing *w, const column *c) {
     span bytes;
-    assert_int_equal(parquet_encode(w->encoder, 0, c, w->group, &err), CALVE_OK);
+    assert_int_equal(encode(w, c), CALVE_OK);
     assert_int_equal(parquet_file_add(w->file, w->group, &bytes, &err), CALVE_OK);
     buffer_append(&w->bytes, bytes.data, bytes.size);
     return (double)parquet_group_bytes(w->group) / (double)c->rows;
@@ -176,7 +182,7 @@ static void a_null_in_a_required_column_is_refused(void **state) {
     w.field.required = true;
     column c;
     assert_true(column_nulls(&w.field.type, 3, &w.arena, &c));
-    assert_int_equal(parquet_encode(w.encoder, 0, &c, w.group, &err), CALVE_EDATA);
+    assert_int_equal(encode(&w, &c), CALVE_EDATA);
 }
 
 int main(void) {

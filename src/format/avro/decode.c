@@ -222,7 +222,7 @@ static bool assemble_member(avro_decoder *d, const avro_node *n, uint32_t member
     if (!chosen) return false;
     for (size_t i = 0; i < rows; i++) chosen[i] = ((const uint32_t *)n->values.data)[i] == member;
     size_t first = faults->count;
-    return assemble(d, d->nodes + n->step.first_child + member, spread_count(chosen, rows), faults, out) &&
+    return assemble(d, d->nodes + n->step.first_child + member, count_flags(chosen, rows), faults, out) &&
            spread_with_faults(out, chosen, rows, faults, first);
 }
 
@@ -271,7 +271,7 @@ static bool assemble(avro_decoder *d, avro_node *n, size_t slots, fault_list *fa
     if (n->valid.failed || n->offsets.failed || n->values.failed) return false;
     uint8_t *valid = (uint8_t *)n->valid.data;
     size_t first = faults->count;
-    *out = (column){.type = &n->step.field->type, .rows = n->step.nullable ? spread_count(valid, slots) : slots};
+    *out = (column){.type = &n->step.field->type, .rows = n->step.nullable ? count_flags(valid, slots) : slots};
     return (type_is_nested(out->type) ? assemble_nested : assemble_values)(d, n, faults, out) &&
            spread_with_faults(out, valid, slots, faults, first);
 }

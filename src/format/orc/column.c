@@ -54,7 +54,7 @@ static FALLIBLE find_present(orc_column *c, size_t slots, bool take, uint8_t **v
     orc_part *part = &c->parts[STREAM_PRESENT];
     void *flags = NULL;
     if (part->offset < part->end) TRY((take ? orc_runs_take : orc_runs_peek)(&part->runs, slots, &flags, err));
-    *valid = flags, *count = flags ? spread_count(flags, slots) : slots;
+    *valid = flags, *count = flags ? count_flags(flags, slots) : slots;
     return CALVE_OK;
 }
 
@@ -148,7 +148,7 @@ static FALLIBLE read_union(orc_reader *r, orc_column *c, fault_list *faults, col
         TRY_ALLOC(chosen);
         for (size_t i = 0; i < out->rows; i++) chosen[i] = tags[i] == branch;
         size_t first = faults->count;
-        TRY(orc_column_read(r, child, spread_count(chosen, out->rows), faults, ++member, err));
+        TRY(orc_column_read(r, child, count_flags(chosen, out->rows), faults, ++member, err));
         TRY_ALLOC(spread_with_faults(member, chosen, out->rows, faults, first));
     }
     return CALVE_OK;

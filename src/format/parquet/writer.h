@@ -5,7 +5,7 @@
  * Threads: an encoder belongs to one thread. A group passes from thread to thread. A file is used by one at a time. */
 #pragma once
 
-#include "column/column.h"
+#include "column/sparse.h"
 
 typedef struct {
     const schema *schema; /* with field ids; borrowed */
@@ -25,7 +25,7 @@ void parquet_group_free(parquet_group *g);
 /* Encodes the schema's top-level column `index` into the group, and keeps no pointer into the column. Index 0 starts
  * the group afresh, and the others follow in order with the same number of rows, at least one. An encoder may fill
  * several groups in turns. */
-FALLIBLE parquet_encode(parquet_encoder *e, size_t index, const column *c, parquet_group *g, calve_error *err);
+FALLIBLE parquet_encode(parquet_encoder *e, size_t index, const sparse_column *c, parquet_group *g, calve_error *err);
 size_t parquet_group_bytes(const parquet_group *g);
 
 /* What must be remembered of a file until its footer is written. Small, since thousands are open at once. */

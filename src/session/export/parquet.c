@@ -70,7 +70,9 @@ static calve_status encode_group(void *context, unsigned worker, size_t index, c
     for (size_t i = 0; i < w->job->columns.count; i++, arena_rewind(&g->arena, mark)) {
         column whole;
         TRY_ALLOC(join_column(g->batches, g->count, i, &g->arena, &whole));
-        TRY(parquet_encode(g->encoder, i, &whole, g->group, err));
+        sparse_column present;
+        TRY_ALLOC(sparse_of(&whole, &g->arena, &present));
+        TRY(parquet_encode(g->encoder, i, &present, g->group, err));
     }
     return CALVE_OK;
 }

@@ -1,67 +1,23 @@
 #include "format/parquet/write/bounds.h"
 
-#include "base/cpu.h"
+#include "column/extremes.h"
 #include "format/parquet/write/layout.h"
 #include "format/parquet/write/plain.h"
 
 /* In code points or bytes. */
 enum { STORED_BOUND_LIMIT = 64 };
 
-typedef struct {
-    int64_t low, high;
-    size_t nans;
-} extremes;
-
-#define DEFINE_EXTREMES(name, type)                                                                                    \
-    ALWAYS_INLINE extremes name##_body(const type *v, size_t count) {                                                  \
-        type low = v[0], high = v[0];                                                                                  \
-        for (size_t i = 0; i < count; i++) low = MIN(low, v[i]), high = MAX(high, v[i]);                               \
-        return (extremes){low, high, 0};                                                                               \
-    }                                                                                                                  \
-    KERNEL(extremes, name, (const type *v, size_t count), (v, count))
-
-/* Flipping a negative float's other bits makes it order as a signed integer, and doing so again undoes it. */
-#define FLIP(bits, largest) ((bits) < 0 ? (bits) ^ (largest) : (bits))
-
-#define DEFINE_FLOAT_EXTREMES(name, type, largest, infinity)                                                           \
-    ALWAYS_INLINE extremes name##_body(const type *v, size_t count) {                                                  \
-        type low = largest, high = ~largest, nans = 0;                                                                 \
-        for (size_t i = 0; i < count; i++) {                                                                           \
-            type nan = -(type)((v[i] & largest) > infinity), key = FLIP(v[i], largest) & ~nan;                         \
-            type as_low = key | (nan & largest), as_high = key | (nan & ~largest);                                     \
-            low = MIN(low, as_low), high = MAX(high, as_high), nans -= nan;                                            \
-        }                                                                                                              \
-        return (extremes){FLIP(low, largest), FLIP(high, largest), (size_t)nans};                                      \
-    }                                                                                                                  \
-    KERNEL(extremes, name, (const type *v, size_t count), (v, count))
-
-DEFINE_EXTREMES(extremes_u8, uint8_t)
-DEFINE_EXTREMES(extremes_i32, int32_t)
-DEFINE_EXTREMES(extremes_i64, int64_t)
-DEFINE_FLOAT_EXTREMES(extremes_f32, int32_t, INT32_MAX, 0x7f800000)
-DEFINE_FLOAT_EXTREMES(extremes_f64, int64_t, INT64_MAX, INT64_C(0x7ff0000000000000))
-
 static value integer_value(const datatype *t, int64_t v) {
     return t->kind == TYPE_DECIMAL ? (value){.wide = v} : (value){.integer = v};
 }
 
-static double real_at(const void *bytes, size_t width) {
-    union {
-        float narrow;
-        double wide;
-    } v;
-    memcpy(&v, bytes, width);
-    return width == 4 ? v.narrow : v.wide;
-}
-
 static bounds real_bounds(const void *v, size_t width, size_t count) {
-    extremes e = width == 4 ? extremes_f32(v, count) : extremes_f64(v, count);
+    real_extremes e = extremes_of_reals(v, width, count);
     bounds b = NO_BOUNDS;
     b.nans = (int64_t)e.nans;
     if (e.nans == count) return b;
-    double low = real_at(&e.low, width), high = real_at(&e.high, width);
-    b.lower = (value){.real = low == 0 ? -0.0 : low};
-    b.upper = (value){.real = high == 0 ? 0.0 : high};
+    b.lower = (value){.real = e.low == 0 ? -0.0 : e.low};
+    b.upper = (value){.real = e.high == 0 ? 0.0 : e.high};
     return b;
 }
 
@@ -95,15 +51,13 @@ bounds bounds_of(const column *c, size_t first, size_t count) {
     const void *v = (const char *)c->values + first * c->width;
     if (t->kind == TYPE_FLOAT || t->kind == TYPE_DOUBLE) return real_bounds(v, c->width, count);
     if (c->width == 16) return wide_bounds(c, first, count);
-    extremes e = c->width == 1   ? extremes_u8(v, count)
-                 : c->width == 4 ? extremes_i32(v, count)
-                                 : extremes_i64(v, count);
+    integer_extremes e = extremes_of_integers(v, c->width, count);
     return (bounds){.lower = integer_value(t, e.low), .upper = integer_value(t, e.high)};
 }
 
 bounds bounds_of_codes(const column *sorted_entries, const uint32_t *codes, size_t count) {
     if (!count) return NO_BOUNDS;
-    extremes e = extremes_i32((const int32_t *)codes, count);
+    integer_extremes e = extremes_of_integers(codes, sizeof *codes, count);
     return (bounds){.lower = bounds_of(sorted_entries, (size_t)e.low, 1).lower,
                     .upper = bounds_of(sorted_entries, (size_t)e.high, 1).upper};
 }
@@ -179,7 +133,7 @@ bool bounds_store(const datatype *t, const value *v, bool upper, buffer *out) {
 
 value bounds_load(const datatype *t, span stored) {
     if (t->kind >= TYPE_STRING) return (value){.bytes = stored};
-    if (t->kind == TYPE_FLOAT || t->kind == TYPE_DOUBLE) return (value){.real = real_at(stored.data, stored.size)};
+    if (t->kind == TYPE_FLOAT || t->kind == TYPE_DOUBLE) return (value){.real = load_real(stored.data, stored.size)};
     if (stored.size == 1) return integer_value(t, stored.data[0]);
     if (stored.size == 4) return integer_value(t, (int32_t)load_u32(stored.data));
     if (stored.size == 8) return integer_value(t, (int64_t)load_u64(stored.data));

@@ -15,11 +15,6 @@ typedef struct {
 static inline bool bounds_are_kept(const datatype *t) { return !t->geometry && type_width(t) <= 256; }
 
 /* Whether the values are signed integers of 4 or 8 bytes. */
-static inline bool holds_integers(const column *c) {
-    type_kind kind = c->type->kind;
-    return kind == TYPE_INT || kind == TYPE_LONG || (kind >= TYPE_DECIMAL && kind <= TYPE_TIMESTAMPTZ && c->width <= 8);
-}
-
 /* These borrow the column's bytes. */
 bounds bounds_of(const column *c, size_t first, size_t count);
 bounds bounds_of_codes(const column *sorted_entries, const uint32_t *codes, size_t count);

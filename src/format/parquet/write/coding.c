@@ -3,11 +3,11 @@
 #include "format/parquet/write/coding.h"
 
 #include "base/cpu.h"
-#include "format/parquet/write/bounds.h"
+#include "column/grid.h"
 #include "format/parquet/write/hybrid.h"
 
 /* A grid's array is to stay in the cache, and walking it must cost less than hashing the values would. */
-enum { MAX_STEPS = 1 << 20, STEPS_PER_VALUE = 32, SAMPLE = 64 };
+enum { MAX_STEPS = 1 << 20, STEPS_PER_VALUE = 32 };
 
 static void look_up(const uint32_t *restrict table, const uint32_t *from, size_t count, uint32_t *to) {
 #pragma GCC unroll 8
@@ -74,117 +74,17 @@ bool coding_by_rank(const column *c, ranking *r, arena *a, coding *out) {
     return true;
 }
 
-/* The values are low + key * step, for keys up to `last`. Doubles are those integers divided by `scale`. */
-typedef struct {
-    uint64_t low, step, last;
-    double scale;
-} grid;
-
-#define NO_GRID ((grid){.last = UINT64_MAX})
-
-static uint64_t integer_at(const void *v, size_t width, size_t row) {
-    return (uint64_t)(width == 4 ? ((const int32_t *)v)[row] : ((const int64_t *)v)[row]);
-}
-
-static uint64_t greatest_divisor(uint64_t a, uint64_t b) {
-    while (b) {
-        uint64_t rest = a % b;
-        a = b, b = rest;
-    }
-    return a;
-}
-
-/* The step is a guess from a sample, which place_on_grid checks. */
-static grid guess_integer_grid(const column *c) {
-    bounds b = bounds_of(c, 0, c->rows);
-    bool wide = c->type->kind == TYPE_DECIMAL;
-    uint64_t low = (uint64_t)(wide ? b.lower.wide : b.lower.integer);
-    uint64_t extent = (uint64_t)(wide ? b.upper.wide : b.upper.integer) - low, step = extent < 4096 ? 1 : extent;
-    for (size_t i = 0; i < SAMPLE && step > 1; i++)
-        step = greatest_divisor(integer_at(c->values, c->width, i * c->rows / SAMPLE) - low, step);
-    return (grid){low, step, extent / step, 1};
-}
-
-/* Divides by multiplying with the inverse of the step's odd part and rotating its zeros out. That maps the multiples
- * of the step to their quotients and all else to larger numbers, so the largest key tells whether the grid holds. */
-ALWAYS_INLINE uint64_t place_integers(const void *v, size_t width, size_t count, grid g, uint32_t *restrict keys) {
-    if (g.step == 1) {
-        for (size_t i = 0; i < count; i++) keys[i] = (uint32_t)(integer_at(v, width, i) - g.low);
-        return g.last;
-    }
-    unsigned zeros = (unsigned)__builtin_ctzll(g.step);
-    uint64_t odd = g.step >> zeros, inverse = odd, largest = 0;
-    for (int correct_bits = 3; correct_bits < 64; correct_bits *= 2) inverse *= 2 - odd * inverse;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t product = (integer_at(v, width, i) - g.low) * inverse;
-        uint64_t key = product >> zeros | product << (-zeros & 63);
-        largest = MAX(largest, key);
-        keys[i] = (uint32_t)key;
-    }
-    return largest;
-}
-
-/* Adding this rounds a double of less than 2^51 to an integer, which the low bits of the sum then hold. */
-#define ROUNDER 0x1.8p52
-
-ALWAYS_INLINE uint64_t nearest_integer(double v) {
-    return load_u64(&(double){v + ROUNDER}) - load_u64(&(double){ROUNDER});
-}
-
-/* Zero if v is, bit for bit, what its nearest point on the grid gives back. */
-ALWAYS_INLINE uint64_t misfit(double v, double scale) {
-    return load_u64(&v) ^ load_u64(&(double){(v * scale + ROUNDER - ROUNDER) / scale});
-}
-
-/* For doubles that were written with a few decimal places. */
-static grid guess_decimal_grid(const column *c) {
-    const double *v = c->values;
-    double scale = 1;
-    for (size_t i = 0; i < SAMPLE; i++)
-        while (misfit(v[i * c->rows / SAMPLE], scale))
-            if ((scale *= 10) > MAX_STEPS) return NO_GRID;
-    bounds b = bounds_of(c, 0, c->rows);
-    if (b.nans || b.lower.real * scale < -0x1p50 || b.upper.real * scale > 0x1p50) return NO_GRID;
-    uint64_t low = nearest_integer(b.lower.real * scale);
-    return (grid){low, 1, nearest_integer(b.upper.real * scale) - low, scale};
-}
-
-ALWAYS_INLINE bool place_doubles(const double *v, size_t count, grid g, uint32_t *restrict keys) {
-    uint64_t misfits = 0;
-    for (size_t i = 0; i < count; i++) {
-        misfits |= misfit(v[i], g.scale);
-        keys[i] = (uint32_t)(nearest_integer(v[i] * g.scale) - g.low);
-    }
-    return !misfits;
-}
-
-ALWAYS_INLINE bool place_on_grid_body(const column *c, grid g, uint32_t *keys) {
-    if (c->type->kind == TYPE_DOUBLE) return place_doubles(c->values, c->rows, g, keys);
-    return (c->width == 4 ? place_integers(c->values, 4, c->rows, g, keys)
-                          : place_integers(c->values, 8, c->rows, g, keys)) <= g.last;
-}
-KERNEL(bool, place_on_grid, (const column *c, grid g, uint32_t *keys), (c, g, keys))
-
-static void fill_entries(const column *entries, grid g, const uint32_t *keys) {
-    char *to = entries->values;
-    bool real = entries->type->kind == TYPE_DOUBLE;
-    for (size_t code = 0, count = entries->rows, width = entries->width; code < count; code++, to += width) {
-        uint64_t v = g.low + keys[code] * g.step;
-        if (real) v = load_u64(&(double){(double)(int64_t)v / g.scale});
-        memcpy(to, &v, sizeof v);
-    }
-}
-
 bool coding_by_grid(const column *c, arena *a, coding *out) {
-    grid g = c->type->kind == TYPE_DOUBLE ? guess_decimal_grid(c) : holds_integers(c) ? guess_integer_grid(c) : NO_GRID;
-    if (g.last >= MIN(MAX_STEPS, STEPS_PER_VALUE * c->rows)) return true;
+    grid g;
+    uint64_t last = !column_holds_points(c) && grid_guess(c, &g) ? grid_span(c, &g) : UINT64_MAX;
+    if (last >= MIN(MAX_STEPS, STEPS_PER_VALUE * c->rows)) return true;
     uint32_t *keys = arena_padded(a, c->rows, sizeof *keys);
     if (!keys) return false;
-    if (!place_on_grid(c, g, keys)) return true;
+    if (!grid_place(c, g, (uint32_t)last, keys)) return true;
     column entries = {.type = c->type, .width = c->width};
-    uint32_t *used = number_densely(keys, c->rows, g.last + 1, a, &entries.rows);
+    uint32_t *used = number_densely(keys, c->rows, last + 1, a, &entries.rows);
     if (!used || !(entries.values = arena_padded(a, entries.rows, c->width))) return false;
-    fill_entries(&entries, g, used);
+    grid_restore(g, used, entries.rows, c->width, entries.values);
     *out = (coding){keys, entries, .sorted = true};
     return true;
 }

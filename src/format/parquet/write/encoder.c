@@ -132,7 +132,8 @@ static calve_status encode_leaf(void *context, const shredded *data, calve_error
     return CALVE_OK;
 }
 
-calve_status parquet_encode(parquet_encoder *e, size_t index, const column *c, parquet_group *g, calve_error *err) {
+calve_status parquet_encode(parquet_encoder *e, size_t index, const sparse_column *c, parquet_group *g,
+                            calve_error *err) {
     if (index == 0) {
         buffer_clear(&g->notes);
         buffer_clear(&g->bytes);

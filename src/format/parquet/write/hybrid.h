@@ -3,14 +3,10 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "column/sparse.h"
 
 /* The bits that the numbers up to `largest` need. */
 static inline unsigned bits_for(uint64_t largest) { return largest ? 64 - (unsigned)__builtin_clzll(largest) : 0; }
-
-/* Eight bytes of 0 or 1 as eight bits. */
-static inline uint8_t bits_of_flags(const void *flags) {
-    return (uint8_t)(load_u64(flags) * UINT64_C(0x0102040810204080) >> 56);
-}
 
 /* A v1 page's levels, after their length. `levels` is NULL when all equal `largest`, which is not 0. */
 void hybrid_levels(const uint8_t *levels, size_t count, uint8_t largest, buffer *out);

@@ -1,83 +1,7 @@
 #include "format/parquet/write/shred.h"
 
-#include "base/cpu.h"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
-/* Copies the elements, of 4 or 8 bytes, whose flag is set, and counts them. May overwrite the padding. */
-ALWAYS_INLINE size_t compact_scalar(const char *from, const uint8_t *keep, size_t count, size_t width, char *to) {
-    size_t kept = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        memcpy(to + kept * width, from + i * width, width);
-        kept += keep[i];
-    }
-    return kept;
-}
-
-static size_t compact_portable(const char *from, const uint8_t *keep, size_t count, size_t width, char *to) {
-    return width == 4 ? compact_scalar(from, keep, count, 4, to) : compact_scalar(from, keep, count, 8, to);
-}
-
-#ifdef __x86_64__
-TARGET_AVX512 static size_t compact_avx512(const char *from, const uint8_t *keep, size_t count, size_t width,
-                                           char *to) {
-    size_t kept = 0, i = 0, lanes = 64 / width;
-    for (; i + lanes <= count; i += lanes) {
-        __m128i flags = _mm_loadu_si128((const __m128i *)(keep + i));
-        unsigned mask = _mm_test_epi8_mask(flags, flags) & ((1u << lanes) - 1);
-        __m512i v = _mm512_loadu_si512(from + i * width);
-        v = width == 4 ? _mm512_mask_compress_epi32(v, (__mmask16)mask, v)
-                       : _mm512_mask_compress_epi64(v, (__mmask8)mask, v);
-        _mm512_storeu_si512(to + kept * width, v);
-        kept += (size_t)__builtin_popcount(mask);
-    }
-    return kept + compact_portable(from + i * width, keep + i, count - i, width, to + kept * width);
-}
-#endif
-
-static bool drop_nulls(const column *c, arena *a, column *out) {
-    *out = *c;
-    out->valid = NULL;
-    size_t width = c->codes ? sizeof *c->codes : c->width;
-    if (width == 4 || width == 8) {
-        void *to = arena_padded(a, c->rows, width);
-        if (!to) return false;
-        out->rows = CPU_PICK(compact_portable, compact_portable,
-                             compact_avx512)(c->codes ? (void *)c->codes : c->values, c->valid, c->rows, width, to);
-        if (c->codes) {
-            out->codes = to;
-        } else {
-            out->values = to;
-        }
-        return true;
-    }
-    uint32_t *rows = arena_padded(a, c->rows, sizeof *rows);
-    if (!rows) return false;
-    size_t count = 0;
-    for (size_t row = 0; row < c->rows; row++) {
-        rows[count] = (uint32_t)row;
-        count += c->valid[row];
-    }
-    column all = *out;
-    return column_take(&all, rows, count, a, out);
-}
-
 static calve_status refuse_null(const field *f, calve_error *err) {
     return error_set(err, CALVE_EDATA, "%s is required, but holds a NULL", f->name);
-}
-
-/* The validity of a top-level primitive is its definition levels as they stand. */
-static calve_status shred_flat(const field *f, const column *c, arena *a, shredded *out, calve_error *err) {
-    *out = (shredded){.slots = c->rows, .values = *c};
-    out->values.valid = NULL;
-    if (!c->valid || !memchr(c->valid, 0, c->rows)) return CALVE_OK;
-    if (f->required) return refuse_null(f, err);
-    out->definitions = c->valid;
-    TRY_ALLOC(drop_nulls(c, a, &out->values));
-    return CALVE_OK;
 }
 
 /* Nested columns are shredded from the top down. A slot is open while everything above it is present: its definition
@@ -168,17 +92,18 @@ static calve_status shred_nested(const field *f, const column *c, slot_list s, a
     return CALVE_OK;
 }
 
-calve_status shred_column(const field *f, const column *c, arena *a, shred_visit visit, void *context,
+calve_status shred_column(const field *f, const sparse_column *c, arena *a, shred_visit visit, void *context,
                           calve_error *err) {
     if (!type_is_nested(&f->type)) {
-        shredded leaf;
-        TRY(shred_flat(f, c, a, &leaf, err));
-        return visit(context, &leaf, err);
+        /* The validity of a top-level primitive is its definition levels as they stand. */
+        shredded leaf = {
+            .slots = c->rows, .definitions = c->present.rows < c->rows ? c->valid : NULL, .values = c->present};
+        return f->required && leaf.definitions ? refuse_null(f, err) : visit(context, &leaf, err);
     }
     slot_list s = {.count = c->rows};
     TRY_ALLOC(slots_new(&s, a));
     memset(s.definitions, 0, s.count);
     memset(s.repetitions, 0, s.count);
     for (size_t row = 0; row < s.count; row++) s.rows[row] = (uint32_t)row;
-    return shred_nested(f, c, s, a, visit, context, err);
+    return shred_nested(f, &c->present, s, a, visit, context, err);
 }
