@@ -94,8 +94,19 @@ lint: build/build.ninja .venv/test.done .venv/lint.done
 	@scripts/install-packages clang
 	scripts/lint
 
-bench: all .venv-bench/bench.done
+bench: all .venv-bench/bench.done .venv-chdb/bench.done
+	@scripts/install-packages perf
 	.venv-bench/bin/python bench/run.py $(BENCH_FLAGS)
+
+.PHONY: bench-wide bench-commits bench-chart
+bench-wide: libraries .venv-bench/bench.done .venv-chdb/bench.done
+	.venv-bench/bin/python bench/run_wide.py $(BENCH_FLAGS)
+
+bench-commits: all .venv-bench/bench.done
+	.venv-bench/bin/python bench/run_commits.py $(BENCH_FLAGS)
+
+bench-chart: .venv-bench/bench.done
+	.venv-bench/bin/python bench/chart.py $(BENCH_FLAGS)
 
 bench-sql: all .venv-bench/bench.done
 	.venv-bench/bin/python bench/run_sql.py $(BENCH_FLAGS)
@@ -147,10 +158,12 @@ bench-spatial: all .venv-spatial/bench.done
 # Apart from the tests' environment, whose DuckDB is held back to match its Iceberg extension.
 .venv-bench/bench.done: requirements/bench.txt
 	scripts/install-python .venv-bench $<
+	.venv-bench/bin/python -m compileall -qq -j0 .venv-bench/lib # so that no timed run does
 	@touch $@
 
 .venv-chdb/bench.done: requirements/bench-chdb.txt
 	scripts/install-python .venv-chdb $<
+	.venv-chdb/bin/python -m compileall -qq -j0 .venv-chdb/lib
 	@touch $@
 
 .venv-spatial/bench.done: requirements/bench-spatial.txt

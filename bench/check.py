@@ -29,6 +29,21 @@ def fingerprint(tables: Iterable[pa.Table], expressions: list[str]) -> Fingerpri
     return rows, total
 
 
+def fingerprint_of_files(files: list[Path], expressions: list[str], partition: str = "0") -> Fingerprint:
+    """DuckDB reads them, which is far quicker for thousands of files. None may have rows of two partitions."""
+    query = f"""
+        SELECT count(*), sum(hash({", ".join(expressions)})), min({partition}) = max({partition})
+        FROM read_parquet($files, hive_partitioning=false) GROUP BY file_index
+    """
+    with duckdb.connect() as connection:
+        counts, hashes, whole = zip(
+            *connection.execute(query, {"files": list(map(str, files))}).fetchall(), strict=True
+        )
+    if not all(whole):
+        raise SystemExit(f"A file like {files[0]} has rows of several partitions")
+    return sum(counts), sum(hashes)
+
+
 def typed(columns: dict[str, str]) -> list[str]:
     return [f"{name}::{kind}" for name, kind in columns.items()]
 
@@ -87,6 +102,10 @@ def table_files(warehouse: Path, name: str) -> list[Path]:
     """The data files that PyIceberg finds in a table."""
     table = SqlCatalog("calve", uri=f"sqlite:///{warehouse}/catalog.db").load_table(f"main.{name}")
     return [Path(task.file.file_path.removeprefix("file:")) for task in table.scan().plan_files()]
+
+
+def bytes_under(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 def column_sizes(files: list[Path]) -> dict[str, int]:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.orc
 
 import check
+from run import CHDB_PYTHON, TESTS_PYTHON
 from workloads import WORKLOADS, declare
 
 SALES = WORKLOADS["sales"]
@@ -22,9 +23,6 @@ ARROW_TYPES = {
     "STRING": pa.string(),
 }
 AVRO_BLOCK_ROWS = 1000  # about the 64 kB at which Java's writer ends a block
-TESTS_PYTHON, CHDB_PYTHON = (
-    str(Path(__file__).resolve().parents[1] / name / "bin/python") for name in (".venv", ".venv-chdb")
-)
 
 
 @dataclass(frozen=True)

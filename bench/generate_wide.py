@@ -42,7 +42,7 @@ Maker = Callable[[Generator, Generator, int, int], pa.Table]
 
 def week(world: Generator, rng: Generator, count: int) -> np.ndarray:
     start = np.datetime64("2024-01-01", "s") + np.timedelta64(int(world.integers(0, 300)), "D")
-    return start + rng.integers(0, WEEK_SECONDS, count).astype("m8[s]")
+    return np.asarray(start + rng.integers(0, WEEK_SECONDS, count).astype("m8[s]"))
 
 
 def vocabulary(world: Generator, alphabet: str, size: int) -> list[str]:

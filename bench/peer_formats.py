@@ -41,16 +41,9 @@ def avro_plugin(files: str, output: str) -> None:
 
 
 def any_chdb(files: str, output: str) -> None:
-    import chdb
+    from peer_chdb import write_partitioned
 
-    Path(output).mkdir()
-    query = """
-        INSERT INTO FUNCTION file({output:String}, Parquet) PARTITION BY toYYYYMMDD(assumeNotNull(sold_at))
-        SELECT * FROM file({files:String})
-        SETTINGS output_format_parquet_compression_method = 'zstd', output_format_compression_level = 1,
-                 output_format_parquet_write_bloom_filter = 0, output_format_parquet_write_page_index = 0
-    """
-    chdb.query(query, params={"files": files, "output": f"{output}/{{_partition_id}}.parquet"})
+    write_partitioned("SELECT * FROM file({files:String})", "toYYYYMMDD(assumeNotNull(sold_at))", files, output)
 
 
 def orc_duckdb(files: str, output: str) -> None:

@@ -1,6 +1,7 @@
 """peer_polars.py LOAD FILES OUTPUT: a load as partitioned Parquet, in the fastest form found for Polars."""
 
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,13 @@ PARQUET: dict[str, Any] = {"compression": "zstd", "compression_level": 1, "stati
 
 def sink(rows: pl.LazyFrame, output: Path | str, **keys: pl.Expr) -> None:
     rows.sink_parquet(pl.PartitionBy(output, key=keys, include_key=False), mkdir=True, maintain_order=False, **PARQUET)
+
+
+def write_split(rows: pl.LazyFrame, key: pl.Expr, output: Path, finish: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
+    parts = rows.with_columns(part=key).collect(engine="streaming").partition_by("part", include_key=False)
+    output.mkdir()
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        list(pool.map(lambda n: finish(parts[n]).write_parquet(output / f"{n}.parquet", **PARQUET), range(len(parts))))
 
 
 SALES_SCHEMA: dict[str, Any] = {
@@ -44,17 +52,13 @@ def orders(files: str, output: Path | str) -> None:
 
 def geo(files: str, output: Path) -> None:
     """Splitting first and sorting each hour is a third quicker than one sort into a partitioned sink."""
-    rows = pl.scan_parquet(files).with_columns(hour=pl.col("request_time").dt.truncate("1h"))
-    hours = rows.collect(engine="streaming").partition_by("hour", include_key=False)
-
-    def write(number: int) -> None:
-        in_order = hours[number].sort("request_time", "geo_lon", "geo_lat")
-        exact = in_order.with_columns(pl.col("geo_lat", "geo_lon").cast(pl.Decimal(38, 15)))
-        exact.write_parquet(output / f"{number}.parquet", **PARQUET)
-
-    output.mkdir()
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        list(pool.map(write, range(len(hours))))
+    exact = pl.col("geo_lat", "geo_lon").cast(pl.Decimal(38, 15))
+    write_split(
+        pl.scan_parquet(files),
+        pl.col("request_time").dt.truncate("1h"),
+        output,
+        lambda hour: hour.sort("request_time", "geo_lon", "geo_lat").with_columns(exact),
+    )
 
 
 if __name__ == "__main__":

@@ -41,16 +41,12 @@ def with_calve(files: str, warehouse: str) -> dict[str, float]:
 
 def with_pyiceberg(files: str, warehouse: str) -> dict[str, float]:
     """Only the append is timed."""
-    from pyiceberg.catalog.sql import SqlCatalog
-    from pyiceberg.transforms import BucketTransform, YearTransform
+    from peer_pyiceberg import create_table
 
     table = read(files)
-    Path(warehouse).mkdir()
-    catalog = SqlCatalog("calve", uri=f"sqlite:///{warehouse}/catalog.db", warehouse=f"file://{warehouse}")
-    catalog.create_namespace("main")
-    target = catalog.create_table("main.orders", table.schema)
-    with target.update_spec() as spec:
-        spec.add_field("order_date", YearTransform()).add_field("customer_id", BucketTransform(32))
+    target = create_table(
+        Path(warehouse), "orders", table.schema, [("year", "order_date"), ("bucket[32]", "customer_id")]
+    )
     return timed(lambda: target.append(table))
 
 

@@ -3,13 +3,24 @@
 import argparse
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import check
 from format_cases import CASES, SALES, Case, Peer, sales_tables
-from run import HERE, MB, Contender, detail_row, generate, parse_options, print_setting, print_table, ratio, take_turns
+from run import (
+    HERE,
+    MB,
+    Contender,
+    detail_row,
+    generate,
+    package_version,
+    parse_options,
+    print_setting,
+    print_table,
+    ratio,
+    take_turns,
+)
 
 
 def convert(case: Case, text: Path) -> Path:
@@ -25,10 +36,8 @@ def convert(case: Case, text: Path) -> Path:
 
 
 def peer_contender(peer: Peer, files: str, output: Path) -> Contender:
-    ask = f"from importlib.metadata import version; print(version('{peer.package}'))"
-    version = subprocess.run([peer.python, "-c", ask], capture_output=True, text=True, check=True).stdout.strip()
     command = [peer.python, str(HERE / "peer_formats.py"), peer.function, files, str(output)]
-    return Contender(f"{peer.name} {version}", command, False)
+    return Contender(f"{peer.name} {package_version(peer.package, peer.python)}", command, False)
 
 
 def race(case: Case, source: Path, expectation: check.Expectation, options: argparse.Namespace) -> list[Contender]:

@@ -6,9 +6,9 @@ import resource
 import shutil
 import subprocess
 import time
-from pathlib import Path
 from statistics import median
 
+from check import bytes_under
 from run import MB, parse_options, print_setting, print_table
 
 PARTITIONS = 10_000
@@ -47,10 +47,6 @@ def sql(text: str, options: argparse.Namespace) -> tuple[float, list[str]]:
 def require_count(source: str, count: int, options: argparse.Namespace) -> None:
     if sql(f"select count(*) from {source};", options)[1][1:] != [str(count)]:
         raise SystemExit(f"Wrong result: {source} does not have {count} rows")
-
-
-def bytes_under(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 def time_exchanges(options: argparse.Namespace) -> list[list[str]]:

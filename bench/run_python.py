@@ -3,7 +3,6 @@ the command. Each run is a process of its own, and every result is checked."""
 
 import argparse
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from pathlib import Path
 from statistics import median
 
 import check
-from run import HERE, MB, Contender, generate, parse_options, print_setting, print_table, time_once
+from run import HERE, MB, Contender, generate, parse_options, print_setting, print_table, time_once, use_python_package
 from workloads import WORKLOADS
 
 ORDERS = WORKLOADS["orders"]
@@ -98,10 +97,7 @@ def main() -> None:
     parser.add_argument("--loads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="of the case files")
     parser.add_argument("--memory", type=int, default=256, help="for the stream, in MiB")
     options = parse_options(parser)
-    os.environ |= {
-        "PYTHONPATH": str(HERE.parent / "python"),
-        "CALVE_LIBRARY": str(options.calve.parent / "libcalve.so"),
-    }
+    use_python_package(options.calve)
     for name in options.loads:
         generate(WORKLOADS[name], options)
     print_setting(options)

@@ -33,6 +33,11 @@ class Case:
         return column if transform == "identity" else f"{transform}({column})"
 
     @property
+    def partition_in_duckdb(self) -> str:
+        transform, column = self.partition or ("identity", "0")
+        return {"identity": column, "day": f"{column}::DATE", "month": f"last_day({column})"}[transform]
+
+    @property
     def load(self) -> Workload:
         options = {
             "--partition-by": self.partition_by,
