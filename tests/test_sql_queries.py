@@ -349,3 +349,8 @@ def test_a_volatile_operand_is_evaluated_once(warehouse, env):
     ]
     queries = [f"SELECT count(*) FROM (SELECT LEVEL n {rows}) WHERE {condition}" for condition in always]
     assert answers(warehouse, queries, env) == [[(500,)]] * len(always)
+
+
+def test_distinct_keeps_two_draws_apart(warehouse):
+    draws = "SELECT DISTINCT dbms_random.value a, dbms_random.value b FROM dual CONNECT BY LEVEL <= 50"
+    assert answers(warehouse, [f"SELECT count(*) FROM ({draws}) WHERE a <> b"]) == [[(50,)]]

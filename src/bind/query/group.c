@@ -81,7 +81,10 @@ static calve_status replace_key(void *context, const bound *e, const bound **out
     const grouping *g = context;
     const block *b = g->scope->block;
     if (e->kind == BOUND_CONSTANT) return *out = e, CALVE_OK;
-    for (size_t i = 0; i < g->keys.count; i++)
+    /* Two draws of a random number are written alike, so a key that is this very node comes first. */
+    size_t own = bounds_find(g->keys, e);
+    if (own < g->keys.count) return *out = g->columns.items[own], CALVE_OK;
+    for (size_t i = 0; e->traits & BOUND_VOLATILE && i < g->keys.count; i++)
         if (bound_equal(g->keys.items[i], e)) return *out = g->columns.items[i], CALVE_OK;
     if (e->kind != BOUND_COLUMN || e->index < b->first_column || block_computes(b, g->first, STAGE_WINDOWS, e))
         return CALVE_OK;
