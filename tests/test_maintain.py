@@ -215,6 +215,7 @@ def test_expiry_by_age_keeps_the_tables_least_number(table):
 
 def test_compaction_expires_none_of_the_snapshots_that_are_to_be_kept(table):
     set_properties(table, {"history.expire.min-snapshots-to-keep": "1", "history.expire.max-snapshot-age-ms": "1"})
+    assert counts(maintain(table, expire_snapshots=True, keep_snapshots=5000)) == {}
     assert maintain(table, keep_snapshots=5)["snapshots_expired"] == 2
     assert len(table.metadata()["snapshots"]) == 5
 

@@ -38,7 +38,7 @@ calve_status usage_error(calve_error *err, const char *format, ...) {
 
 static calve_status add_text(text_list *list, const char *text, calve_error *err) {
     const char **items = realloc((void *)list->items, (list->count + 1) * sizeof *items);
-    if (!items) return *err = (calve_error){CALVE_ENOMEM, 0, "out of memory"}, err->code;
+    if (!items) return no_memory(err);
     items[list->count++] = text;
     list->items = items;
     return CALVE_OK;
@@ -53,13 +53,14 @@ static bool read_whole(const char *text, uint64_t *out) {
 
 static calve_status store(const option *o, const char *text, calve_error *err) {
     uint64_t n = CALVE_UNLIMITED;
+    unsigned most = o->target == &shared.session.threads ? MOST_THREADS : INT32_MAX;
     switch (o->kind) {
     case OPTION_FLAG: *(bool *)o->target = true; break;
     case OPTION_TEXT: *(const char **)o->target = text; break;
     case OPTION_LIST: return add_text(o->target, text, err);
     case OPTION_COUNT:
-        if (!read_whole(text, &n) || n < 1 || n > MOST_THREADS)
-            return usage_error(err, "--%s takes a number from 1 to %d, not \"%s\"", o->name, MOST_THREADS, text);
+        if (!read_whole(text, &n) || n < 1 || n > most)
+            return usage_error(err, "--%s takes a number from 1 to %u, not \"%s\"", o->name, most, text);
         *(unsigned *)o->target = (unsigned)n;
         break;
     case OPTION_WHOLE:
