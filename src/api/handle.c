@@ -136,3 +136,16 @@ calve_status call_end(calve_session *session, calve_status status) {
     if (status == CALVE_ECANCELED) session->progress.canceled = false;
     return status;
 }
+
+calve_status call_in_transaction(calve_session *session, call_task task, void *context, calve_error *err) {
+    call_begin(session);
+    transaction *tx = NULL;
+    calve_status status = transaction_begin(session->warehouse, &tx, err);
+    if (status == CALVE_OK) status = task(session, tx, context, err);
+    transaction_end(tx);
+    return call_end(session, status);
+}
+
+workspace call_workspace(calve_session *s) {
+    return (workspace){s->budget, warehouse_spill_folder(s->warehouse), &s->progress};
+}

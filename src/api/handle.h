@@ -5,6 +5,8 @@
 #include "base/budget.h"
 #include "base/progress.h"
 #include "storage/access.h"
+#include "table/file_scan.h"
+#include "table/transaction.h"
 #include "table/warehouse.h"
 
 #include <sys/types.h>
@@ -29,6 +31,13 @@ struct calve_session {
 /* Every call is framed by these two. The second uses up a cancellation that has been served. */
 void call_begin(calve_session *session);
 calve_status call_end(calve_session *session, calve_status status);
+
+/* A whole call that runs `task` in a transaction of its own, which is rolled back unless the task commits it. */
+typedef calve_status (*call_task)(calve_session *session, transaction *tx, void *context, calve_error *err);
+FALLIBLE call_in_transaction(calve_session *session, call_task task, void *context, calve_error *err);
+
+/* What the session lends to work on a table. */
+workspace call_workspace(calve_session *session);
 
 /* Rolls back, ends its rows, and drops the session's use of it. Takes NULL. */
 void connection_close(struct connection *c);

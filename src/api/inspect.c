@@ -74,24 +74,22 @@ static calve_status describe_partitions(const workspace *space, table *t, arena 
     return CALVE_OK;
 }
 
-static calve_status describe(calve_session *s, transaction *tx, const char *text, calve_table_info *out,
-                             calve_error *err) {
+/* The report comes with the name as it was given. */
+static calve_status describe(calve_session *s, transaction *tx, void *report, calve_error *err) {
+    calve_table_info *out = report;
     qualified_name name;
     table *t;
-    TRY(call_table_name(s, text, &name, err));
+    TRY(call_table_name(s, out->name, &name, err));
     TRY(transaction_open_table(tx, name, &t, err));
     *out = (calve_table_info){.name = arena_printf(&s->results, "%s.%s", NAME_ARGS(name))};
     TRY_ALLOC(out->name);
     TRY(describe_definition(table_view(t), &s->results, out, err));
     TRY(describe_snapshots(table_view(t), &s->results, out, err));
-    return describe_partitions(&(workspace){.budget = s->budget}, t, &s->results, out, err);
+    const workspace space = call_workspace(s);
+    return describe_partitions(&space, t, &s->results, out, err);
 }
 
 calve_status calve_inspect(calve_session *session, const char *table_name, calve_table_info *out, calve_error *err) {
-    call_begin(session);
-    transaction *tx = NULL;
-    calve_status status = transaction_begin(session->warehouse, &tx, err);
-    if (status == CALVE_OK) status = describe(session, tx, table_name, out, err);
-    transaction_end(tx);
-    return call_end(session, status);
+    *out = (calve_table_info){.name = table_name};
+    return call_in_transaction(session, describe, out, err);
 }

@@ -4,14 +4,10 @@
 #include "base/clock.h"
 #include "table/maintenance/verify.h"
 
-static workspace workspace_of(calve_session *s) {
-    return (workspace){s->budget, warehouse_spill_folder(s->warehouse), &s->progress};
-}
-
 static calve_status maintain(calve_session *s, const char *text, const calve_maintain_options *options,
                              calve_maintain_report *out, calve_error *err) {
     double started = clock_steady_seconds();
-    const workspace space = workspace_of(s);
+    const workspace space = call_workspace(s);
     qualified_name name;
     *out = (calve_maintain_report){0};
     TRY(call_table_name(s, text, &name, err));
@@ -29,24 +25,25 @@ calve_status calve_maintain(calve_session *session, const char *table_name, cons
     return call_end(session, maintain(session, table_name, options, out, err));
 }
 
-static calve_status verify(calve_session *s, transaction *tx, const char *text, const calve_verify_options *options,
-                           calve_verify_report *out, calve_error *err) {
-    const workspace space = workspace_of(s);
+typedef struct {
+    const char *table_name;
+    const calve_verify_options *options;
+    calve_verify_report *out;
+} verification;
+
+static calve_status verify(calve_session *s, transaction *tx, void *context, calve_error *err) {
+    const verification *v = context;
+    const workspace space = call_workspace(s);
     qualified_name name;
     table *t;
-    TRY(call_table_name(s, text, &name, err));
+    TRY(call_table_name(s, v->table_name, &name, err));
     TRY(transaction_open_table(tx, name, &t, err));
-    TRY(verify_table(&space, t, options, &s->results, out, err));
-    TRY_ALLOC(out->table = arena_printf(&s->results, "%s.%s", NAME_ARGS(name)));
+    TRY(verify_table(&space, t, v->options, &s->results, v->out, err));
+    TRY_ALLOC(v->out->table = arena_printf(&s->results, "%s.%s", NAME_ARGS(name)));
     return CALVE_OK;
 }
 
 calve_status calve_verify(calve_session *session, const char *table_name, const calve_verify_options *options,
                           calve_verify_report *out, calve_error *err) {
-    call_begin(session);
-    transaction *tx = NULL;
-    calve_status status = transaction_begin(session->warehouse, &tx, err);
-    if (status == CALVE_OK) status = verify(session, tx, table_name, options, out, err);
-    transaction_end(tx);
-    return call_end(session, status);
+    return call_in_transaction(session, verify, &(verification){table_name, options, out}, err);
 }

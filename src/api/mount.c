@@ -2,17 +2,6 @@
 #include "api/handle.h"
 #include "table/mounts.h"
 
-typedef calve_status (*mount_task)(calve_session *s, transaction *tx, const void *context, calve_error *err);
-
-static calve_status run(calve_session *s, mount_task task, const void *context, calve_error *err) {
-    call_begin(s);
-    transaction *tx = NULL;
-    calve_status status = transaction_begin(s->warehouse, &tx, err);
-    if (status == CALVE_OK) status = task(s, tx, context, err);
-    transaction_end(tx);
-    return call_end(s, status);
-}
-
 static calve_status set_properties(mount *m, const calve_mount_options *o, arena *a, calve_error *err) {
     for (size_t i = 0; i < o->nproperties; i++) {
         const char *text = o->properties[i], *sign = strchr(text, '=');
@@ -24,7 +13,7 @@ static calve_status set_properties(mount *m, const calve_mount_options *o, arena
     return CALVE_OK;
 }
 
-static calve_status put(calve_session *s, transaction *tx, const void *context, calve_error *err) {
+static calve_status put(calve_session *s, transaction *tx, void *context, calve_error *err) {
     const calve_mount_options *o = context;
     mount m = {.endpoint = o->endpoint, .credential = o->credential, .storage_credential = o->storage_credential};
     TRY(call_catalog_name(o->name, &s->results, &m.name, err));
@@ -35,10 +24,10 @@ static calve_status put(calve_session *s, transaction *tx, const void *context, 
 }
 
 calve_status calve_mount(calve_session *session, const calve_mount_options *options, calve_error *err) {
-    return run(session, put, options, err);
+    return call_in_transaction(session, put, (void *)options, err);
 }
 
-static calve_status take_away(calve_session *s, transaction *tx, const void *text, calve_error *err) {
+static calve_status take_away(calve_session *s, transaction *tx, void *text, calve_error *err) {
     const char *name;
     TRY(call_catalog_name(text, &s->results, &name, err));
     TRY(mounts_remove(tx, name, err));
@@ -46,11 +35,11 @@ static calve_status take_away(calve_session *s, transaction *tx, const void *tex
 }
 
 calve_status calve_unmount(calve_session *session, const char *name, calve_error *err) {
-    return run(session, take_away, name, err);
+    return call_in_transaction(session, take_away, (void *)name, err);
 }
 
-static calve_status list(calve_session *s, transaction *tx, const void *context, calve_error *err) {
-    calve_mounts_report *out = *(calve_mounts_report *const *)context;
+static calve_status list(calve_session *s, transaction *tx, void *context, calve_error *err) {
+    calve_mounts_report *out = context;
     mount *all;
     *out = (calve_mounts_report){0};
     TRY(mounts_list(tx, &s->results, &all, &out->nmounts, err));
@@ -66,5 +55,5 @@ static calve_status list(calve_session *s, transaction *tx, const void *context,
 }
 
 calve_status calve_list_mounts(calve_session *session, calve_mounts_report *out, calve_error *err) {
-    return run(session, list, &out, err);
+    return call_in_transaction(session, list, out, err);
 }

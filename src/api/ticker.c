@@ -1,12 +1,14 @@
 #include "api/ticker.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 
-enum { TICK_NS = 100000000, NS_PER_SECOND = 1000000000 };
+enum { TICK_MS = 100 };
 
 struct ticker {
     calve_session *session;
@@ -21,10 +23,8 @@ static void *tick(void *argument) {
     sigset_t all; /* the host's signals are for the host's threads */
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
-    for (struct timespec due;;) {
-        clock_gettime(CLOCK_MONOTONIC, &due);
-        due.tv_sec += (due.tv_nsec + TICK_NS) / NS_PER_SECOND;
-        due.tv_nsec = (due.tv_nsec + TICK_NS) % NS_PER_SECOND;
+    for (;;) {
+        struct timespec due = clock_deadline(CLOCK_MONOTONIC, TICK_MS);
         if (sem_clockwait(&t->stopping, CLOCK_MONOTONIC, &due) == 0) return NULL;
         calve_progress now = calve_get_progress(t->session);
         if (errno == ETIMEDOUT) t->tell(t->context, &now);

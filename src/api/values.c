@@ -84,9 +84,8 @@ bool api_value_give(const datatype *t, const value *v, arena *a, calve_value *ou
     case VALUE_BYTES: geometry_unwrap(t, &bytes); break;
     case VALUE_WIDE:
         bytes = (span){digits, number_format(v->wide, t->scale, digits)};
-        if (t->precision < TYPE_MAX_PRECISION || !t->scale) break; /* else the scale was not the user's choice */
-        while (digits[bytes.size - 1] == '0') bytes.size--;
-        bytes.size -= digits[bytes.size - 1] == '.';
+        /* With all the digits there are, the scale was not the user's choice. */
+        if (t->precision == TYPE_MAX_PRECISION && t->scale) bytes.size = number_trimmed_size(bytes);
     }
     return give_bytes(bytes, a, out);
 }

@@ -7,6 +7,8 @@
 #define US_PER_HOUR (3600 * US_PER_SECOND)
 #define US_PER_DAY (24 * US_PER_HOUR)
 
+enum { JULIAN_DAY_OF_1970 = 2440588 };
+
 typedef struct {
     int32_t year;
     uint32_t month, day; /* from 1 */

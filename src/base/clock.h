@@ -16,3 +16,11 @@ static inline double clock_steady_seconds(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
+
+/* The end of a timed wait that starts now. */
+static inline struct timespec clock_deadline(clockid_t clock, long wait_ms) {
+    struct timespec due;
+    clock_gettime(clock, &due);
+    long nanos = due.tv_nsec + wait_ms % 1000 * 1000000;
+    return (struct timespec){due.tv_sec + wait_ms / 1000 + nanos / 1000000000, nanos % 1000000000};
+}

@@ -22,6 +22,7 @@ __extension__ typedef unsigned __int128 uint128;
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CLAMP(x, low, high) MIN(MAX(x, low), high)
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
@@ -49,6 +50,10 @@ static inline int span_compare(span a, span b) {
 
 static inline bool span_equal(span a, span b) { return a.size == b.size && span_compare(a, b) == 0; }
 
+static inline bool text_starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 static inline uint32_t load_u32(const void *from) {
     uint32_t v;
     memcpy(&v, from, sizeof v);
@@ -63,3 +68,8 @@ static inline uint64_t load_u64(const void *from) {
 
 /* Division that rounds down. The divisor is positive. */
 static inline int64_t floor_div(int64_t a, int64_t b) { return a / b - (a % b < 0); }
+
+/* Dividing 128 bits is slow, and seldom needed: for nanoseconds, only outside the years 1678 to 2261. */
+static inline int128 floor_div_wide(int128 a, int64_t b) {
+    return LIKELY(a == (int64_t)a) ? floor_div((int64_t)a, b) : a / b - (a % b < 0);
+}

@@ -104,22 +104,6 @@ calve_status bound_rewrite(const bound *e, bound_replacer replace, void *context
     return CALVE_OK;
 }
 
-typedef struct {
-    const size_t *new_index;
-    arena *arena;
-} remapping;
-
-static calve_status remap_column(void *context, const bound *e, const bound **out, calve_error *err) {
-    const remapping *r = context;
-    if (e->kind == BOUND_COLUMN)
-        TRY_ALLOC(*out = bound_column(r->new_index[e->index], &e->type, e->name, e->at, r->arena));
-    return CALVE_OK;
-}
-
-calve_status bound_remap(const bound *e, const size_t *new_index, arena *a, const bound **out, calve_error *err) {
-    return bound_rewrite(e, remap_column, &(remapping){new_index, a}, a, out, err);
-}
-
 bool bound_conjuncts(const bound *e, arena *a, const bound ***list, size_t *count) {
     if (e->kind != BOUND_AND) {
         const bound **slot = ARENA_PUSH(a, *list, *count);

@@ -98,8 +98,6 @@ void bound_mark_columns(const bound *e, bool *used);
 typedef calve_status (*bound_replacer)(void *context, const bound *e, const bound **out, calve_error *err);
 FALLIBLE bound_rewrite(const bound *e, bound_replacer replace, void *context, arena *a, const bound **out,
                        calve_error *err);
-/* Column i becomes column new_index[i]. */
-FALLIBLE bound_remap(const bound *e, const size_t *new_index, arena *a, const bound **out, calve_error *err);
 
 /* Appends the operands of nested ANDs to a list that ARENA_PUSH grows. False when memory runs out. */
 MUST_USE bool bound_conjuncts(const bound *e, arena *a, const bound ***list, size_t *count);

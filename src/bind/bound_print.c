@@ -21,12 +21,8 @@ static void print_constant(const bound *e, buffer *out) {
         text.size = MOST_GEOMETRY_BYTES_SHOWN, buffer_text(&text, "...");
     out->failed |= text.failed;
     if (family == FAMILY_DATETIME) buffer_text(out, e->type.kind == TYPE_DATE ? "DATE " : "TIMESTAMP ");
-    buffer_text(out, e->type.interval ? "INTERVAL '" : "'");
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] == '\'') buffer_byte(out, '\'');
-        buffer_byte(out, (uint8_t)text.data[i]);
-    }
-    buffer_byte(out, '\'');
+    if (e->type.interval) buffer_text(out, "INTERVAL ");
+    print_quoted(buffer_span(&text), '\'', out);
 }
 
 static void print_list(const bound *e, size_t first, buffer *out) {

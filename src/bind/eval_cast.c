@@ -119,13 +119,11 @@ typedef struct {
 } date_reading;
 
 static const char *session_mask(const function_call *call, bool *is_default) {
-    const sql_settings *s = call->settings;
-    const datatype *t = &call->node->type;
-    bool date = type_is_oracle_date(t), zoned = t->kind == TYPE_TIMESTAMPTZ;
-    const char *set = date ? s->date_mask : zoned ? s->timestamp_tz_mask : s->timestamp_mask;
-    const char *usual = date ? DEFAULT_DATE_MASK : zoned ? DEFAULT_TIMESTAMP_TZ_MASK : DEFAULT_TIMESTAMP_MASK;
-    *is_default = !set || strcmp(set, usual) == 0;
-    return set ? set : usual;
+    static const sql_settings unset;
+    const char *mask = settings_mask_in_force(call->settings, &call->node->type),
+               *usual = settings_mask_in_force(&unset, &call->node->type);
+    *is_default = mask == usual || strcmp(mask, usual) == 0;
+    return mask;
 }
 
 /* Keeps the last mask compiled. NULL when memory runs out. */

@@ -1,11 +1,10 @@
 /* eval_dates.c: arithmetic on dates, timestamps and intervals. */
 #include "bind/eval_parts.h"
+#include "bind/functions/tables.h"
 #include "bind/operators.h"
 #include "column/ascii.h"
 #include "column/moment.h"
 #include "column/number.h"
-
-enum { FIRST_YEAR = -4712, LAST_YEAR = 9999 };
 
 static const int64_t unit_size[] = {
     [UNIT_YEAR] = 12,
@@ -20,7 +19,7 @@ static int64_t floor_to(int64_t us, int64_t unit) { return floor_div(us, unit) *
 
 static calve_status out_of_range(function_call *call) {
     if (call->node->type.interval) return function_fail(call, 1873, "the interval is too large");
-    return function_fail(call, 1841, "the year must be from %d to %d", FIRST_YEAR, LAST_YEAR);
+    return function_bad_year(call);
 }
 
 static calve_status add_counts(function_call *call, const column *args, size_t rows, column *out) {
@@ -76,10 +75,6 @@ static calve_status add_months(function_call *call, const value *args, value *ou
 const sql_function operator_add_months = {"+", .each = add_months, .traits = FUNCTION_INFIX};
 const sql_function operator_subtract_months = {"-", .each = add_months, .traits = FUNCTION_INFIX};
 
-static decimal number_argument(const function_call *call, const value *args, size_t i) {
-    return (decimal){args[i].wide, call->node->args[i]->type.scale};
-}
-
 /* Makes the interval of a whole number of units. */
 static calve_status give_interval(function_call *call, decimal count, int64_t unit, value *out) {
     int128 whole;
@@ -90,14 +85,14 @@ static calve_status give_interval(function_call *call, decimal count, int64_t un
 }
 
 static calve_status days(function_call *call, const value *args, value *out) {
-    decimal seconds = decimal_multiply(number_argument(call, args, 0), (decimal){US_PER_DAY / US_PER_SECOND, 0}, 0);
+    decimal seconds = decimal_multiply(decimal_argument(call, args, 0), (decimal){US_PER_DAY / US_PER_SECOND, 0}, 0);
     return give_interval(call, seconds, US_PER_SECOND, out);
 }
 
 const sql_function operator_days = {"days", "n", &type_day_interval, .each = days};
 
 static calve_status scale_interval(function_call *call, const value *args, value *out) {
-    decimal count = {args[0].integer, 0}, by = number_argument(call, args, 1);
+    decimal count = {args[0].integer, 0}, by = decimal_argument(call, args, 1);
     if (call->node->function == &operator_multiply_interval)
         return give_interval(call, decimal_multiply(count, by, 0), 1, out);
     if (!by.digits) return function_fail(call, 1476, "the divisor is equal to zero");
@@ -181,7 +176,7 @@ static calve_status number_to_interval(function_call *call, const value *args, v
     for (sql_time_unit unit = months ? UNIT_YEAR : UNIT_DAY; unit <= (months ? UNIT_MONTH : UNIT_SECOND); unit++)
         if (ascii_is_word(ascii_trim(args[1].bytes), names[unit]))
             return give_interval(
-                call, decimal_multiply(number_argument(call, args, 0), (decimal){unit_size[unit], 0}, 0), 1, out);
+                call, decimal_multiply(decimal_argument(call, args, 0), (decimal){unit_size[unit], 0}, 0), 1, out);
     return function_fail(call, 1760, "the unit %s is not %s", error_quote(args[1].bytes).text,
                          months ? "YEAR or MONTH" : "DAY, HOUR, MINUTE or SECOND");
 }

@@ -22,3 +22,11 @@ static inline const char *settings_mask_of(const sql_settings *s, const datatype
            : type_is_oracle_date(t)    ? s->date_mask
                                        : s->timestamp_mask;
 }
+
+/* That, or else the default. */
+static inline const char *settings_mask_in_force(const sql_settings *s, const datatype *t) {
+    static const sql_settings defaults = {.date_mask = DEFAULT_DATE_MASK,
+                                          .timestamp_mask = DEFAULT_TIMESTAMP_MASK,
+                                          .timestamp_tz_mask = DEFAULT_TIMESTAMP_TZ_MASK};
+    return settings_mask_of(settings_mask_of(s, t) ? s : &defaults, t);
+}

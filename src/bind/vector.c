@@ -18,22 +18,6 @@ bool vector_expand(column *c, size_t rows, arena *a) {
     return true;
 }
 
-ALWAYS_INLINE void clear_nulls_body(void *restrict slots, size_t width, const uint8_t *restrict valid, size_t rows) {
-    if (width == 1) {
-        for (size_t i = 0; i < rows; i++) ((uint8_t *)slots)[i] &= (uint8_t)-valid[i];
-    } else if (width == 8) {
-        for (size_t i = 0; i < rows; i++) {
-            uint64_t kept = load_u64((char *)slots + 8 * i) & -(uint64_t)valid[i];
-            memcpy((char *)slots + 8 * i, &kept, 8);
-        }
-    } else {
-        for (size_t i = 0; i < rows; i++)
-            if (!valid[i]) memset((char *)slots + i * width, 0, width);
-    }
-}
-KERNEL_VOID(clear_nulls, (void *restrict slots, size_t width, const uint8_t *restrict valid, size_t rows),
-            (slots, width, valid, rows))
-
 bool vector_inherit_nulls(column *out, const column *arg, arena *a) {
     if (!arg->valid || (arg->rows == 1 && arg->valid[0])) return true;
     size_t rows = out->rows;
@@ -46,7 +30,7 @@ bool vector_inherit_nulls(column *out, const column *arg, arena *a) {
         memcpy(valid, other, rows);
     else
         for (size_t i = 0; i < rows; i++) valid[i] = had[i] & other[i];
-    if (out->width) clear_nulls(out->values, out->width, valid, rows);
+    if (out->width) column_clear_nulls(out->values, out->width, valid, rows);
     out->valid = valid;
     return true;
 }

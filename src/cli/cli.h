@@ -70,6 +70,10 @@ void options_print_help(const command *c, FILE *to);
 bool options_look_alike(const char *a, const char *b);
 
 __attribute__((format(printf, 2, 3))) calve_status usage_error(calve_error *err, const char *format, ...);
+static inline calve_status no_memory(calve_error *err) {
+    *err = (calve_error){CALVE_ENOMEM, 0, "out of memory"};
+    return CALVE_ENOMEM;
+}
 
 /* Text for people. Use the result's `text` within the call that prints it. */
 
@@ -97,6 +101,8 @@ void report_open(const char *key, char bracket);
 void report_close(char bracket);
 void report_text(const char *key, const char *text); /* NULL gives null */
 void report_number(const char *key, int64_t n);
+void report_bool(const char *key, bool truth);
+void report_seconds(const char *key, double seconds);
 void report_literal(const char *key, const char *literal);
 
 /* A progress bar on standard error, if that is a terminal, for as long as a call runs. */

@@ -38,7 +38,7 @@ calve_status editor_open(calve_error *err) {
     setlocale(LC_CTYPE, "C.UTF-8"); /* statements are UTF-8, whatever the environment says */
     editor = libedit.el_init("calve", stdin, show_terminal_width(stdout) ? stdout : stderr, stderr);
     past = libedit.history_init();
-    if (!editor || !past) return editor_close(), *err = (calve_error){CALVE_ENOMEM, 0, "out of memory"}, err->code;
+    if (!editor || !past) return editor_close(), no_memory(err);
     HistEvent event;
     libedit.history(past, &event, H_SETSIZE, HISTORY_ENTRIES);
     libedit.history(past, &event, H_SETUNIQUE, 1);

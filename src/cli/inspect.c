@@ -32,7 +32,7 @@ static void print_json(const calve_table_info *t) {
         report_open(NULL, '{');
         report_text("name", t->columns[i].name);
         report_text("type", t->columns[i].type);
-        report_literal("required", t->columns[i].required ? "true" : "false");
+        report_bool("required", t->columns[i].required);
         report_close('}');
     }
     report_close(']');
@@ -45,7 +45,7 @@ static void print_json(const calve_table_info *t) {
         report_text("operation", s->operation);
         report_number("added_rows", s->added_rows);
         report_number("deleted_rows", s->deleted_rows);
-        report_literal("current", s->current ? "true" : "false");
+        report_bool("current", s->current);
         report_close('}');
     }
     report_close(']');

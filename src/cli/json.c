@@ -52,3 +52,10 @@ void report_number(const char *key, int64_t n) {
     put_key(key);
     printf("%" PRId64, n);
 }
+
+void report_bool(const char *key, bool truth) { report_literal(key, truth ? "true" : "false"); }
+
+void report_seconds(const char *key, double seconds) {
+    put_key(key);
+    printf("%.3f", seconds);
+}

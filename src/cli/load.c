@@ -62,12 +62,12 @@ static const option OPTIONS[] = {
 };
 
 static void print_json(const calve_load_report *r) {
-    char number[32];
+
     report_open(NULL, '{');
     report_text("table", r->table);
-    report_literal("created", r->created ? "true" : "false");
-    report_literal("dry_run", load.dry_run ? "true" : "false");
-    if (r->keys_unchecked) report_literal("keys_unchecked", "true");
+    report_bool("created", r->created);
+    report_bool("dry_run", load.dry_run);
+    if (r->keys_unchecked) report_bool("keys_unchecked", true);
     const struct {
         const char *key;
         uint64_t count;
@@ -77,8 +77,7 @@ static void print_json(const calve_load_report *r) {
                   {"files_skipped", r->files_skipped},   {"files_written", r->files_written},
                   {"bytes_read", r->bytes_read},         {"bytes_written", r->bytes_written}};
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) report_number(counts[i].key, (int64_t)counts[i].count);
-    snprintf(number, sizeof number, "%" PRId64, r->snapshot_id);
-    report_literal("snapshot_id", r->snapshot_id < 0 ? "null" : number);
+    r->snapshot_id < 0 ? report_text("snapshot_id", NULL) : report_number("snapshot_id", r->snapshot_id);
     if (load.replace_partition) {
         report_text("partition", r->partition);
         report_number("rows_replaced", (int64_t)r->rows_replaced);
@@ -99,8 +98,7 @@ static void print_json(const calve_load_report *r) {
     report_text("columns", r->columns);
     if (r->made_text) report_text("made_text", r->made_text);
     report_text("detected", r->detected);
-    snprintf(number, sizeof number, "%.3f", r->seconds);
-    report_literal("seconds", number);
+    report_seconds("seconds", r->seconds);
     report_close('}');
 }
 
@@ -126,7 +124,7 @@ static void print_report(const calve_load_report *r) {
         fputs("Nothing new for ", stdout);
         show_text(r->table, stdout);
         if (r->files_skipped) printf(": it already holds the %s", show_things(r->files_skipped, "file").text);
-        puts(r->files_skipped ? "." : r->files_filtered || r->files_waiting ? "." : ": the sources are empty.");
+        puts(r->files_skipped || r->files_filtered || r->files_waiting ? "." : ": the sources are empty.");
         print_choices(r);
         return;
     }

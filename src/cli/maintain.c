@@ -20,7 +20,7 @@ static const option OPTIONS[] = {
 static void print_json(const calve_maintain_report *r) {
     report_open(NULL, '{');
     report_text("table", r->table);
-    report_literal("dry_run", request.dry_run ? "true" : "false");
+    report_bool("dry_run", request.dry_run);
     report_number("files_compacted", (int64_t)r->files_compacted);
     report_number("bytes_compacted", (int64_t)r->bytes_compacted);
     report_number("files_written", (int64_t)r->files_written);
@@ -31,9 +31,7 @@ static void print_json(const calve_maintain_report *r) {
     report_number("files_expired", (int64_t)r->files_expired);
     report_number("orphans_removed", (int64_t)r->orphans_removed);
     report_number("orphan_bytes", (int64_t)r->orphan_bytes);
-    words seconds;
-    snprintf(seconds.text, sizeof seconds.text, "%.3f", r->seconds);
-    report_literal("seconds", seconds.text);
+    report_seconds("seconds", r->seconds);
     report_close('}');
 }
 

@@ -26,11 +26,6 @@ typedef struct {
     char *answer;
 } job;
 
-static calve_status no_memory(calve_error *err) {
-    *err = (calve_error){CALVE_ENOMEM, 0, "out of memory"};
-    return CALVE_ENOMEM;
-}
-
 static bool write_text(void *context, calve_text_kind kind, const char *text, size_t size) {
     job *j = context;
     if (kind == CALVE_TEXT_FEEDBACK && j->call->quiet) return true;

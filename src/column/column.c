@@ -1,6 +1,8 @@
 /* column.c: making columns, and moving single values in and out of them. */
 #include "column/column.h"
 
+#include "base/cpu.h"
+
 #include <stdatomic.h>
 
 uint64_t dictionary_next_id(void) {
@@ -88,4 +90,30 @@ bool column_of_values(const datatype *t, const value *values, size_t rows, arena
 
 bool column_repeat(const datatype *t, const value *v, size_t rows, arena *a, column *out) {
     return v->null ? column_nulls(t, rows, a, out) : fill(t, v, 0, rows, a, out);
+}
+
+ALWAYS_INLINE void clear_words(char *restrict slots, size_t width, const uint8_t *restrict valid, size_t rows) {
+    for (size_t i = 0; i < rows; i++) {
+        uint64_t word = 0;
+        memcpy(&word, slots + i * width, width);
+        word &= -(uint64_t)valid[i];
+        memcpy(slots + i * width, &word, width);
+    }
+}
+
+ALWAYS_INLINE void clear_nulls_body(char *restrict slots, size_t width, const uint8_t *restrict valid, size_t rows) {
+    switch (width) {
+    case 1: clear_words(slots, 1, valid, rows); break;
+    case 4: clear_words(slots, 4, valid, rows); break;
+    case 8: clear_words(slots, 8, valid, rows); break;
+    default:
+        for (size_t i = 0; i < rows; i++)
+            if (!valid[i]) memset(slots + i * width, 0, width);
+    }
+}
+KERNEL_VOID(clear_nulls, (char *restrict slots, size_t width, const uint8_t *restrict valid, size_t rows),
+            (slots, width, valid, rows))
+
+void column_clear_nulls(void *slots, size_t width, const uint8_t *valid, size_t rows) {
+    clear_nulls(slots, width, valid, rows);
 }

@@ -66,6 +66,9 @@ static inline int128 column_decimal(const column *c, size_t row) {
 /* One value of a primitive column. Not for the narrow form of points. */
 value column_value(const column *c, size_t row);
 
+/* Zeroes the slots of NULL rows, as C2 asks. */
+void column_clear_nulls(void *slots, size_t width, const uint8_t *valid, size_t rows);
+
 /* These return false when memory runs out. Results may share arrays with their input. */
 
 /* A primitive column in its plain form with uninitialised values, no nulls and, for strings and binaries, room for

@@ -1,6 +1,7 @@
 /* Writing declarations. Tables store them, so what is written here must stay readable by every later version. */
 #include "column/declare.h"
 
+#include "column/print.h"
 #include "column/utf8.h"
 
 #include <inttypes.h>
@@ -41,12 +42,7 @@ static void declare_binary(const datatype *t, buffer *out) {
 
 static void declare_name(const char *name, buffer *out) {
     bool plain = *name && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
-    if (!plain) buffer_byte(out, '"');
-    for (; *name; name++) {
-        if (*name == '"') buffer_byte(out, '"');
-        buffer_byte(out, (uint8_t)*name);
-    }
-    if (!plain) buffer_byte(out, '"');
+    plain ? buffer_text(out, name) : print_quoted(span_of(name), '"', out);
 }
 
 void schema_declare(const schema *columns, buffer *out) {

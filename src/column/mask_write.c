@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { JULIAN_DAY_OF_1970 = 2440588, LONGEST_NAME = 9, LONGEST_NUMERAL = 4 };
+enum { LONGEST_NAME = 9, LONGEST_NUMERAL = 4 };
 
 typedef struct {
     int64_t days;

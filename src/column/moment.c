@@ -102,19 +102,14 @@ verdict moment_fit(const moment *m, const datatype *to, int64_t *out) {
     return moment_fit_nanos((int128)seconds * NS_PER_SECOND + m->nanos, to, out);
 }
 
-/* Rounds down. Dividing 128 bits is slow, and needed only outside the years 1678 to 2261. */
-static int128 divide(int128 nanos, int64_t unit) {
-    return nanos == (int64_t)nanos ? floor_div((int64_t)nanos, unit) : nanos / unit - (nanos % unit < 0);
-}
-
 verdict moment_fit_nanos(int128 nanos, const datatype *to, int64_t *out) {
     if (to->kind == TYPE_DATE) {
-        int128 days = divide(nanos, NS_PER_DAY);
+        int128 days = floor_div_wide(nanos, NS_PER_DAY);
         *out = (int64_t)days;
         return days != (int32_t)days ? MISFIT_RANGE : days * NS_PER_DAY != nanos ? MISFIT_TIME_OF_DAY : FITS;
     }
     int64_t unit = to->rounds ? (int64_t)powers_of_ten[9 - to->scale] : 1000;
-    int128 units = divide(nanos, unit);
+    int128 units = floor_div_wide(nanos, unit);
     int64_t rest = (int64_t)(nanos - units * unit);
     if (rest && !to->rounds) return MISFIT_FRACTION;
     int128 micros = (units + (rest >= unit / 2)) * (unit / 1000);

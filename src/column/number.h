@@ -48,3 +48,9 @@ verdict number_nearest_real(span text, const datatype *to, double *out);
 /* Writes an unscaled value with all its decimal places, and returns the length. */
 enum { NUMBER_MAX_CHARS = 48 };
 size_t number_format(int128 unscaled, int scale, char out[NUMBER_MAX_CHARS]);
+
+/* The length of a text that ends in a number with a point, without its last zeros or a point that they leave. */
+static inline size_t number_trimmed_size(span text) {
+    while (text.data[text.size - 1] == '0') text.size--;
+    return text.size - (text.data[text.size - 1] == '.');
+}

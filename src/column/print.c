@@ -54,7 +54,7 @@ static void print_time(uint64_t nanos, buffer *out) {
 static void print_temporal(const datatype *t, const value *v, buffer *out) {
     int128 nanos = t->nanos ? v->wide : (int128)v->integer * 1000;
     nanos += t->zone_minutes * 60 * NS_PER_SECOND;
-    int128 days = nanos / NS_PER_DAY - (nanos % NS_PER_DAY < 0);
+    int128 days = floor_div_wide(nanos, NS_PER_DAY);
     if (t->kind == TYPE_TIME ? days != 0 : days != (int32_t)days) {
         print_exact(nanos, 9, out);
         buffer_text(out, " seconds");
@@ -137,8 +137,7 @@ void print_cell(const column *c, size_t row, buffer *out) {
 void print_cell_trimmed(const column *c, size_t row, buffer *out) {
     print_cell(c, row, out);
     if (c->type->kind != TYPE_DECIMAL || c->type->scale <= 0 || column_is_null(c, row) || out->failed) return;
-    while (out->data[out->size - 1] == '0') out->size--;
-    out->size -= out->data[out->size - 1] == '.';
+    out->size = number_trimmed_size(buffer_span(out));
 }
 
 void print_json_string(span text, buffer *out) {
@@ -210,4 +209,13 @@ void print_json(const column *c, size_t row, buffer *out) {
         print_cell(c, row, out);
         if (!bare) buffer_byte(out, '"');
     }
+}
+
+void print_quoted(span text, char quote, buffer *out) {
+    buffer_byte(out, (uint8_t)quote);
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == quote) buffer_byte(out, (uint8_t)quote);
+        buffer_byte(out, (uint8_t)text.data[i]);
+    }
+    buffer_byte(out, (uint8_t)quote);
 }

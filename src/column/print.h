@@ -13,3 +13,5 @@ void print_cell_trimmed(const column *c, size_t row, buffer *out);
 void print_json(const column *c, size_t row, buffer *out);
 /* A JSON string, with its quotes. */
 void print_json_string(span text, buffer *out);
+/* Text between two of these quotes, with each one inside it doubled, as SQL has strings and names. */
+void print_quoted(span text, char quote, buffer *out);

@@ -1,5 +1,6 @@
 #include "column/terms.h"
 
+#include "column/print.h"
 #include "column/unicode.h"
 
 #include <ctype.h>
@@ -92,12 +93,7 @@ calve_status terms_find_column(const schema *columns, const char *name, size_t *
 void terms_print_name(const char *name, buffer *out) {
     bool plain = *name && !isdigit((unsigned char)*name);
     for (const char *c = name; *c; c++) plain &= isalnum((unsigned char)*c) || *c == '_' || *c & 0x80;
-    if (!plain) buffer_byte(out, '"');
-    for (const char *c = name; *c; c++) {
-        if (*c == '"') buffer_byte(out, '"');
-        buffer_byte(out, (uint8_t)*c);
-    }
-    if (!plain) buffer_byte(out, '"');
+    plain ? buffer_text(out, name) : print_quoted(span_of(name), '"', out);
 }
 
 void terms_print_columns(const schema *columns, buffer *out) {

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 int value_compare(const datatype *t, const value *a, const value *b) {
     if (a->null || b->null) return ORDER(b->null, a->null);
     switch (value_member_of(t)) {

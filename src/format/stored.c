@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { JULIAN_DAY_OF_1970 = 2440588, NS_PER_US = 1000, US_PER_MS = 1000 };
+enum { NS_PER_US = 1000, US_PER_MS = 1000 };
 static const char TOO_PRECISE[] = "has more digits than the precision that its file declares";
 
 static void add_fault(fault_list *faults, size_t index, span text, const char *reason) {

@@ -3,6 +3,8 @@
 
 #include "format/format.h"
 
+#define MOST_ROW_BYTES GIB
+
 /* A column that Iceberg cannot hold is listed as BINARY, and refused only by a read that asks for it. These reasons
  * follow its name. */
 #define REFUSE_EMPTY_STRUCT "has a struct without fields, which Iceberg cannot hold"

@@ -1,7 +1,7 @@
 /* varint.h: the variable-length integers of Thrift, Protocol Buffers, Parquet, Avro, ORC and Snappy. */
 #pragma once
 
-#include "base/common.h"
+#include "base/buffer.h"
 
 /* An unsigned LEB128 number. False if the bytes end first, or it is too long. */
 MUST_USE static inline bool varint_take(const uint8_t **at, const uint8_t *end, uint64_t *out) {
@@ -13,8 +13,6 @@ MUST_USE static inline bool varint_take(const uint8_t **at, const uint8_t *end, 
     }
     return false;
 }
-
-static inline uint64_t zigzag_decode(uint64_t v) { return (v >> 1) ^ -(v & 1); }
 
 /* The same for bytes that are followed by padding: the caller checks afterwards that they did not end first. Gives the
  * place after the number, or NULL if it is too long. A number under 2^56 takes no branch on its length. */
@@ -30,3 +28,20 @@ ALWAYS_INLINE const uint8_t *varint_take_padded(const uint8_t *at, uint64_t *out
     *out |= (uint64_t)at[9] << 63;
     return at[9] <= 1 ? at + 10 : NULL;
 }
+
+enum { VARINT_MAX_BYTES = 10 };
+
+/* Gives the place after the number. */
+static inline char *varint_put(char *to, uint64_t v) {
+    for (; v >= 0x80; v >>= 7) *to++ = (char)(v | 0x80);
+    *to = (char)v;
+    return to + 1;
+}
+
+static inline void varint_append(buffer *out, uint64_t v) {
+    char *to = buffer_room(out, VARINT_MAX_BYTES);
+    if (to) out->size += (size_t)(varint_put(to, v) - to);
+}
+
+static inline uint64_t zigzag_encode(int64_t v) { return (uint64_t)v << 1 ^ (uint64_t)(v >> 63); }
+static inline uint64_t zigzag_decode(uint64_t v) { return (v >> 1) ^ -(v & 1); }

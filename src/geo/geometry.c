@@ -37,10 +37,8 @@ static bool is_place(geo_point p, bool geodetic) {
 calve_status geometry_prepare(span wkb, int32_t srid, arena *a, geometry *out, calve_error *err) {
     static atomic_uint_fast64_t last_id;
     *out = (geometry){.geodetic = srid_is_geodetic(srid)};
-    if (wkb.size == WKB_POINT_BYTES && wkb.data[0] == 1 && load_u32(wkb.data + 1) == WKB_POINT) {
-        memcpy(&out->point, wkb.data + WKB_POINT_BYTES - sizeof out->point, sizeof out->point);
-        if ((out->is_point = is_place(out->point, out->geodetic))) return CALVE_OK;
-    }
+    out->is_point = geometry_wkb_point(wkb, &out->point) && is_place(out->point, out->geodetic);
+    if (out->is_point) return CALVE_OK;
     TRY(shape_from_wkb(wkb, a, &out->shape, err));
     out->id = atomic_fetch_add_explicit(&last_id, 1, memory_order_relaxed) + 1;
     geo_box *boxes = ARENA_NEW(a, geo_box, GEO_MOST_BOXES);

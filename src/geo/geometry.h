@@ -32,13 +32,17 @@ FALLIBLE geometry_prepare(span wkb, int32_t srid, arena *a, geometry *out, calve
 /* A row that is not NULL, of a geometry column in any form. */
 FALLIBLE geometry_of_row(const column *c, size_t row, arena *a, geometry *out, calve_error *err);
 
-/* Whether a row that is not NULL is a point in one of the usual forms, which is quick to read. */
-static inline bool geometry_row_point(const column *c, size_t row, geo_point *out) {
-    if (column_holds_points(c)) return *out = ((const geo_point *)c->values)[row], true;
-    span wkb = column_bytes(c, row);
+/* Whether it is a point of two dimensions in little-endian order, which is quick to read. */
+static inline bool geometry_wkb_point(span wkb, geo_point *out) {
     if (wkb.size != WKB_POINT_BYTES || wkb.data[0] != 1 || load_u32(wkb.data + 1) != WKB_POINT) return false;
     memcpy(out, wkb.data + WKB_POINT_BYTES - sizeof *out, sizeof *out);
     return true;
+}
+
+/* The same for a row that is not NULL, of a column in any form. */
+static inline bool geometry_row_point(const column *c, size_t row, geo_point *out) {
+    if (column_holds_points(c)) return *out = ((const geo_point *)c->values)[row], true;
+    return geometry_wkb_point(column_bytes(c, row), out);
 }
 
 /* Boxes that cover all that lies within the distance, which may be 0. On the globe they stay within ±180 and ±90, so a

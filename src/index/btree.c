@@ -116,7 +116,7 @@ static calve_status put_key(leaf_writer *l, const btree_section *s, span key, si
         for (uint64_t before = 0, row; more; before = row) {
             row = s->first_row + s->order[rank++];
             more = rank < end && l->body.size < SIDECAR_NODE_BYTES;
-            put_varint(&l->body, (row - before) << 1 | more);
+            varint_append(&l->body, (row - before) << 1 | more);
         }
         if (l->body.size >= SIDECAR_NODE_BYTES || end == s->count) TRY(close_leaf(l, err));
     }

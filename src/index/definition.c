@@ -1,6 +1,7 @@
 #include "index/definition.h"
 
 #include "base/json_memory.h"
+#include "base/json_text.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -89,7 +90,7 @@ calve_status indexes_read(const table_metadata *m, arena *a, index_list *out, ca
     *out = (index_list){0};
     for (size_t i = 0; i < m->properties.count; i++) {
         const property *p = &m->properties.items[i];
-        if (strncmp(p->key, INDEX_PROPERTIES, strlen(INDEX_PROPERTIES)) != 0) continue;
+        if (!text_starts_with(p->key, INDEX_PROPERTIES)) continue;
         index_definition *d = ARENA_PUSH(a, out->items, out->count);
         TRY_ALLOC(d && (d->name = arena_strdup(a, p->key + strlen(INDEX_PROPERTIES))));
         TRY(read_one(p->value, a, d, err));
@@ -108,10 +109,7 @@ const char *index_describe(const index_definition *d, arena *a) {
                                   KINDS[d->kind], "columns", ids, "descending", (json_int_t)d->descending, "unique",
                                   d->unique, "local", d->local, "usable", d->usable, "unusable-partitions", parts,
                                   "layer", d->layer ? d->layer->name : NULL, "parameters", d->parameters);
-    char *text = json && !failed ? json_dumps(json, JSON_COMPACT) : NULL;
-    const char *kept = text ? arena_strdup(a, text) : NULL;
-    free(text);
-    return kept;
+    return failed ? NULL : json_text_in(json, a);
 }
 
 bool index_takes_type(index_kind kind, const datatype *t) {
@@ -134,7 +132,7 @@ const char *index_sidecar_location(const table_metadata *m, const index_definiti
     while (folder.size && folder.data[folder.size - 1] == '/') folder.size--;
     const char *slash = strrchr(data_file, '/'), *name = slash ? slash + 1 : data_file;
     const char *uuid = m->uuid ? m->uuid : "";
-    if (!*uuid || strncmp(name, uuid, strlen(uuid)) != 0 || strlen(name) > MOST_NAME_BYTES)
+    if (!*uuid || !text_starts_with(name, uuid) || strlen(name) > MOST_NAME_BYTES)
         name = arena_printf(a, "%s-%016" PRIx64, uuid, (uint64_t)XXH3_64bits(data_file, strlen(data_file)));
     return name ? arena_printf(a, "%.*s/" INDEX_FOLDER "/%s.%s.puffin", SPAN_ARGS(folder), name, d->id) : NULL;
 }

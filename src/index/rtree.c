@@ -64,8 +64,8 @@ calve_status rtree_write(sidecar_writer *w, const rtree_entry *entries, const ui
         rtree_box box = {nextafterf(e->box.min_x, -INFINITY), nextafterf(e->box.min_y, -INFINITY),
                          nextafterf(e->box.max_x, INFINITY), nextafterf(e->box.max_y, INFINITY)};
         buffer_append(&body, &box, sizeof box);
-        put_varint(&body, first_row + e->first);
-        put_varint(&body, (uint64_t)(e->last - e->first) + 1);
+        varint_append(&body, first_row + e->first);
+        varint_append(&body, (uint64_t)(e->last - e->first) + 1);
         rtree_widen(&summary, (span){(const char *)&box, sizeof box});
         TRY_ALLOC(!summary.failed);
         if (body.size < SIDECAR_NODE_BYTES && i + 1 < count) continue;

@@ -17,11 +17,3 @@ typedef struct {
 static inline uint64_t sidecar_checksum(uint64_t identity, uint64_t offset, span bytes) {
     return XXH3_64bits_withSeed(bytes.data, bytes.size, identity + offset);
 }
-
-static inline void put_varint(buffer *out, uint64_t v) {
-    char *to = buffer_room(out, 10);
-    if (!to) return;
-    for (; v >= 128; v >>= 7) *to++ = (char)(v | 128);
-    *to++ = (char)v;
-    out->size = (size_t)(to - out->data);
-}

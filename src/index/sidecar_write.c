@@ -1,3 +1,4 @@
+#include "base/json_text.h"
 #include "index/sidecar_parts.h"
 
 #include <assert.h>
@@ -48,10 +49,10 @@ static void add_child(sidecar_writer *w, unsigned level, const buffer *summary, 
     if ((w->pending.failed |= summary->failed)) return;
     if (parent->body.size > SIDECAR_NODE_BYTES) close_node(w, level);
     w->top = MAX(w->top, level);
-    put_varint(&parent->body, summary->size);
+    varint_append(&parent->body, summary->size);
     buffer_append(&parent->body, summary->data, summary->size);
-    put_varint(&parent->body, child.offset);
-    put_varint(&parent->body, child.size);
+    varint_append(&parent->body, child.offset);
+    varint_append(&parent->body, child.size);
     w->widen(&parent->summary, buffer_span(summary));
     w->pending.failed |= parent->summary.failed;
 }
@@ -85,13 +86,13 @@ static bool put_footer(const index_definition *d, uint64_t blob_bytes, buffer *o
         json_pack("{s:[{s:s, s:O, s:i, s:i, s:i, s:I}]}", "blobs", "type",
                   d->kind == INDEX_SPATIAL ? "calve-rtree-v1" : "calve-btree-v1", "fields", fields, "snapshot-id", -1,
                   "sequence-number", -1, "offset", PUFFIN_MAGIC_BYTES, "length", (json_int_t)blob_bytes);
-    char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
-    if (!text) return false;
-    uint32_t size_and_flags[] = {(uint32_t)strlen(text), 0};
-    buffer_printf(out, PUFFIN_MAGIC "%s", text);
+    buffer_text(out, PUFFIN_MAGIC);
+    size_t start = out->size;
+    if (!json_append_text(json, out)) return false;
+    uint32_t size_and_flags[] = {(uint32_t)(out->size - start), 0};
     buffer_append(out, size_and_flags, sizeof size_and_flags);
     buffer_text(out, PUFFIN_MAGIC);
-    free(text);
+
     return true;
 }
 

@@ -1,11 +1,10 @@
 #include "query/prune.h"
 
+#include "base/calendar.h"
 #include "bind/spatial.h"
 #include "column/number.h"
 
 #include <math.h>
-
-#define DAY_US INT64_C(86400000000)
 
 calve_status known_add(query_state *run, known fact, const known **facts) {
     known *copy = ARENA_NEW(&run->arena, known, 1);
@@ -78,7 +77,9 @@ static fit narrow(const bound *constant, const datatype *to, value *out) {
         return isnan(out->real) || (to->kind == TYPE_FLOAT && (float)out->real != out->real) ? FIT_NONE : FIT_EXACT;
     if (!type_is_exact(to) && to->kind != TYPE_DATE) return to->geometry ? FIT_NONE : FIT_EXACT;
     int128 v = from->kind == TYPE_DECIMAL ? out->wide : out->integer;
-    int128 unit = to->kind != TYPE_DATE ? power_of_ten(from->scale - to->scale) : from->kind == TYPE_DATE ? 1 : DAY_US;
+    int128 unit = to->kind != TYPE_DATE     ? power_of_ten(from->scale - to->scale)
+                  : from->kind == TYPE_DATE ? 1
+                                            : US_PER_DAY;
     int128 whole = v / unit - (v % unit < 0), limit = to->kind == TYPE_DATE ? INT32_MAX : number_limit(to);
     if (whole > limit || whole < -limit) return FIT_NONE;
     *out = to->kind == TYPE_DECIMAL ? (value){.wide = whole} : (value){.integer = (int64_t)whole};

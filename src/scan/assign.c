@@ -6,8 +6,6 @@
 
 enum { EVERY_SPEC = -1 };
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int partition_order(const table_metadata *m, const data_file *a, const data_file *b) {
     if (a->spec_id != b->spec_id || a->spec_id == EVERY_SPEC) return ORDER(a->spec_id, b->spec_id);
     const partition_spec *spec = metadata_spec(m, a->spec_id);

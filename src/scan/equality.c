@@ -18,22 +18,12 @@ typedef struct {
     int64_t sequence_number;
 } key_loader;
 
-static void append_value(const datatype *t, value v, buffer *out) {
-    buffer_byte(out, v.null);
-    if (v.null) return;
-    switch (value_member_of(t)) {
-    case VALUE_INTEGER: buffer_append(out, &v.integer, sizeof v.integer); break;
-    case VALUE_REAL: buffer_append(out, &(double){isnan(v.real) ? NAN : v.real}, sizeof v.real); break;
-    case VALUE_WIDE: buffer_append(out, &v.wide, sizeof v.wide); break;
-    case VALUE_BYTES:
-        buffer_append(out, &(uint32_t){(uint32_t)v.bytes.size}, sizeof(uint32_t));
-        buffer_append(out, v.bytes.data, v.bytes.size);
-    }
-}
-
 static bool make_key(const key_set *set, const column *keys, size_t row, buffer *out) {
     buffer_clear(out);
-    for (size_t i = 0; i < set->fields.count; i++) append_value(keys[i].type, column_value(&keys[i], row), out);
+    for (size_t i = 0; i < set->fields.count; i++) {
+        value v = column_value(&keys[i], row);
+        value_append_key(keys[i].type, &v, out);
+    }
     return !out->failed;
 }
 

@@ -123,10 +123,8 @@ static calve_status add_boxes(indexer *x, const column *c, calve_error *err) {
     double most_x = geodetic ? 180 : INFINITY, most_y = geodetic ? 90 : INFINITY;
     for (uint32_t row = 0; row < c->rows; row++) {
         if (column_is_null(c, row)) continue;
-        span wkb = column_bytes(c, row);
-        geo_point p = {NAN, NAN};
-        if (wkb.size == WKB_POINT_BYTES && memcmp(wkb.data, "\1\1\0\0", 5) == 0) memcpy(&p, wkb.data + 5, sizeof p);
-        if (LIKELY(fabs(p.x) < most_x && fabs(p.y) < most_y))
+        geo_point p;
+        if (LIKELY(geometry_row_point(c, row, &p) && fabs(p.x) < most_x && fabs(p.y) < most_y))
             add_box(x, &(geo_box){p.x, p.y, p.x, p.y}, row);
         else
             TRY(add_shape(x, c, row, err));

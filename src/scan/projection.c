@@ -173,8 +173,7 @@ static bool make_constant(const node *n, size_t rows, const uint8_t *present, ar
 
 /* Iceberg's other readers, too, drop the digits past the microsecond. */
 static bool micros_of(int128 nanos, int64_t *out) {
-    if (LIKELY(nanos == (int64_t)nanos)) return *out = floor_div((int64_t)nanos, 1000), true;
-    int128 micros = nanos / 1000 - (nanos % 1000 < 0);
+    int128 micros = floor_div_wide(nanos, 1000);
     return (*out = (int64_t)micros) == micros;
 }
 

@@ -7,15 +7,6 @@
 enum { MOST_DECLARED_LENGTH = 10485760, MOST_LISTED_VALUES = 10000 };
 enum { YEAR_1_DAY = -719162, YEAR_10000_DAY = 2932897 };
 
-static void print_quoted(span text, char quote, buffer *out) {
-    buffer_byte(out, (uint8_t)quote);
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] == quote) buffer_byte(out, (uint8_t)quote);
-        buffer_byte(out, (uint8_t)text.data[i]);
-    }
-    buffer_byte(out, (uint8_t)quote);
-}
-
 void dialect_name(const char *name, buffer *out) { print_quoted(span_of(name), '"', out); }
 void dialect_string(span text, buffer *out) { print_quoted(text, '\'', out); }
 

@@ -252,9 +252,8 @@ static void planners_see_bare_columns(void **state) {
     assert_false(bound_equal(bind("i + 1"), bind("i + 2")));
 
     bool used[7] = {0};
-    assert_int_equal(bound_remap(bind("i + n"), (size_t[]){4, 6}, &memory, &e, &error), CALVE_OK);
-    bound_mark_columns(e, used);
-    assert_memory_equal(used, ((bool[7]){[4] = true, [6] = true}), sizeof used);
+    bound_mark_columns(bind("i + n"), used);
+    assert_memory_equal(used, ((bool[7]){true, true}), sizeof used);
 }
 
 int main(void) {

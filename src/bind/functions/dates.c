@@ -5,8 +5,6 @@
 #include "column/ascii.h"
 #include "column/mask.h"
 
-enum { FIRST_YEAR = -4711, LAST_YEAR = 9999 };
-
 typedef struct {
     int64_t days, time_us;
     civil_date date;
@@ -17,14 +15,10 @@ ALWAYS_INLINE day_and_time split(int64_t us) {
     return (day_and_time){days, (int64_t)((uint64_t)us - (uint64_t)days * US_PER_DAY), calendar_date((int32_t)days)};
 }
 
-static calve_status out_of_range(function_call *call) {
-    return function_fail(call, 1841, "the year must be from 4712 BC to 9999");
-}
-
 /* A DATE keeps whole seconds. */
 static inline calve_status give_date(function_call *call, int64_t days, int64_t time_us, value *out) {
     if (days < calendar_days((civil_date){FIRST_YEAR, 1, 1}) || days > calendar_days((civil_date){LAST_YEAR, 12, 31}))
-        return out_of_range(call);
+        return function_bad_year(call);
     out->integer = days * US_PER_DAY + time_us / US_PER_SECOND * US_PER_SECOND;
     return CALVE_OK;
 }
@@ -39,7 +33,7 @@ static civil_date month_start(int64_t number) {
 
 static calve_status add_months(function_call *call, const value *args, value *out) {
     day_and_time from = split(args[0].integer);
-    if (args[1].integer < -1000000 || args[1].integer > 1000000) return out_of_range(call);
+    if (args[1].integer < -1000000 || args[1].integer > 1000000) return function_bad_year(call);
     civil_date to = month_start(month_number(from.date) + args[1].integer);
     to.day = from.date.day == month_days(from.date) ? month_days(to) : MIN(from.date.day, month_days(to));
     return give_date(call, calendar_days(to), from.time_us, out);

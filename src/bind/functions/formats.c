@@ -78,21 +78,14 @@ static calve_status keep_number_mask(bound *node, arena *a, calve_error *err) {
     return CALVE_OK;
 }
 
-static span session_mask(const sql_settings *s, const datatype *t) {
-    const char *set = settings_mask_of(s, t);
-    return span_of(set                           ? set
-                   : t->kind == TYPE_TIMESTAMPTZ ? DEFAULT_TIMESTAMP_TZ_MASK
-                   : type_is_oracle_date(t)      ? DEFAULT_DATE_MASK
-                                                 : DEFAULT_TIMESTAMP_MASK);
-}
-
 ALWAYS_INLINE calve_status date_to_char(function_call *call, const value *args, value *out) {
     calve_error *err = call->err;
     const datatype *t = &call->node->args[0]->type;
     const date_mask *mask = call->node->data ? call->node->data : call->state;
     date_mask own;
     if (!mask) {
-        if (mask_split(has_argument(call, 1) ? args[1].bytes : session_mask(call->settings, t), &own, err) != CALVE_OK)
+        if (mask_split(has_argument(call, 1) ? args[1].bytes : span_of(settings_mask_in_force(call->settings, t)), &own,
+                       err) != CALVE_OK)
             return function_fail(call, 1821, "%s", err->text);
         if (!has_argument(call, 1) || bound_is_fixed(call->node->args[1])) {
             TRY_ALLOC(call->state = arena_alloc(call->arena, sizeof own));

@@ -1,4 +1,4 @@
-/* system.c: functions of the session, of the clock and of chance. */
+/* system.c: functions of the session and of chance. */
 #include "base/clock.h"
 #include "base/random.h"
 #include "bind/functions/tables.h"

@@ -11,6 +11,10 @@ extern const sql_function text_functions[], regexp_functions[], number_functions
 enum { FUNCTION_MAX_BYTES = 64 * MIB };
 #define function_too_long(call) function_fail(call, 1489, "the result would be longer than 64 MiB")
 
+/* The years of Oracle's dates, from 4712 BC. The calendar counts 1 BC as the year 0. */
+enum { FIRST_YEAR = -4711, LAST_YEAR = 9999 };
+#define function_bad_year(call) function_fail(call, 1841, "the year must be from 4712 BC to 9999")
+
 static inline bool has_argument(const function_call *call, size_t index) { return index < call->node->count; }
 
 static inline decimal decimal_argument(const function_call *call, const value *args, size_t index) {

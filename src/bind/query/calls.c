@@ -1,6 +1,7 @@
 /* The clauses of aggregate and window calls, and where such calls may stand. */
 #include "bind/query/calls.h"
 
+#include "base/calendar.h"
 #include "column/number.h"
 
 bool block_computes(const block *b, stage first, stage last, const bound *e) {
@@ -126,8 +127,7 @@ static calve_status convert_distance(written_call *w, const bound **offset) {
     if (type_family_of(&(*key)->type) == FAMILY_DATETIME) {
         TRY(bind_assign(*key, &type_timestamp, bn->arena, key, bn->err));
         if ((*offset)->type.interval) return CALVE_OK;
-        const bound *day =
-            bound_constant(&type_day_interval, (value){.integer = 86400000000}, (*offset)->at, bn->arena);
+        const bound *day = bound_constant(&type_day_interval, (value){.integer = US_PER_DAY}, (*offset)->at, bn->arena);
         BIND_ALLOC(bn, day);
         return bind_arithmetic(EXPR_MULTIPLY, day, *offset, (*offset)->at, bn->arena, offset, bn->err);
     }

@@ -1,6 +1,7 @@
 /* layout.c: the format strings of "The Arrow C data interface". */
 #include "format/arrow/layout.h"
 
+#include "base/json_text.h"
 #include "column/utf8.h"
 #include "format/parquet/read/geo.h"
 
@@ -111,24 +112,22 @@ static calve_status read_union(const struct ArrowSchema *s, arena *a, arrow_layo
     return CALVE_OK;
 }
 
-static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
-
 static calve_status read_format(const struct ArrowSchema *s, arena *a, datatype *type, arrow_layout *out,
                                 calve_error *err) {
     for (size_t i = 0; i < COUNT_OF(PLAIN); i++) {
         const char *format = PLAIN[i].format;
         bool zoned = strchr(format, ':');
-        if (zoned ? !starts_with(s->format, format) : strcmp(s->format, format) != 0) continue;
+        if (zoned ? !text_starts_with(s->format, format) : strcmp(s->format, format) != 0) continue;
         *type = PLAIN[i].type, *out = PLAIN[i].layout;
         if (zoned && s->format[strlen(format)]) type->kind = TYPE_TIMESTAMPTZ;
         return CALVE_OK;
     }
-    if (starts_with(s->format, "d:")) return read_decimal(s, type, out, err);
+    if (text_starts_with(s->format, "d:")) return read_decimal(s, type, out, err);
     *type = (datatype){.kind = TYPE_STRUCT};
-    if (starts_with(s->format, "+ud:") || starts_with(s->format, "+us:")) return read_union(s, a, out, err);
-    bool is_list = starts_with(s->format, "+w:");
+    if (text_starts_with(s->format, "+ud:") || text_starts_with(s->format, "+us:")) return read_union(s, a, out, err);
+    bool is_list = text_starts_with(s->format, "+w:");
     long length;
-    if ((!is_list && !starts_with(s->format, "w:")) || read_numbers(s->format + 2 + is_list, &length, 1) != 1 ||
+    if ((!is_list && !text_starts_with(s->format, "w:")) || read_numbers(s->format + 2 + is_list, &length, 1) != 1 ||
         length < !is_list || length > MOST_FIXED_LENGTH)
         return refuse_format(s, err);
     *type = is_list ? (datatype){.kind = TYPE_LIST} : (datatype){TYPE_FIXED, .length = (uint32_t)length};
@@ -151,9 +150,11 @@ static span find_metadata(const char *metadata, const char *key) {
     return span_of("");
 }
 
-static int32_t geoarrow_srid(span described) {
-    json_auto_t *json = json_loadb(described.data, described.size, 0, NULL);
-    return crs_srid_of_json(json_object_get(json, "crs"));
+static calve_status make_geometry(span described, datatype *type, calve_error *err) {
+    json_auto_t *json = NULL;
+    TRY(json_from_text(described, &json, err));
+    type->geometry = true, type->srid = crs_srid_of_json(json_object_get(json, "crs"));
+    return CALVE_OK;
 }
 
 /* Any other extension type is read as its storage. */
@@ -164,7 +165,7 @@ static calve_status apply_extension(const struct ArrowSchema *s, datatype *type,
     if (span_equal(name, span_of("arrow.bool8")) && l->step == STEP_SMALL_INTEGER && l->width == 1)
         type->kind = TYPE_BOOL, l->step = STEP_BYTE_BOOL;
     if (span_equal(name, span_of("geoarrow.wkb")) && type->kind == TYPE_BINARY)
-        type->geometry = true, type->srid = geoarrow_srid(find_metadata(s->metadata, "ARROW:extension:metadata"));
+        TRY(make_geometry(find_metadata(s->metadata, "ARROW:extension:metadata"), type, err));
     if (span_equal(name, span_of("pandas.period")))
         return error_set(err, CALVE_EDATA, "a period would be stored as a bare count; convert it with to_timestamp()");
     return CALVE_OK;

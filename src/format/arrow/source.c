@@ -3,13 +3,13 @@
 #include "base/threads.h"
 #include "format/arrow/import.h"
 #include "format/arrow/tape.h"
+#include "format/typed.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 enum { PIECE_ROWS = 1 << 16, MOST_KEPT_PIECES = 1 << 24 /* that a feed keeps in order */ };
 #define SMALL_STREAM_BYTES (8 * MIB)
-#define MOST_ROW_BYTES GIB
 
 /* An array of the stream, and the struct around it if it is a bare column. */
 typedef struct {

@@ -98,12 +98,8 @@ calve_status tape_add(tape *t, uint64_t piece, uint64_t first_row, const batch *
     TRY_ALLOC(!bytes.failed && !faults->failed);
     tape_entry entry = {piece, first_row, rows->rows, .bytes = bytes.size};
     TRY(reserve(t, &entry, err));
-    for (size_t done = 0; done < bytes.size;) {
-        ssize_t written = pwrite(t->fd, bytes.data + done, bytes.size - done, (off_t)(entry.position + done));
-        if (written < 0) return error_from_errno(err, "keeping the rows in a scratch file");
-        done += (size_t)written;
-    }
-    return CALVE_OK;
+    if (storage_write_fd(t->fd, entry.position, buffer_span(&bytes))) return CALVE_OK;
+    return error_from_errno(err, "keeping the rows in a scratch file");
 }
 
 uint64_t tape_bytes(tape *t) {

@@ -90,9 +90,7 @@ static bool print_intervals(const arrow_layout *l, column *c, arena *a) {
         int32_t months = l->width == 8 ? 0 : first, days = l->width == 4 ? 0 : l->width == 8 ? first : second;
         int64_t nanos = l->width == 4 ? 0 : l->width == 8 ? (int64_t)second * NS_PER_MS : (int64_t)load_u64(at + 8);
         char seconds[NUMBER_MAX_CHARS];
-        size_t size = number_format(nanos, 9, seconds);
-        while (seconds[size - 1] == '0') size--;
-        size -= seconds[size - 1] == '.';
+        size_t size = number_trimmed_size((span){seconds, number_format(nanos, 9, seconds)});
         int length = snprintf((char *)c->values + c->offsets[i], INTERVAL_MAX_CHARS, "P%" PRId32 "M%" PRId32 "DT%.*sS",
                               months, days, (int)size, seconds);
         c->offsets[i + 1] = c->offsets[i] + (column_is_null(c, i) ? 0 : (uint32_t)length);

@@ -47,14 +47,7 @@ static inline bool avro_next_item(avro_cursor *c, uint64_t *left) {
     return !c->failed;
 }
 
-static inline void avro_put_long(buffer *out, int64_t number) {
-    char *to = buffer_room(out, 10);
-    if (!to) return;
-    uint64_t bits = ((uint64_t)number << 1) ^ (uint64_t)(number >> 63);
-    for (; bits >= 0x80; bits >>= 7) *to++ = (char)(bits | 0x80);
-    *to++ = (char)bits;
-    out->size = (size_t)(to - out->data);
-}
+static inline void avro_put_long(buffer *out, int64_t number) { varint_append(out, zigzag_encode(number)); }
 
 static inline void avro_put_bytes(buffer *out, span bytes) {
     avro_put_long(out, (int64_t)bytes.size);

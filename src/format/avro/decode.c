@@ -3,11 +3,11 @@
 
 #include "column/cast.h"
 #include "format/spread.h"
+#include "format/typed.h"
 #include "format/varint.h"
 
 #include <stdlib.h>
 
-#define MOST_ROW_BYTES GIB
 enum { SHORT_BYTES = 32 };
 
 typedef const uint8_t *place; /* NULL after a failure */

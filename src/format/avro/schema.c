@@ -1,6 +1,7 @@
 #include "format/avro/schema.h"
 
 #include "base/json_memory.h"
+#include "base/json_text.h"
 
 #include <jansson.h>
 
@@ -18,10 +19,6 @@ typedef struct {
 
 static calve_status parse_type(parser *p, const json_t *json, const char *space, unsigned depth, const avro_type **out,
                                calve_error *err);
-
-static const char *text_of(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
 
 static const char *full_name(parser *p, const char *space, const char *name) {
     return strchr(name, '.') || !*space ? name : arena_printf(p->arena, "%s.%s", space, name);
@@ -67,9 +64,9 @@ static calve_status parse_fields(parser *p, avro_type *t, const json_t *fields, 
     t->empty = true;
     for (size_t i = 0; i < json_array_size(fields); i++) {
         const json_t *f = json_array_get(fields, i), *id = json_object_get(f, "field-id");
-        if (!text_of(f, "name")) return error_set(err, CALVE_EDATA, "a field has no name");
+        if (!json_text_at(f, "name")) return error_set(err, CALVE_EDATA, "a field has no name");
         TRY(add_member(p, t, json_object_get(f, "type"), space, depth, err));
-        TRY_ALLOC(t->members[i].name = arena_strdup(p->arena, text_of(f, "name")));
+        TRY_ALLOC(t->members[i].name = arena_strdup(p->arena, json_text_at(f, "name")));
         if (json_is_integer(id)) t->members[i].id = (int32_t)json_integer_value(id);
     }
     return CALVE_OK;
@@ -101,7 +98,7 @@ static int64_t number_of(const json_t *object, const char *key) {
 }
 
 static calve_status parse_logical(parser *p, avro_type *t, const json_t *json, calve_error *err) {
-    const char *name = text_of(json, "logicalType");
+    const char *name = json_text_at(json, "logicalType");
     if (!name) return CALVE_OK;
     TRY_ALLOC(t->logical = arena_strdup(p->arena, name));
     t->precision = number_of(json, "precision"), t->scale = number_of(json, "scale");
@@ -111,7 +108,7 @@ static calve_status parse_logical(parser *p, avro_type *t, const json_t *json, c
 
 static calve_status parse_named(parser *p, avro_type *t, const json_t *json, const char *space, unsigned depth,
                                 calve_error *err) {
-    const char *name = text_of(json, "name"), *own_space = text_of(json, "namespace");
+    const char *name = json_text_at(json, "name"), *own_space = json_text_at(json, "namespace");
     const char *full = full_name(p, own_space ? own_space : space, name ? name : "");
     TRY_ALLOC(full);
     if (t->kind == AVRO_RECORD) {

@@ -164,12 +164,6 @@ static bool check_map_keys(converter *c, const json_node *n, const column *map) 
     return true;
 }
 
-static uint32_t slot_of_element(const column *list, uint32_t element) {
-    size_t low = 0, high = list->rows;
-    while (high - low > 1) *(list->offsets[(low + high) / 2] <= element ? &low : &high) = (low + high) / 2;
-    return (uint32_t)low;
-}
-
 static bool finish(converter *c, json_node *n, size_t slots, column *out) {
     arena *a = c->faults->arena;
     if (n->role == NODE_LEAF) return convert_leaf(c, n, slots) && (*out = n->builder.column, true);
@@ -182,8 +176,7 @@ static bool finish(converter *c, json_node *n, size_t slots, column *out) {
     if (!(out->offsets = arena_padded(a, slots + 1, sizeof *out->offsets))) return false;
     out->offsets[0] = 0;
     for (size_t slot = 0; slot < slots; slot++) out->offsets[slot + 1] = out->offsets[slot] + n->sizes[slot];
-    for (size_t i = first_fault; i < c->faults->count; i++)
-        c->faults->items[i].row = slot_of_element(out, c->faults->items[i].row);
+    fault_lift(out->offsets, slots, c->faults, first_fault);
     return n->role != NODE_MAP || check_map_keys(c, n, out);
 }
 

@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 
-#define MOST_ROW_BYTES GIB
 #define MOST_WINDOW_BYTES (32 * MIB)
 /* A piece that starts inside a stripe loads its dictionaries, and decompresses a chunk of each stream, a second time.
  */

@@ -1,14 +1,9 @@
 #include "format/parquet/renumber.h"
 
 #include "format/parquet/read/thrift.h"
+#include "format/varint.h"
 
 enum { TAIL_BYTES = 8, FILE_SCHEMA = 2, ELEMENT_FIELD_ID = 9 };
-
-static void put_i32(buffer *out, int32_t n) {
-    uint32_t zigzag = (uint32_t)n << 1 ^ (uint32_t)(n >> 31);
-    for (; zigzag > 0x7f; zigzag >>= 7) buffer_byte(out, (uint8_t)(zigzag | 0x80));
-    buffer_byte(out, (uint8_t)zigzag);
-}
 
 /* Copies the footer but for the values of the schema's field ids. False if it is damaged. */
 static bool renumber(span footer, id_mapping map, void *context, buffer *out) {
@@ -23,7 +18,7 @@ static bool renumber(span footer, id_mapping map, void *context, buffer *out) {
                 continue;
             }
             buffer_append(out, copied, (size_t)(t.at - copied));
-            put_i32(out, map(context, thrift_i32(&t, member)));
+            varint_append(out, zigzag_encode(map(context, thrift_i32(&t, member))));
             copied = t.at;
         }
     }

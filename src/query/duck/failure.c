@@ -29,8 +29,6 @@ duck_message duck_failure_pack(const calve_error *err) {
     return m;
 }
 
-static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
-
 static calve_status unpack_ours(const char *fields, calve_error *err) {
     char *at;
     calve_status code = (calve_status)strtol(fields, &at, 10);
@@ -42,9 +40,9 @@ static calve_status unpack_ours(const char *fields, calve_error *err) {
 
 calve_status duck_failure_unpack(const char *message, calve_error *err) {
     const char *colon = strstr(message, ": "), *detail = colon ? colon + 2 : message;
-    if (starts_with(detail, OURS)) return unpack_ours(detail + strlen(OURS), err);
+    if (text_starts_with(detail, OURS)) return unpack_ours(detail + strlen(OURS), err);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (!starts_with(message, kinds[i].start)) continue;
+        if (!text_starts_with(message, kinds[i].start)) continue;
         const char *text = kinds[i].text ? kinds[i].text : detail;
         error_fill(err, kinds[i].code, "%.*s", (int)strcspn(text, "\n"), text);
         err->number = kinds[i].number;

@@ -79,20 +79,6 @@ static bool add_validity(gathered_column *c, piece *p) {
     return true;
 }
 
-#define CLEAR_NULLS(type)                                                                                              \
-    for (size_t i = 0; i < rows; i++) ((type *)values)[i] &= (type) - (type)valid[i]
-
-ALWAYS_INLINE void clear_nulls_body(void *restrict values, uint32_t width, const uint8_t *restrict valid, size_t rows) {
-    switch (width) {
-    case 1: CLEAR_NULLS(uint8_t); break;
-    case 4: CLEAR_NULLS(uint32_t); break;
-    case 8: CLEAR_NULLS(uint64_t); break;
-    default: CLEAR_NULLS(uint128);
-    }
-}
-KERNEL_VOID(clear_nulls, (void *restrict values, uint32_t width, const uint8_t *restrict valid, size_t rows),
-            (values, width, valid, rows))
-
 /* Decimals of any width into 8 bytes. False if one that is not NULL does not fit. */
 ALWAYS_INLINE bool to_narrow_body(int64_t *restrict to, const void *restrict from, uint32_t width, const uint8_t *valid,
                                   size_t rows) {
@@ -127,7 +113,7 @@ static bool add_numbers(gathered_column *c, const piece *p) {
         widen_in_place(c);
     char *to = c->values.data + c->rows * c->width;
     if (c->width == width) memcpy(to, from, p->rows * width);
-    if (p->valid) clear_nulls(to, c->width, p->valid, p->rows);
+    if (p->valid) column_clear_nulls(to, c->width, p->valid, p->rows);
     c->values.size = (c->rows + p->rows) * c->width;
     return true;
 }

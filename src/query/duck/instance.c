@@ -1,5 +1,6 @@
 #include "query/duck/instance.h"
 
+#include "base/clock.h"
 #include "query/duck/failure.h"
 #include "storage/storage.h"
 
@@ -8,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { WATCH_NS = 50 * 1000 * 1000, SECOND_NS = 1000 * 1000 * 1000 };
+enum { WATCH_MS = 50 };
 
 static const char *const options[][2] = {
     {"threads", "1"},
@@ -49,10 +50,7 @@ static void *watch(void *instance) {
             continue;
         }
         if (atomic_load(&in->watched->canceled)) libduck.interrupt(in->connection);
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_sec += (until.tv_nsec + WATCH_NS) / SECOND_NS;
-        until.tv_nsec = (until.tv_nsec + WATCH_NS) % SECOND_NS;
+        struct timespec until = clock_deadline(CLOCK_REALTIME, WATCH_MS);
         pthread_cond_timedwait(&in->wake, &in->lock, &until);
     }
     return NULL;

@@ -5,15 +5,6 @@
 
 static const char *const METHODS[] = {"NONE", "RANGE", "LIST", "HASH"};
 
-static void print_quoted(span text, buffer *out) {
-    buffer_byte(out, '\'');
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] == '\'') buffer_byte(out, '\'');
-        buffer_byte(out, text.data[i]);
-    }
-    buffer_byte(out, '\'');
-}
-
 /* As an expression that gives the value back. */
 static void print_literal(const datatype *declared, const datatype *t, const value *v, buffer *out) {
     SCOPED(buffer_free) buffer plain = {0};
@@ -35,7 +26,7 @@ static void print_literal(const datatype *declared, const datatype *t, const val
     } else if (t->kind <= TYPE_DECIMAL) {
         buffer_text(out, text);
     } else {
-        print_quoted(buffer_span(&plain), out);
+        print_quoted(buffer_span(&plain), '\'', out);
     }
 }
 

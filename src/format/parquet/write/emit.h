@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "format/parquet/spec.h"
+#include "format/varint.h"
 
 /* One open struct. A list's element, or an outermost struct, starts as (emitter){out, 0}. */
 typedef struct {
@@ -10,24 +11,11 @@ typedef struct {
     int last_id;
 } emitter;
 
-enum { VARINT_MAX_BYTES = 10 };
-
-static inline char *varint_put(char *to, uint64_t v) {
-    for (; v >= 0x80; v >>= 7) *to++ = (char)(v | 0x80);
-    *to = (char)v;
-    return to + 1;
-}
-
-static inline void emit_varint(buffer *out, uint64_t v) {
-    char *to = buffer_room(out, VARINT_MAX_BYTES);
-    if (to) out->size += (size_t)(varint_put(to, v) - to);
-}
-
 /* The elements of lists. */
-static inline void emit_bare_int(buffer *out, int64_t v) { emit_varint(out, (uint64_t)v << 1 ^ (uint64_t)(v >> 63)); }
+static inline void emit_bare_int(buffer *out, int64_t v) { varint_append(out, zigzag_encode(v)); }
 static inline void emit_bare_bool(buffer *out, bool v) { buffer_byte(out, v ? THRIFT_TRUE : THRIFT_FALSE); }
 static inline void emit_bare_bytes(buffer *out, span v) {
-    emit_varint(out, v.size);
+    varint_append(out, v.size);
     buffer_append(out, v.data, v.size);
 }
 
@@ -57,7 +45,7 @@ static inline void emit_bytes(emitter *s, int id, span v) {
 static inline void emit_list(emitter *s, int id, thrift_type element, size_t count) {
     emit_field(s, id, THRIFT_LIST);
     buffer_byte(s->out, (uint8_t)(MIN(count, 15) << 4 | element));
-    if (count >= 15) emit_varint(s->out, count);
+    if (count >= 15) varint_append(s->out, count);
 }
 
 static inline emitter emit_struct(emitter *s, int id) {
