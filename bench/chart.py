@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import math
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -11,7 +10,7 @@ from wide_cases import CASES
 from wide_results import COMMAND, of_size, read_races
 from workloads import WORKLOADS
 
-WIDTH, BARS_LEFT, BARS_WIDTH, ROW, BAR = 760, 250, 330, 20, 13
+WIDTH, BARS_LEFT, BARS_WIDTH, ROW, BAR = 720, 250, 350, 20, 13
 # One grey and one blue that stand out from white and from near black, since an image cannot see its page's theme.
 STYLE = """
 text { font: 13px system-ui, sans-serif; fill: #737d88 }
@@ -37,7 +36,8 @@ def bars(folder: Path) -> dict[str, list[Bar]]:
 
     headline = json.loads((folder / "headline.json").read_text())
     loads = {name: [Contender(**c) for c in headline[name]] for name in WORKLOADS if name in headline}
-    races = of_size(read_races(folder), "large")
+    # With a hundred rows, a peer's time is that of starting Python.
+    races = [race for race in of_size(read_races(folder), "large") if race.case != "hundred"]
     wide = [bar(CASES[race.case].shape, race.named(COMMAND), race.peer) for race in races]
     return {
         "Headline loads": [bar(HEADLINES[name], all_[0], fastest_peer(all_)) for name, all_ in loads.items()],
@@ -50,23 +50,21 @@ def text(x: float, y: float, words: str, style: str = "") -> str:
 
 
 def draw(groups: dict[str, list[Bar]]) -> str:
-    """The scale ends at the second longest bar, so that one far ahead does not flatten the rest. It is drawn cut."""
-    speeds = sorted(peer.time / calve.time for group in groups.values() for _, calve, peer in group)
-    most = math.ceil(speeds[-2:][0] * 1.1)
+    most = max(peer.time / calve.time for group in groups.values() for _, calve, peer in group)
     unit, y = BARS_WIDTH / most, ROW
     parts = [text(BARS_LEFT, y, "Calve's speed over the fastest peer's", "strong")]
-    parts.append(text(WIDTH - 8, y, "Seconds", "strong end"))
+    parts.append(text(WIDTH - 8, y, "That peer", "strong end"))
     for title, group in groups.items():
         parts.append(text(BARS_LEFT - 10, y, title, "strong end"))
         for label, calve, peer in group:
             y += ROW
             speed = peer.time / calve.time
-            length = min(speed, most) * unit
+            length = speed * unit
             parts += [
                 text(BARS_LEFT - 10, y, label, "end"),
                 f'<rect x="{BARS_LEFT}" y="{y - BAR + 2}" width="{length:.1f}" height="{BAR}" rx="2"/>',
-                text(BARS_LEFT + length + 6, y, f"{'… ' * (speed > most)}{speed:.1f}×", "strong"),
-                text(WIDTH - 8, y, f"{calve.time:.2f}, {peer.name.split()[0]} {peer.time:.2f}", "end"),
+                text(BARS_LEFT + length + 6, y, f"{speed:.1f}×", "strong"),
+                text(WIDTH - 8, y, peer.name.split()[0], "end"),
             ]
         y += ROW * 3 // 2
     x = BARS_LEFT + unit

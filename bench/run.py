@@ -275,8 +275,8 @@ def parse_options(parser: argparse.ArgumentParser, with_rows: bool = True) -> ar
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("--loads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="which to run")
-    peers = ["duckdb", "polars"]
-    parser.add_argument("--peers", nargs="*", choices=[*peers, "chdb"], default=peers, help="none times Calve alone")
+    peers = ["duckdb", "polars", "chdb"]
+    parser.add_argument("--peers", nargs="*", choices=peers, default=peers, help="none times Calve alone")
     parser.add_argument("--no-profile", action="store_true", help="do without perf")
     parser.add_argument("--column-sizes", action="store_true", help="also print the size of each column")
     options = parse_options(parser)
