@@ -2,6 +2,7 @@
 #include "format/arrow/import.h"
 
 #include "base/cpu.h"
+#include "column/sparse.h"
 #include "format/arrow/values.h"
 
 enum { VIEW_BYTES = 16, LONGEST_INLINE = 12, SHORT_COPY = 32 };
@@ -45,8 +46,7 @@ static void *allocate(importer *m, uint64_t count, size_t size) {
 
 ALWAYS_INLINE void spread_bits_body(uint8_t *restrict out, const uint8_t *restrict bits, size_t bytes) {
     for (size_t i = 0; i < bytes; i++) {
-        uint64_t spread = ((bits[i] * 0x0101010101010101u & 0x8040201008040201u) + 0x7f7f7f7f7f7f7f7fu) >> 7;
-        spread &= 0x0101010101010101u;
+        uint64_t spread = flags_of_bits(bits[i]);
         memcpy(out + 8 * i, &spread, sizeof spread);
     }
 }

@@ -1,6 +1,7 @@
 #include "query/duck/gather.h"
 
 #include "base/cpu.h"
+#include "column/sparse.h"
 #include "query/duck/types.h"
 
 struct gathered_column {
@@ -57,8 +58,7 @@ static void spread_bits(uint8_t *to, const uint64_t *words, size_t first, size_t
     size_t i = 0;
     if (first % 8 == 0)
         for (const uint8_t *bits = (const uint8_t *)words + first / 8; i + 8 <= rows; i += 8) {
-            uint64_t apart = bits[i / 8] * 0x0101010101010101U & 0x8040201008040201U;
-            uint64_t bytes = (apart + 0x7f7f7f7f7f7f7f7fU) >> 7 & 0x0101010101010101U;
+            uint64_t bytes = flags_of_bits(bits[i / 8]);
             memcpy(to + i, &bytes, sizeof bytes);
         }
     for (; i < rows; i++) to[i] = words[(first + i) / 64] >> (first + i) % 64 & 1;
