@@ -286,13 +286,49 @@ def test_dbms_cloud(warehouse, write):
     assert sql.select(warehouse, "SELECT count(name) FROM e;") == ["1"]
 
 
-@pytest.mark.parametrize("codec", ["null", "deflate", "zstandard", "bzip2"])
+@pytest.mark.parametrize("codec", ["null", "deflate", "zstandard", "bzip2", "snappy", "xz", "lz4"])
 def test_a_large_block_is_read_in_parts(warehouse, write, codec):
     rng = random.Random(1)
     rows = [{"id": i, "v": rng.randbytes(700_000 if i == 3000 else i % 200)} for i in range(6000)]
     content = written(record(id="long", v="bytes"), rows, codec=codec, sync_interval=1_150_000)
     warehouse.load(write("a.avro", content))
     assert warehouse.read().sort_by("id").to_pylist() == rows
+
+
+@pytest.mark.parametrize("codec", ["zstandard", "snappy", "lz4"])
+def test_small_blocks_that_unpack_to_much_are_read_in_parts(warehouse, write, codec):
+    rows = [{"id": i, "v": str(i % 10) * 1000} for i in range(18_000)]
+    content = written(record(id="long", v="string"), rows, codec=codec, sync_interval=8_500_000)
+    warehouse.load(write("a.avro", content), memory="32MB")
+    assert warehouse.read().sort_by("id").to_pylist() == rows
+
+
+@pytest.mark.parametrize("codec", ["snappy", "xz", "lz4"])
+def test_a_large_block_that_is_damaged(warehouse, write, codec):
+    rows = [{"v": random.Random(i).randbytes(100)} for i in range(4000)]
+    content = written(record(v="bytes"), rows, codec=codec, sync_interval=2**30)
+    stored = content[content.index(content[-16:]) + 16 + len(long(4000)) + len(long(400_000)) : -16]
+    whole, short, longer = (
+        by_hand(record(v="bytes"), (4000, block), header={"avro.codec": codec})
+        for block in (stored, stored[:-9], stored + b"?" * 20)
+    )
+    assert "damaged" in warehouse.refuse(write("a.avro", longer))
+    assert ("too soon" if codec == "xz" else "damaged") in warehouse.refuse(write("b.avro", short))
+    assert warehouse.load(write("c.avro", whole))["rows_loaded"] == 4000
+
+
+def test_a_snappy_copy_may_reach_to_the_start_of_a_large_block(warehouse, write):
+    plain = b"".join(sized(random.Random(i).randbytes(63)) for i in range(20_000))
+    literal = b"\xfc" + struct.pack("<I", len(plain) - 1) + plain
+    copies = (b"\xff" + struct.pack("<I", len(plain))) * 20_000
+    stored = long(len(plain)) + literal + copies  # in zigzag form, a number is its double
+    good, bad = (
+        by_hand(record(v="bytes"), (40_000, stored + struct.pack(">I", crc)), header={"avro.codec": "snappy"})
+        for crc in (zlib.crc32(plain * 2), 0)
+    )
+    assert "does not match its checksum" in warehouse.refuse(write("a.avro", bad))
+    warehouse.load(write("b.avro", good))
+    assert b"".join(map(sized, warehouse.read()["v"].to_pylist())) == plain * 2
 
 
 @pytest.mark.parametrize(("count", "message"), [(399_999, "bytes left over"), (400_001, "record is corrupt")])

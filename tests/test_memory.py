@@ -121,7 +121,7 @@ def test_long_values_after_short_ones_stay_near_the_least_limit(warehouse, write
     assert is_sanitized() or int((tmp_path / "peak").read_text()) < 80 * 1024
 
 
-@pytest.mark.parametrize("codec", ["null", "zstandard"])
+@pytest.mark.parametrize("codec", ["null", "zstandard", "snappy", "lz4"])
 def test_an_avro_file_of_one_block_stays_near_the_least_limit(warehouse, write, tmp_path, codec):
     rows = ({"text": f"{n**5:x}".ljust(1000)} for n in range(120_000))
     source = write("a.avro", avro.written(avro.record(text="string"), rows, codec=codec, sync_interval=2**30))

@@ -14,8 +14,6 @@
 
 typedef enum { UNPACKED, NEEDS_ROOM, DAMAGED, NO_MEMORY } outcome;
 
-#define XZ_MOST_BYTES (128 * MIB) /* of its own memory: twice what its highest level needs */
-
 void decompressor_free(decompressor *d) {
     ZSTD_freeDCtx(d->zstd);
     libdeflate_free_decompressor(d->deflate);
@@ -160,7 +158,7 @@ calve_status codec_decompress(decompressor *d, codec kind, span block, char *out
 
 /* The room grows until the block fits, and then serves later blocks. */
 calve_status codec_decompress_unsized(decompressor *d, codec kind, span block, size_t most_bytes, buffer *out,
-                                      calve_error *err) {
+                                      bool *fits, calve_error *err) {
     for (size_t room = MAX(out->size + out->size / 2, 8 * block.size + KIB);; room *= 4) {
         size_t made = room = MIN(room, most_bytes);
         outcome result;
@@ -168,7 +166,7 @@ calve_status codec_decompress_unsized(decompressor *d, codec kind, span block, s
         TRY_ALLOC(buffer_room(out, room));
         TRY(unpack(d, kind, block, out->data, &made, &result, err));
         if (result == DAMAGED) return damaged(kind, err);
-        if (result == UNPACKED) return out->size = made, CALVE_OK;
-        if (room == most_bytes) return error_set(err, CALVE_EDATA, "a block is larger than %zu MiB", most_bytes / MIB);
+        if ((*fits = result == UNPACKED)) out->size = made;
+        if (*fits || room == most_bytes) return CALVE_OK;
     }
 }

@@ -18,6 +18,8 @@ typedef enum {
     CODEC_LZO, /* one bare LZO1X block */
 } codec;
 
+#define XZ_MOST_BYTES (128 * MIB) /* of its own memory: twice what its highest level needs */
+
 /* The libraries' contexts, made on first use. A zeroed one is ready. One thread at a time. */
 typedef struct {
     struct ZSTD_DCtx_s *zstd;
@@ -34,6 +36,6 @@ FALLIBLE codec_decompress(decompressor *d, codec kind, span block, char *out, si
 FALLIBLE codec_decompress_within(decompressor *d, codec kind, span block, char *out, size_t *size, calve_error *err);
 
 /* Replaces the buffer's contents with a Snappy, zstd, deflate, bzip2 or xz block whose size is not known. One that
- * holds more than `most_bytes` is CALVE_EDATA. */
-FALLIBLE codec_decompress_unsized(decompressor *d, codec kind, span block, size_t most_bytes, buffer *out,
+ * holds more than `most_bytes` leaves it empty. */
+FALLIBLE codec_decompress_unsized(decompressor *d, codec kind, span block, size_t most_bytes, buffer *out, bool *fits,
                                   calve_error *err);

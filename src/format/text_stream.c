@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <iconv.h>
 #include <isa-l/igzip_lib.h>
+#include <lzma.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <zstd.h>
@@ -43,6 +44,7 @@ struct text_stream {
     struct inflate_state *gzip;
     bz_stream bzip2;
     ZSTD_DStream *zstd;
+    lzma_stream xz;
     queue stored;
     bool between_frames; /* all that was decompressed so far has passed its checks */
     bool drained;        /* the bytes before transcoding have ended */
@@ -144,8 +146,25 @@ static calve_status step_bzip2(text_stream *s, char *to, size_t room, size_t *ma
     return CALVE_OK;
 }
 
+static calve_status step_xz(text_stream *s, char *to, size_t room, size_t *made, calve_error *err) {
+    lzma_stream *z = &s->xz;
+    if (s->between_frames) {
+        if (!skip_padding(s)) return CALVE_OK;
+        TRY_ALLOC(lzma_stream_decoder(z, XZ_MOST_BYTES, 0) == LZMA_OK);
+    }
+    z->next_in = (uint8_t *)queue_front(&s->stored), z->avail_in = queue_size(&s->stored);
+    z->next_out = (uint8_t *)to, z->avail_out = room;
+    lzma_ret result = lzma_code(z, LZMA_RUN);
+    TRY_ALLOC(result != LZMA_MEM_ERROR);
+    if (result != LZMA_OK && result != LZMA_STREAM_END) return error_set(err, CALVE_EDATA, "the xz data is damaged");
+    s->stored.used = s->stored.bytes.size - z->avail_in;
+    *made = room - z->avail_out;
+    s->between_frames = result == LZMA_STREAM_END;
+    return CALVE_OK;
+}
+
 static const compression GZIP = {"gzip", step_gzip}, ZSTD = {"zstd", step_zstd}, BZIP2 = {"bzip2", step_bzip2},
-                         DEFLATE = {"deflate", step_deflate};
+                         DEFLATE = {"deflate", step_deflate}, XZ = {"xz", step_xz};
 
 static calve_status decompress(text_stream *s, char *to, size_t room, size_t *made, calve_error *err) {
     for (*made = 0; *made < room;) {
@@ -284,7 +303,13 @@ static text_stream *stream_new(file *f, uint64_t start, uint64_t end) {
 }
 
 static const compression *compression_of(codec kind) {
-    return kind == CODEC_DEFLATE ? &DEFLATE : kind == CODEC_ZSTD ? &ZSTD : kind == CODEC_BZIP2 ? &BZIP2 : NULL;
+    switch (kind) {
+    case CODEC_DEFLATE: return &DEFLATE;
+    case CODEC_ZSTD: return &ZSTD;
+    case CODEC_BZIP2: return &BZIP2;
+    case CODEC_XZ: return &XZ;
+    default: return NULL;
+    }
 }
 
 bool text_stream_decodes(codec kind) { return kind == CODEC_NONE || compression_of(kind); }
@@ -317,6 +342,7 @@ void text_stream_close(text_stream *s) {
     ZSTD_freeDStream(s->zstd);
     free(s->gzip);
     BZ2_bzDecompressEnd(&s->bzip2);
+    lzma_end(&s->xz);
     buffer_free(&s->stored.bytes);
     buffer_free(&s->encoded.bytes);
     pthread_mutex_destroy(&s->lock);

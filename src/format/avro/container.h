@@ -42,8 +42,10 @@ typedef struct {
     uint64_t left;
 } avro_records;
 
-/* Takes a whole block, which PADDING bytes follow. The records last until the unpacker's next use. */
-FALLIBLE avro_block_take(avro_cursor *c, const avro_header *h, avro_unpacker *u, avro_records *out, calve_error *err);
+/* Takes a whole block, which PADDING bytes follow. The records last until the unpacker's next use. One that would
+ * unpack to more than `most_bytes` is only passed over. */
+FALLIBLE avro_block_take(avro_cursor *c, const avro_header *h, avro_unpacker *u, size_t most_bytes, avro_records *out,
+                         bool *fits, calve_error *err);
 /* CALVE_EDATA if the cursor has failed, or has bytes after the last record. */
 FALLIBLE avro_records_check(const avro_records *r, calve_error *err);
 

@@ -21,6 +21,7 @@ typedef struct {
     input base;
     file *file;
     uint64_t size, range_bytes;
+    size_t most_plain_bytes; /* of a block that is unpacked whole */
     arena arena;
     avro_header header;
     avro_plan plan;
@@ -37,8 +38,11 @@ struct cursor {
     avro_input *in;
     const read_request *request;
     buffer stored;
-    avro_cursor blocks; /* those of the piece that are still to come */
-    avro_window window; /* and then its last, if that is larger than a range */
+    avro_cursor blocks;  /* those of the piece that are still to come */
+    uint64_t blocks_end; /* their place in the file */
+    avro_block large;    /* and then its last, if that is larger than a range; else it has no records */
+    uint64_t large_end;
+    avro_window window;
     avro_records records;
     avro_unpacker unpacker;
     avro_decoder decoder;
@@ -64,6 +68,7 @@ static FALLIBLE start_input(avro_input *in, const char *name, const read_options
     in->base.columns = in->plan.columns;
     uint64_t share = MIN(in->size / RANGES_PER_THREAD / MAX(options->threads, 1), options->cursor_bytes / 2);
     in->range_bytes = CLAMP(share, RANGE_UNIT, MOST_RANGE_BYTES) / RANGE_UNIT * RANGE_UNIT;
+    in->most_plain_bytes = CLAMP(options->cursor_bytes, MOST_RANGE_BYTES, AVRO_MAX_BLOCK_BYTES);
     return CALVE_OK;
 }
 
@@ -172,7 +177,7 @@ static FALLIBLE choose_columns(cursor *c, calve_error *err) {
 
 static calve_status claim(cursor *c, input *base, const read_request *request, piece_info *out, calve_error *err) {
     avro_input *in = c->in = (avro_input *)base;
-    c->request = request, c->blocks = (avro_cursor){0}, c->records = (avro_records){0};
+    c->request = request, c->blocks = (avro_cursor){0}, c->large = (avro_block){0}, c->records = (avro_records){0};
     avro_window_close(&c->window);
     *out = (piece_info){0};
     TRY(choose_columns(c, err));
@@ -183,25 +188,45 @@ static calve_status claim(cursor *c, input *base, const read_request *request, p
     *out = (piece_info){true, r.start / in->range_bytes, r.end_block - r.first_block};
     if (!out->stored_bytes) return CALVE_OK;
     if (r.last.stored_bytes > in->range_bytes && avro_window_reads(&in->header, &r.last)) {
-        if (avro_window_open(&c->window, in->file, &in->header, &r.last, r.end_block, err) != CALVE_OK)
-            return error_wrap(err, "%s", in->base.name);
+        c->large = r.last, c->large_end = r.end_block;
         r.end_block = r.last_block;
     }
     TRY(read_up_to(c, &r, r.end_block, err));
     c->blocks = avro_cursor_of((span){c->stored.data + (r.first_block - r.start), r.end_block - r.first_block});
+    c->blocks_end = r.end_block;
     return CALVE_OK;
 }
 
-static FALLIBLE take_records(cursor *c, calve_error *err) {
+/* Gives its records, or else opens the window on it. */
+static FALLIBLE take_block(cursor *c, calve_error *err) {
     const avro_input *in = c->in;
-    if (avro_left(&c->blocks)) return avro_block_take(&c->blocks, &in->header, &c->unpacker, &c->records, err);
-    return avro_window_take(&c->window, in->header.schema, in->range_bytes, &c->records, err);
+    avro_cursor start = c->blocks;
+    avro_block block = c->large;
+    if (!avro_left(&start)) {
+        c->large.records = 0;
+        return avro_window_open(&c->window, in->file, &in->header, &block, c->large_end, err);
+    }
+    bool fits;
+    TRY(avro_block_take(&c->blocks, &in->header, &c->unpacker, in->most_plain_bytes, &c->records, &fits, err));
+    if (fits) return CALVE_OK;
+    TRY(avro_block_start(&start, avro_left(&start), &block, err));
+    return avro_window_open(&c->window, in->file, &in->header, &block, c->blocks_end - avro_left(&c->blocks), err);
+}
+
+static FALLIBLE take_records(cursor *c, calve_error *err) {
+    if (!c->window.left) TRY(take_block(c, err));
+    if (!c->window.left) return CALVE_OK;
+    return avro_window_take(&c->window, c->in->header.schema, c->in->range_bytes, &c->records, err);
+}
+
+static bool has_records(const cursor *c) {
+    return c->records.left || c->window.left || avro_left(&c->blocks) || c->large.records;
 }
 
 static FALLIBLE decode_batch(cursor *c, size_t max_rows, size_t max_bytes, calve_error *err) {
     avro_decoder *d = &c->decoder;
     TRY(avro_decoder_clear(d, err));
-    while ((c->records.left || avro_left(&c->blocks) || c->window.left) && d->rows < max_rows && d->bytes < max_bytes) {
+    while (has_records(c) && d->rows < max_rows && d->bytes < max_bytes) {
         if (!c->records.left) TRY(take_records(c, err));
         TRY(avro_decoder_add(d, &c->records, max_rows, max_bytes, err));
     }

@@ -42,6 +42,10 @@ calve_status avro_cut_short(calve_error *err) {
     return error_set(err, CALVE_EDATA, "the Avro file is cut short or corrupt");
 }
 
+static calve_status too_large(calve_error *err) {
+    return error_set(err, CALVE_EDATA, "an Avro block is larger than %zu MiB", AVRO_MAX_BLOCK_BYTES / MIB);
+}
+
 calve_status avro_block_start(avro_cursor *c, uint64_t file_bytes_left, avro_block *out, calve_error *err) {
     const char *start = c->at;
     out->records = (uint64_t)avro_long(c);
@@ -49,14 +53,14 @@ calve_status avro_block_start(avro_cursor *c, uint64_t file_bytes_left, avro_blo
     bool sound = !c->failed && out->records <= INT32_MAX && out->stored_bytes < file_bytes_left &&
                  (uint64_t)(c->at - start) + out->stored_bytes + AVRO_SYNC_BYTES <= file_bytes_left;
     if (!sound) return avro_cut_short(err);
-    if (out->stored_bytes <= AVRO_MAX_BLOCK_BYTES) return CALVE_OK;
-    return error_set(err, CALVE_EDATA, "an Avro block is larger than %zu MiB", AVRO_MAX_BLOCK_BYTES / MIB);
+    return out->stored_bytes <= AVRO_MAX_BLOCK_BYTES ? CALVE_OK : too_large(err);
 }
 
 /* No standard has this codec. fastavro puts the plain size before a bare block. */
-static calve_status unpack_lz4(avro_unpacker *u, span stored, calve_error *err) {
+static calve_status unpack_lz4(avro_unpacker *u, span stored, size_t most_bytes, bool *fits, calve_error *err) {
     size_t size = load_u32(stored.data);
-    if (stored.size < LZ4_SIZE_BYTES || size > AVRO_MAX_BLOCK_BYTES) return avro_cut_short(err);
+    if (stored.size < LZ4_SIZE_BYTES) return avro_cut_short(err);
+    if (!(*fits = size <= most_bytes)) return CALVE_OK;
     buffer_clear(&u->plain);
     TRY_ALLOC(buffer_room(&u->plain, size));
     span block = {stored.data + LZ4_SIZE_BYTES, stored.size - LZ4_SIZE_BYTES};
@@ -64,24 +68,27 @@ static calve_status unpack_lz4(avro_unpacker *u, span stored, calve_error *err) 
 }
 
 /* After Snappy's bytes comes a big-endian CRC-32 of the plain ones. */
-static calve_status unpack(avro_unpacker *u, codec kind, span stored, calve_error *err) {
-    if (kind == CODEC_LZ4) return unpack_lz4(u, stored, err);
+static calve_status unpack(avro_unpacker *u, codec kind, span stored, size_t most_bytes, bool *fits, calve_error *err) {
+    if (kind == CODEC_LZ4) return unpack_lz4(u, stored, most_bytes, fits, err);
     if (kind == CODEC_SNAPPY) stored.size -= MIN(stored.size, CRC_BYTES);
-    TRY(codec_decompress_unsized(&u->decompressor, kind, stored, AVRO_MAX_BLOCK_BYTES, &u->plain, err));
-    if (kind != CODEC_SNAPPY ||
+    TRY(codec_decompress_unsized(&u->decompressor, kind, stored, most_bytes, &u->plain, fits, err));
+    if (kind != CODEC_SNAPPY || !*fits ||
         libdeflate_crc32(0, u->plain.data, u->plain.size) == __builtin_bswap32(load_u32(stored.data + stored.size)))
         return CALVE_OK;
     return error_set(err, CALVE_EDATA, "it does not match its checksum");
 }
 
-calve_status avro_block_take(avro_cursor *c, const avro_header *h, avro_unpacker *u, avro_records *out,
-                             calve_error *err) {
+calve_status avro_block_take(avro_cursor *c, const avro_header *h, avro_unpacker *u, size_t most_bytes,
+                             avro_records *out, bool *fits, calve_error *err) {
     avro_block block;
     TRY(avro_block_start(c, avro_left(c), &block, err));
     span bytes = avro_fixed(c, block.stored_bytes);
     if (!span_equal(avro_fixed(c, AVRO_SYNC_BYTES), h->sync)) return avro_cut_short(err);
+    *fits = true;
     if (h->codec != CODEC_NONE) {
-        if (unpack(u, h->codec, bytes, err) != CALVE_OK) return error_wrap(err, "reading an Avro block");
+        if (unpack(u, h->codec, bytes, most_bytes, fits, err) != CALVE_OK)
+            return error_wrap(err, "reading an Avro block");
+        if (!*fits) return CALVE_OK;
         bytes = buffer_span(&u->plain);
     }
     if (block.records > (h->schema->empty ? MOST_EMPTY_RECORDS : bytes.size))
@@ -116,7 +123,9 @@ calve_status avro_reader_next(avro_reader *r, bool *found, calve_error *err) {
     avro_records block = {r->record, r->records_left};
     TRY(avro_records_check(&block, err));
     while (!block.left && avro_left(&r->file)) {
-        TRY(avro_block_take(&r->file, &r->header, &r->unpacker, &block, err));
+        bool fits;
+        TRY(avro_block_take(&r->file, &r->header, &r->unpacker, AVRO_MAX_BLOCK_BYTES, &block, &fits, err));
+        if (!fits) return too_large(err);
         TRY(avro_records_check(&block, err));
     }
     *found = block.left > 0;

@@ -2,18 +2,20 @@
 #pragma once
 
 #include "format/avro/container.h"
+#include "format/avro/sliding.h"
 #include "format/text_stream.h"
 
 /* A zeroed one has no block. */
 typedef struct {
-    text_stream *stream;
+    text_stream *stream; /* one of these two, by the codec */
+    sliding *sliding;
     buffer plain;
     size_t used;   /* by the records that were last given */
     uint64_t left; /* records that were not given yet */
 } avro_window;
 
 bool avro_window_reads(const avro_header *h, const avro_block *block);
-/* `end` is the offset after the block's sync marker. Borrows the file. */
+/* `end` is the offset after the block's sync marker. Borrows the file, and closes the last block. */
 FALLIBLE avro_window_open(avro_window *w, file *f, const avro_header *h, const avro_block *block, uint64_t end,
                           calve_error *err);
 /* While `left` is not 0: about `size` bytes of records, which last until the next call. */
