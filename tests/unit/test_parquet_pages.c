@@ -128,6 +128,35 @@ static void every_effort_gives_the_page_back(void **state) {
     }
 }
 
+/* Every stride and every window, whether or not it suits the page. */
+static void even_frames_give_the_page_back(void **state) {
+    (void)state;
+    SCOPED(buffer_free) buffer scratch = {0};
+    for (int round = 0; round < 1500; round++) {
+        SCOPED(buffer_free) buffer raw = {0};
+        SCOPED(buffer_free) buffer frame = {0};
+        size_t stride = 4 + below(below(2) ? 61 : 6), length = MIN_MATCH + below(MIN(stride - 1, 32) - MIN_MATCH + 1);
+        size_t before = below(MIN(length, WORD) + 1), values_at = below(40),
+               rarity = (size_t)2 << below(round % 50 ? 9 : 20);
+        size_t size = values_at + 1 + below(round % 50 ? 3000 : 3 * ZSTD_BLOCKSIZE_MAX);
+        char *bytes = buffer_room(&raw, size);
+        for (size_t i = 0; i < size; i++) {
+            bool repeats =
+                i >= values_at + stride && (i - values_at + before) % stride < length && below(rarity * length);
+            bytes[i] = repeats ? bytes[i - stride] : (char)below(256);
+        }
+        calve_error err;
+        page_body page = {{bytes, size}, values_at, stride};
+        assert_int_equal(even_compress(&page, (even_window){before, length - before}, NULL, &scratch, &frame, &err),
+                         CALVE_OK);
+        assert_in_range(frame.size, 1, size + 32);
+        char *back = test_malloc(size);
+        assert_int_equal(ZSTD_decompress(back, size, frame.data, frame.size), size);
+        assert_true(memcmp(back, bytes, size) == 0);
+        test_free(back);
+    }
+}
+
 static void assert_codes_for(const column *c, const coding *found) {
     assert_non_null(found->codes);
     const column *entries = &found->entries;
@@ -317,15 +346,11 @@ static void nulls_are_dropped(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(codes_and_levels_decode),
-        cmocka_unit_test(every_effort_gives_the_page_back),
-        cmocka_unit_test(ranks_follow_a_growing_dictionary),
-        cmocka_unit_test(integer_grids_are_exact),
-        cmocka_unit_test(decimal_grids_keep_every_bit),
-        cmocka_unit_test(bounds_match_a_plain_scan),
-        cmocka_unit_test(shortened_bounds_still_bound),
-        cmocka_unit_test(lists_shred_into_levels),
-        cmocka_unit_test(nulls_are_dropped),
+        cmocka_unit_test(codes_and_levels_decode),        cmocka_unit_test(every_effort_gives_the_page_back),
+        cmocka_unit_test(even_frames_give_the_page_back), cmocka_unit_test(ranks_follow_a_growing_dictionary),
+        cmocka_unit_test(integer_grids_are_exact),        cmocka_unit_test(decimal_grids_keep_every_bit),
+        cmocka_unit_test(bounds_match_a_plain_scan),      cmocka_unit_test(shortened_bounds_still_bound),
+        cmocka_unit_test(lists_shred_into_levels),        cmocka_unit_test(nulls_are_dropped),
     };
     int failed = 0;
     for (cpu_active = CPU_PORTABLE; cpu_active <= cpu_supported(); cpu_active++)

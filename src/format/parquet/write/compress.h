@@ -1,17 +1,19 @@
 /* compress.h: pages to zstd frames, with no more effort than the data repays. */
 #pragma once
 
-#include "base/error.h"
+#include "format/parquet/write/even.h"
 #include "format/parquet/write/matches.h"
 #include "format/parquet/write/schedule.h"
 
 /* From the cheapest to the dearest. */
 typedef enum {
-    EFFORT_STORE,           /* raw blocks */
-    EFFORT_BORDERS,         /* our matches, and the other bytes as they are */
-    EFFORT_HUFFMAN,         /* no matches */
-    EFFORT_BORDERS_HUFFMAN, /* our matches, and the other bytes entropy-coded */
-    EFFORT_SEARCH,          /* the library's level 1 */
+    EFFORT_STORE,        /* raw blocks */
+    EFFORT_EVEN,         /* matches of one length, and the other bytes as they are */
+    EFFORT_HUFFMAN,      /* no matches */
+    EFFORT_EVEN_HUFFMAN, /* the other bytes entropy-coded */
+    EFFORT_BORDERS,      /* matches of any length, and the other bytes as they are */
+    EFFORT_BORDERS_HUFFMAN,
+    EFFORT_SEARCH, /* the library's level 1 */
 } effort;
 
 /* What was learned about one kind of page of one column. Zeroed, it knows nothing. */
@@ -25,7 +27,7 @@ typedef struct {
 /* A zeroed compressor is ready. One thread at a time. */
 typedef struct {
     ZSTD_CCtx *guided, *searching;
-    buffer sequences, trial;
+    buffer sequences, literals, coded_literals, trial;
 } compressor;
 
 /* Appends one frame. A saving is judged against the page's size plus `beside_bytes`: for a dictionary, its codes. */

@@ -2,26 +2,7 @@
 
 #include "base/cpu.h"
 
-enum { MIN_MATCH = 3, MAX_OFFSET = 1 << 16, LENGTH_BYTES = 4, SAMPLE = 64, WORD = 8 };
-
-/* Equal bytes at and after `at`, and before it, against those `offset` earlier. Both stop at a word, or at the byte
- * in which `stop` has a bit. */
-ALWAYS_INLINE size_t same_after(const char *at, size_t offset, uint64_t stop) {
-    uint64_t difference = (load_u64(at) ^ load_u64(at - offset)) | stop;
-    return (unsigned)(difference ? __builtin_ctzll(difference) : 64) / 8;
-}
-
-ALWAYS_INLINE size_t same_before(const char *at, size_t offset, uint64_t stop) {
-    uint64_t difference = (load_u64(at - WORD) ^ load_u64(at - WORD - offset)) | stop;
-    return (unsigned)(difference ? __builtin_clzll(difference) : 64) / 8;
-}
-
-ALWAYS_INLINE size_t match_after(const char *at, size_t offset, size_t limit) {
-    size_t length = 0, more;
-    do length += more = same_after(at + length, offset, 0);
-    while (length < limit && more == WORD);
-    return MIN(length, limit);
-}
+enum { MAX_OFFSET = 1 << 16, LENGTH_BYTES = 4, SAMPLE = 64 };
 
 /* How far from a border matches may go. Bytes that agree only by chance cost more in the variety of lengths than they
  * save, so for values of one size the reach is what a fifth of a sample attain. */
