@@ -73,6 +73,9 @@ file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 if(command_sources)
   add_executable(calve ${command_sources})
   target_link_libraries(calve PRIVATE calve_core)
+  if(NOT CALVE_SANITIZE) # loading all of the C++ library, for two functions, is a seventh of a small load
+    target_link_options(calve PRIVATE -static-libstdc++ -static-libgcc)
+  endif()
 endif()
 
 include(cmake/libraries.cmake)
