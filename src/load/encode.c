@@ -4,10 +4,13 @@
 
 static bool unpack_sparse(sink *s, const segment_list *segments, size_t stored_at, size_t index, arena *a,
                           sparse_column *out) {
-    interner *in = atomic_load(&s->interners[index]);
-    dictionary *codes = ARENA_NEW(a, dictionary, 1);
+    size_t first = s->first_part[index], count = s->first_part[index + 1] - first;
+    dictionary *codes = ARENA_NEW(a, dictionary, count);
     if (!codes) return false;
-    if (in) *codes = interner_dictionary(in);
+    for (size_t i = 0; i < count; i++) {
+        interner *in = atomic_load(&s->interners[first + i]);
+        if (in) codes[i] = interner_dictionary(in);
+    }
     return segments_unpack(segments, stored_at, &s->plan.schema->fields[index].type, codes, a, out);
 }
 

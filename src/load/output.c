@@ -5,6 +5,8 @@
 /* When memory is short, a file with such a footer ends before its target size. */
 #define LARGE_FOOTER_BYTES (256 * KIB)
 
+/* A file's last row group is written with the footer if copying it costs less than opening the file again. */
+#define SMALL_GROUP_BYTES (128 * KIB)
 /* A load's first bytes stay in the system's cache, so that a small table is quick to query. */
 #define CACHED_BYTES (16 * MIB)
 
@@ -31,11 +33,13 @@ static calve_status describe(sink *s, const partition *p, const parquet_summary 
     return CALVE_OK;
 }
 
-static calve_status close_file(sink *s, worker *w, partition *p, calve_error *err) {
+/* `unwritten` is the end of the last row group. */
+static calve_status close_file(sink *s, worker *w, partition *p, span unwritten, calve_error *err) {
     if (!p->file) return CALVE_OK;
     parquet_summary summary;
     s->overhead_bytes -= parquet_file_held_bytes(p->file);
     buffer_clear(&w->bytes);
+    buffer_append(&w->bytes, unwritten.data, unwritten.size);
     TRY(parquet_file_finish(p->file, &w->bytes, &w->summaries, &summary, err));
     parquet_file_free(p->file);
     p->file = NULL;
@@ -44,9 +48,10 @@ static calve_status close_file(sink *s, worker *w, partition *p, calve_error *er
     return describe(s, p, &summary, err);
 }
 
-static calve_status add_group(sink *s, worker *w, partition *p, parquet_group *g, calve_error *err) {
+static calve_status add_group(sink *s, worker *w, partition *p, parquet_group *g, bool last, calve_error *err) {
     /* A file ends at whichever edge of a row group is nearer to the target. */
-    if (p->file_bytes + parquet_group_bytes(g) / 2 > s->plan.target_file_bytes) TRY(close_file(s, w, p, err));
+    if (p->file_bytes + parquet_group_bytes(g) / 2 > s->plan.target_file_bytes)
+        TRY(close_file(s, w, p, (span){0}, err));
     size_t held_bytes = p->file ? parquet_file_held_bytes(p->file) : 0;
     if (!p->file) {
         p->file_bytes = 0;
@@ -56,10 +61,11 @@ static calve_status add_group(sink *s, worker *w, partition *p, parquet_group *g
     span bytes;
     TRY(parquet_file_add(p->file, g, &bytes, err));
     s->overhead_bytes += parquet_file_held_bytes(p->file) - held_bytes;
+    if (last && bytes.size < SMALL_GROUP_BYTES) return close_file(s, w, p, bytes, err);
     TRY(write_bytes(s, p, bytes, err));
     bool footer_presses =
         parquet_file_held_bytes(p->file) > LARGE_FOOTER_BYTES && s->overhead_bytes > s->plan.budget.buffer_bytes / 2;
-    return footer_presses ? close_file(s, w, p, err) : CALVE_OK;
+    return footer_presses ? close_file(s, w, p, (span){0}, err) : CALVE_OK;
 }
 
 /* With the partition's lock held. False if a failure, which its own thread reports, has ended the partition. */
@@ -73,7 +79,8 @@ calve_status output_add(sink *s, worker *w, const bin *b, parquet_group **groups
     partition *p = b->partition;
     LOCKED(&p->lock);
     for (size_t g = 0; await_turn(b) && g < count; g++)
-        if (add_group(s, w, p, groups[g], err) != CALVE_OK) return p->abandoned = true, err->code;
+        if (add_group(s, w, p, groups[g], b->last && g + 1 == count, err) != CALVE_OK)
+            return p->abandoned = true, err->code;
     return CALVE_OK;
 }
 
@@ -82,7 +89,7 @@ calve_status output_end_turn(sink *s, worker *w, const bin *b, calve_error *err)
     LOCKED(&p->lock);
     if (!await_turn(b)) return CALVE_OK;
     pthread_cond_broadcast(&p->turn_passed);
-    return ++p->turn == p->turns ? close_file(s, w, p, err) : CALVE_OK;
+    return ++p->turn == p->turns ? close_file(s, w, p, (span){0}, err) : CALVE_OK;
 }
 
 void output_abandon(partition *p) {

@@ -33,6 +33,7 @@ typedef struct {
 /* Fetches the runs that were spilled. The list borrows them. */
 FALLIBLE segments_of_runs(run_store *s, run *runs, arena *a, segment_list *out, calve_error *err);
 
-/* Joins one column of all the segments. `codes` is the dictionary that any coded ones refer to. */
+/* Joins one column of all the segments. `codes` has the dictionary that coded ones refer to, for the column and
+ * then for all that is nested in it, depth first. */
 MUST_USE bool segments_unpack(const segment_list *list, size_t index, const datatype *t, const dictionary *codes,
                               arena *a, sparse_column *out);

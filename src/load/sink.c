@@ -8,8 +8,13 @@ enum {
     CLUSTERED_PAGE_ROWS = 4096,
     LEAST_BATCH_ROWS = 16384,
     MOST_BATCH_ROWS = 65536,
-    ROWS_BEFORE_INTERNING = 4096, /* a small load gains nothing from shared dictionaries */
 };
+
+static size_t count_parts(const datatype *t) {
+    size_t parts = 1;
+    for (size_t i = 0; i < t->children.count; i++) parts += count_parts(&t->children.fields[i].type);
+    return parts;
+}
 
 calve_status sink_new(const sink_plan *plan, sink **out, calve_error *err) {
     sink *s = malloc(sizeof *s);
@@ -25,9 +30,12 @@ calve_status sink_new(const sink_plan *plan, sink **out, calve_error *err) {
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     run_store_open(&s->store, plan->budget.buffer_bytes, plan->spill_folder);
-    s->interners = arena_calloc(&s->partitions_arena, plan->schema->count, sizeof *s->interners);
+    s->first_part = ARENA_NEW(&s->partitions_arena, size_t, plan->schema->count + 1);
+    for (size_t i = 0; s->first_part && i < plan->schema->count; i++)
+        s->nparts = s->first_part[i + 1] = s->nparts + count_parts(&plan->schema->fields[i].type);
+    s->interners = arena_calloc(&s->partitions_arena, s->nparts, sizeof *s->interners);
     s->light = ARENA_NEW(&s->partitions_arena, bool, by->count);
-    if (!s->interners || !s->light) return sink_free(s), error_no_memory(err);
+    if (!s->first_part || !s->interners || !s->light) return sink_free(s), error_no_memory(err);
     for (size_t i = 0; i < by->count; i++)
         for (size_t j = 0; j < plan->spec->count; j++)
             s->light[i] |= plan->spec->fields[j].source_id == plan->schema->fields[by->columns[i]].id;
@@ -36,7 +44,7 @@ calve_status sink_new(const sink_plan *plan, sink **out, calve_error *err) {
 }
 
 static void worker_free(const sink *s, worker *w) {
-    for (size_t i = 0; i < s->plan.schema->count; i++) buffer_free(&w->caches[i].codes);
+    for (size_t i = 0; i < s->nparts; i++) buffer_free(&w->caches[i].codes);
     for (size_t i = 0; i < w->groups.size / sizeof(parquet_group *); i++)
         parquet_group_free(((parquet_group **)w->groups.data)[i]);
     if (w->encoder) parquet_encoder_free(w->encoder);
@@ -59,7 +67,7 @@ void sink_free(sink *s) {
         if (p->file) parquet_file_free(p->file);
         p->file = NULL;
     }
-    for (size_t i = 0; s->interners && i < s->plan.schema->count; i++) interner_free(atomic_load(&s->interners[i]));
+    for (size_t i = 0; s->interners && i < s->nparts; i++) interner_free(atomic_load(&s->interners[i]));
     run_store_close(&s->store);
     free(s->bins);
     free(s->slots);
@@ -79,7 +87,7 @@ static worker *worker_take(sink *s) {
         found = w;
     }
     if (!found || count < s->plan.budget.threads) {
-        if (!(found = calloc(1, sizeof *found + s->plan.schema->count * sizeof *found->caches))) return NULL;
+        if (!(found = calloc(1, sizeof *found + s->nparts * sizeof *found->caches))) return NULL;
         found->next = s->workers;
         s->workers = found;
     }
@@ -117,28 +125,41 @@ calve_status sink_for_each(sink *s, size_t count, sink_task task, void *context,
 
 size_t sink_batch_rows(const sink *s) { return CLAMP(256 * s->nbins, LEAST_BATCH_ROWS, MOST_BATCH_ROWS); }
 
-static interner *interner_of(sink *s, size_t index) {
-    interner *in = atomic_load(&s->interners[index]);
+static interner *interner_of(sink *s, size_t part, const datatype *t) {
+    interner *in = atomic_load(&s->interners[part]);
     if (in) return in;
     LOCKED(&s->lock);
-    if (!atomic_load(&s->interners[index]))
-        atomic_store(&s->interners[index], interner_new(&s->plan.schema->fields[index].type, &s->dictionary_allowance));
-    return atomic_load(&s->interners[index]);
+    if (!atomic_load(&s->interners[part])) atomic_store(&s->interners[part], interner_new(t, &s->dictionary_allowance));
+    return atomic_load(&s->interners[part]);
 }
 
-/* Leaves no column with codes but the sink's own, since the rows will outlive their batch. */
+/* Leaves the column with no codes but the sink's own, since the rows will outlive their batch. */
+static bool adopt(sink *s, worker *w, size_t part, const datatype *t, column *c) {
+    if (type_is_bytes(t) && !t->geometry) {
+        interner *in = interner_of(s, part, t);
+        return in && interner_apply(in, &w->caches[part], &w->arena, c);
+    }
+    /* A slice of a list has entries that are not its own, perhaps far more. */
+    bool is_slice = type_is_nested(t) && c->offsets && c->offsets[c->rows] - c->offsets[0] < c->children->rows;
+    if (c->codes || is_slice) return column_flatten(c, &w->arena, c);
+    if (!type_is_nested(t)) return true;
+    const column *children = c->children;
+    if (!(c->children = ARENA_NEW(&w->arena, column, t->children.count))) return false;
+    part++;
+    for (size_t i = 0; i < t->children.count; part += count_parts(&t->children.fields[i++].type)) {
+        const datatype *member = &t->children.fields[i].type;
+        column *child = memcpy(&c->children[i], &children[i], sizeof *child);
+        if (child->width ? !column_flatten(child, &w->arena, child) : !adopt(s, w, part, member, child)) return false;
+    }
+    return true;
+}
+
 static bool adopt_columns(sink *s, worker *w, const batch *rows, batch *out) {
-    bool interning = atomic_fetch_add(&s->rows_pushed, rows->rows) + rows->rows >= ROWS_BEFORE_INTERNING;
+    s->rows_pushed += rows->rows;
     *out = (batch){rows->rows, rows->count, ARENA_NEW(&w->arena, column, rows->count)};
     for (size_t i = 0; out->columns && i < rows->count; i++) {
-        column *c = &out->columns[i];
-        *c = rows->columns[i];
-        if (interning && type_is_bytes(c->type) && !c->type->geometry) {
-            interner *in = interner_of(s, i);
-            if (!in || !interner_apply(in, &w->caches[i], &w->arena, c)) return false;
-        } else if ((c->codes || type_is_nested(c->type)) && !column_flatten(c, &w->arena, c)) {
-            return false;
-        }
+        out->columns[i] = rows->columns[i];
+        if (!adopt(s, w, s->first_part[i], &s->plan.schema->fields[i].type, &out->columns[i])) return false;
     }
     return out->columns != NULL;
 }
@@ -197,6 +218,7 @@ static calve_status write_last(sink *s, worker *w, void *context, size_t index, 
     (void)context;
     bin *b = s->bins[index];
     run *runs = bin_take(b, 0, 0);
+    b->last = b->turn + 1 == b->partition->turns;
     if (runs) TRY(encode_runs(s, w, b, runs, err));
     return output_end_turn(s, w, b, err);
 }

@@ -18,6 +18,7 @@ struct bin {
     atomic_size_t held_bytes; /* of the runs that are not spilled */
     partition *partition;
     bool uniform; /* all keys are equal, so it needs no sorting */
+    bool last;    /* its partition has no rows after these */
     size_t turn;  /* its place among its partition's bins, which are written in key order */
 };
 
@@ -45,7 +46,7 @@ struct worker {
     buffer bytes;
     parquet_encoder *encoder;
     buffer groups;         /* of parquet_group pointers */
-    intern_cache caches[]; /* one for each column */
+    intern_cache caches[]; /* one for each part */
 };
 
 struct sink {
@@ -57,7 +58,8 @@ struct sink {
     atomic_size_t overhead_bytes;   /* partitions, their files' descriptions, and footers yet to be written */
 
     atomic_llong dictionary_allowance;
-    _Atomic(interner *) *interners; /* one for each column; made when first needed */
+    size_t *first_part, nparts;     /* the columns and all that is nested in them, counted depth first */
+    _Atomic(interner *) *interners; /* one for each part; made when first needed */
     atomic_size_t rows_pushed, bytes_written;
 
     pthread_rwlock_t partitions_lock; /* over the next three, and `bins` while rows arrive */

@@ -170,21 +170,22 @@ static void copy_part(const column *from, column *c, size_t row) {
     for (size_t i = 1; i <= from->rows; i++) c->offsets[row + i] = c->offsets[row] + from->offsets[i];
 }
 
-static bool join(part *parts, size_t count, const datatype *t, const dictionary *codes, arena *a, column *out);
+static bool join(part *parts, size_t count, const datatype *t, const dictionary **next, arena *a, column *out);
 
-static bool join_children(part *parts, size_t count, arena *a, column *c) {
+static bool join_children(part *parts, size_t count, const dictionary **next, arena *a, column *c) {
     if (!(c->children = ARENA_NEW(a, column, c->type->children.count))) return false;
     uint32_t *rows = ARENA_NEW(a, uint32_t, count);
     if (!rows) return false;
     for (size_t i = 0; i < count; i++) rows[i] = parts[i].rows;
     for (size_t child = 0; child < c->type->children.count; child++) {
         for (size_t i = 0; i < count; i++) parts[i].rows = rows[i];
-        if (!join(parts, count, &c->type->children.fields[child].type, NULL, a, &c->children[child])) return false;
+        if (!join(parts, count, &c->type->children.fields[child].type, next, a, &c->children[child])) return false;
     }
     return true;
 }
 
-static bool join(part *parts, size_t count, const datatype *t, const dictionary *codes, arena *a, column *out) {
+static bool join(part *parts, size_t count, const datatype *t, const dictionary **next, arena *a, column *out) {
+    const dictionary *codes = (*next)++;
     *out = (column){.type = t};
     size_t total = 0;
     bool has_nulls = false, mixed = false;
@@ -215,7 +216,7 @@ static bool join(part *parts, size_t count, const datatype *t, const dictionary 
         }
         row += rows;
     }
-    return !type_is_nested(t) || join_children(parts, count, a, out);
+    return !type_is_nested(t) || join_children(parts, count, next, a, out);
 }
 
 /* If the part leaves NULLs out, reads which rows they are into the column from `row` on, and passes on to the rest. */
@@ -249,5 +250,5 @@ bool segments_unpack(const segment_list *list, size_t index, const datatype *t, 
     }
     for (size_t i = 0, row = 0; out->valid && i < list->count; row += list->items[i++].rows)
         if (parts[i].header.form != FORM_MASK) memset(out->valid + row, 1, parts[i].rows);
-    return join(parts, list->count, t, codes, a, &out->present);
+    return join(parts, list->count, t, &codes, a, &out->present);
 }

@@ -42,7 +42,7 @@ static void segments_give_back_their_rows_in_input_order(void **state) {
         segment_list list;
         assert_int_equal(segments_of_runs(&store, runs, &a, &list, &err), CALVE_OK);
         for (size_t i = 0; i < rows.count; i++) {
-            column back = unpack(&list, i, rows.columns[i].type, NULL, &a);
+            column back = unpack(&list, i, rows.columns[i].type, &(dictionary){0}, &a);
             assert_int_equal(back.rows, rows.rows);
             for (size_t row = 0; row < rows.rows; row++) assert_same_cell(&rows.columns[i], chosen[row], &back, row);
         }
@@ -68,7 +68,7 @@ static bool survives_packing(column *c, arena *a) {
     }
     segment_list list;
     assert_int_equal(segments_of_runs(&store, r, a, &list, &err), CALVE_OK);
-    column back = unpack(&list, 0, c->type, NULL, a);
+    column back = unpack(&list, 0, c->type, &(dictionary){0}, a);
     assert_int_equal(back.width, c->width);
     assert_memory_equal(back.values, c->values, c->rows * c->width);
     run_free(&store, r);

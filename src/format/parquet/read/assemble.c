@@ -110,8 +110,12 @@ static bool same_shape(const shape *a, const shape *b) {
            (!a->offsets || !memcmp(a->offsets, b->offsets, (a->slots + 1) * sizeof *a->offsets));
 }
 
-static FALLIBLE check_shape(const schema_node *node, const chunk_reader *r, const shape *expected, arena *a,
-                            calve_error *err) {
+/* `expected` is the shape that `first` gave. */
+static FALLIBLE check_shape(const schema_node *node, const chunk_reader *r, const chunk_reader *first,
+                            const shape *expected, arena *a, calve_error *err) {
+    if (r->entries == first->entries && span_equal(buffer_span(&r->definitions), buffer_span(&first->definitions)) &&
+        span_equal(buffer_span(&r->repetitions), buffer_span(&first->repetitions)))
+        return CALVE_OK;
     arena_mark mark = arena_here(a);
     shape found;
     TRY(find_shape(node, r, a, &found, err));
@@ -172,7 +176,8 @@ calve_status assemble_column(const schema_node *node, leaf_reader *leaves, fault
 
     *out = (column){.type = type, .rows = s.slots, .valid = s.valid, .offsets = s.offsets};
     TRY_ALLOC(out->children = ARENA_NEW(faults->arena, column, type->children.count));
-    for (size_t i = 1; i < node->leaves; i++) TRY(check_shape(node, &leaves[i].chunk, &s, faults->arena, err));
+    for (size_t i = 1; i < node->leaves; i++)
+        TRY(check_shape(node, &leaves[i].chunk, &leaves->chunk, &s, faults->arena, err));
     for (size_t i = 0; i < type->children.count; i++) {
         const schema_node *child = &node->children[i];
         TRY(assemble_column(child, leaves + (child->first_leaf - node->first_leaf), faults, &out->children[i], err));

@@ -9,12 +9,14 @@
 #define PAGE_BYTES MIB
 /* Below this a chunk is left uncompressed: zstd's framing would eat what it saved. */
 enum { SMALLEST_COMPRESSED = 128 };
+/* A byte can count this many levels, so a loop over them vectorises well. */
+enum { STRETCH = 240 };
 
 static size_t count_equal(const uint8_t *levels, size_t count, uint8_t level) {
     size_t equal = 0;
-    for (size_t start = 0; start < count; start += 240) { /* a byte holds this many, so the loop vectorises well */
+    for (size_t start = 0; start < count; start += STRETCH) {
         uint8_t some = 0;
-        for (size_t i = start; i < MIN(start + 240, count); i++) some += levels[i] == level;
+        for (size_t i = start; i < MIN(start + STRETCH, count); i++) some += levels[i] == level;
         equal += some;
     }
     return equal;
@@ -26,7 +28,10 @@ static void fill_page(const chunk *c, size_t rows, chunk_page *p) {
     size_t left = d->slots - p->first_slot;
     if (d->repetitions) {
         const uint8_t *repetitions = d->repetitions + p->first_slot;
-        for (p->slots = p->note.rows = 0; p->slots < left; p->slots++) {
+        for (p->slots = p->note.rows = 0; p->slots + STRETCH <= left && p->note.rows + STRETCH <= rows;
+             p->slots += STRETCH)
+            p->note.rows += (uint32_t)count_equal(repetitions + p->slots, STRETCH, 0);
+        for (; p->slots < left; p->slots++) {
             if (repetitions[p->slots]) continue;
             if (p->note.rows == rows) break;
             p->note.rows++;

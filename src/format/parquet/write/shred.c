@@ -28,10 +28,15 @@ static calve_status enter_field(const field *f, const column *c, arena *a, slot_
             if (is_open(s, i) && !c->valid[s->rows[i]]) return refuse_null(f, err);
         return CALVE_OK;
     }
-    uint8_t *definitions = arena_padded(a, s->count, 1);
+    uint8_t *restrict definitions = arena_padded(a, s->count, 1);
     TRY_ALLOC(definitions);
-    for (size_t i = 0; i < s->count; i++)
-        definitions[i] = s->definitions[i] + (is_open(s, i) && !column_is_null(c, s->rows[i]));
+    const slot_list outer = *s;
+    const uint8_t *valid = c->rows ? c->valid : NULL;
+    for (size_t i = 0; !valid && i < outer.count; i++) definitions[i] = outer.definitions[i] + is_open(&outer, i);
+    for (size_t i = 0; valid && i < outer.count; i++) {
+        uint8_t open = is_open(&outer, i);
+        definitions[i] = outer.definitions[i] + (open & valid[outer.rows[i] * open]);
+    }
     s->definitions = definitions;
     s->definition++;
     return CALVE_OK;
@@ -46,13 +51,19 @@ static bool enter_elements(const column *c, arena *a, slot_list *s) {
     slot_list inner = {.definition = s->definition + 1, .repetition = s->repetition + 1};
     for (size_t i = 0; i < s->count; i++) inner.count += MAX(elements_in(s, i, c), 1);
     if (!slots_new(&inner, a)) return false;
-    for (size_t i = 0, at = 0; i < s->count; i++) {
-        uint32_t elements = elements_in(s, i, c), first = elements ? c->offsets[s->rows[i]] : 0;
-        for (uint32_t k = 0; k < MAX(elements, 1); k++, at++) {
-            inner.definitions[at] = elements ? inner.definition : s->definitions[i];
-            inner.repetitions[at] = k ? inner.repetition : s->repetitions[i];
-            inner.rows[at] = first + k;
-        }
+    memset(inner.definitions, inner.definition, inner.count);
+    memset(inner.repetitions, inner.repetition, inner.count);
+    const slot_list outer = *s;
+    for (size_t i = 0, at = 0; i < outer.count; i++) {
+        enum { LANES = 8 }; /* written whatever the length, into the padding at worst, so that few lists branch */
+        uint32_t elements = elements_in(&outer, i, c), first = c->offsets[is_open(&outer, i) ? outer.rows[i] : 0],
+                 k = 0;
+        inner.definitions[at] = outer.definitions[i] + (elements > 0);
+        inner.repetitions[at] = outer.repetitions[i];
+        do {
+            for (uint32_t lane = 0; lane < LANES; lane++) inner.rows[at + k + lane] = first + k + lane;
+        } while ((k += LANES) < elements);
+        at += MAX(elements, 1);
     }
     *s = inner;
     return true;
@@ -61,11 +72,11 @@ static bool enter_elements(const column *c, arena *a, slot_list *s) {
 static bool gather_leaf(const column *c, const slot_list *s, arena *a, shredded *out) {
     uint32_t *rows = arena_padded(a, s->count, sizeof *rows);
     if (!rows) return false;
+    const slot_list all_slots = *s;
     size_t count = 0;
-    for (size_t i = 0; i < s->count; i++) {
-        rows[count] = s->rows[i];
-        count += is_open(s, i);
-    }
+    for (size_t i = 0; i < all_slots.count; i++) count += is_open(&all_slots, i);
+    for (size_t i = 0, at = 0; count != c->rows && i < all_slots.count; at += is_open(&all_slots, i++))
+        rows[at] = all_slots.rows[i];
     *out = (shredded){.slots = s->count,
                       .definitions = count < s->count ? s->definitions : NULL,
                       .repetitions = s->repetition ? s->repetitions : NULL,
