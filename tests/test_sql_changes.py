@@ -20,6 +20,20 @@ def test_many_inserts_make_one_file(warehouse):
     assert stored(warehouse) == [(n, f"row {n}") for n in range(500)]
 
 
+def test_a_field_is_not_taken_for_the_column_of_its_name(warehouse):
+    run(
+        warehouse,
+        """create iceberg table t (city string, address struct<city: string>);
+        insert into t (t.city) values ('a');
+        update t x set x.city = city || 'b';
+        merge into main.t using dual on (1 = 1) when matched then update set main.t.city = city || 'c'""",
+    )
+    refuse(warehouse, "update t set address.city = 'x'", 904)
+    refuse(warehouse, "insert into t (address.city) values ('x')", 904)
+    refuse(warehouse, "alter table t drop (address.city)", 904)
+    assert stored(warehouse) == [("abc", None)]
+
+
 def test_a_failed_statement_undoes_only_itself(warehouse):
     text = """whenever sqlerror continue
     create table t (id number(2)); create table u (id number(2));

@@ -80,6 +80,7 @@ static calve_status skip_meaningless(parser *p) {
 calve_status parse_alter_table(parser *p, sql_alter_table *t) {
     t->if_exists = take(p, "IF EXISTS");
     TRY(parse_object(p, "a table name", &t->name));
+    p->table = t->name.name;
     TRY(parse_within_catalog(p, &t->name));
     size_t first = p->next;
     for (;;) {

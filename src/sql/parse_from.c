@@ -112,6 +112,7 @@ calve_status parse_target_table(parser *p, sql_from **out) {
     TRY(parse_partition_ref(p, &(*out)->partition));
     TRY(parse_alias(p, &(*out)->alias));
     (*out)->at = place_since(p, start);
+    p->table = (*out)->table.name, p->alias = (*out)->alias.text;
     take(p, "NOLOGGING");
     return CALVE_OK;
 }

@@ -94,6 +94,7 @@ calve_status parse_mview(parser *p, sql_mview_action action, sql_statement *s) {
     v->conditional = take(p, action == MVIEW_CREATE ? "IF NOT EXISTS" : "IF EXISTS");
     if (v->log) TRY(expect(p, "ON"));
     TRY(parse_object(p, "a name", &v->table.name));
+    p->table = v->table.name.name;
     if (v->log) return action == MVIEW_CREATE ? parse_log_contents(p, v) : CALVE_OK;
     if (action == MVIEW_DROP) return v->preserve_table = take(p, "PRESERVE TABLE"), CALVE_OK;
     return action == MVIEW_CREATE ? parse_definition(p, v) : parse_clauses(p, v);

@@ -40,10 +40,19 @@ calve_status parse_within_catalog(parser *p, sql_object *table) {
     return CALVE_OK;
 }
 
+static bool is_name(const char *text, const char *name) { return name && strcmp(text, name) == 0; }
+
+/* Any other qualifier could be a struct, whose field must not be taken for the column of the same name. */
 calve_status parse_column_name(parser *p, sql_name *out) {
     TRY(parser_name(p, "a column name", out));
-    while (take(p, ".")) TRY(parser_word(p, "a column name", out));
-    return CALVE_OK;
+    sql_name qualifier = {0};
+    while (take(p, ".")) {
+        qualifier = *out;
+        TRY(parser_word(p, "a column name", out));
+    }
+    if (!qualifier.text || is_name(qualifier.text, p->table) || is_name(qualifier.text, p->alias)) return CALVE_OK;
+    return syntax_error(p, qualifier.at, 904,
+                        "%s is not this statement's table, and only a whole column can be named here", qualifier.text);
 }
 
 calve_status parse_column_names(parser *p, sql_names *out) {

@@ -229,10 +229,7 @@ static calve_status parse_fetch(parser *p, sql_query *q) {
 static calve_status parse_for_update(parser *p, sql_query *q) {
     if (!take(p, "FOR UPDATE")) return CALVE_OK;
     q->for_update = true;
-    sql_name column;
-    if (take(p, "OF")) do
-            TRY(parse_column_name(p, &column));
-        while (take(p, ","));
+    for (bool more = take(p, "OF"); more; more = take(p, ",")) TRY(parse_path(p, "a column name", &(sql_names){0}));
     if (!take(p, "NOWAIT") && !take(p, "WAIT n")) take(p, "SKIP LOCKED");
     return CALVE_OK;
 }

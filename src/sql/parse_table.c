@@ -137,6 +137,7 @@ static calve_status parse_table_clause(parser *p, sql_create_table *t) {
 calve_status parse_create_table(parser *p, sql_create_table *t) {
     t->if_not_exists = take(p, "IF NOT EXISTS");
     TRY(parse_object(p, "a table name", &t->name));
+    p->table = t->name.name;
     if (next_is(p, "OF")) return unsupported(p, place_here(p), "object tables are not supported");
     if (take(p, "(")) {
         do TRY(parse_table_element(p, &t->columns, &t->constraints));

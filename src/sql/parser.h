@@ -25,7 +25,8 @@ typedef struct {
     /* What the grammar remembers. */
     sql_names binds;
     uint32_t parallel;
-    sql_into *into; /* where the next SELECT puts its INTO, if it may have one */
+    const char *table, *alias; /* of what the statement defines or changes; either may qualify its columns */
+    sql_into *into;            /* where the next SELECT puts its INTO, if it may have one */
     bool in_plsql, in_handler;
     const pl_routine *routine;
     const loop_scope *loops;
