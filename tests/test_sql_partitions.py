@@ -12,7 +12,7 @@ import pytest
 from support import layout
 from support.deletes import Deleter
 from support.sql import OpenSession, refuse, run, select, stored
-from support.warehouse import Exit
+from support.warehouse import Exit, finish
 
 RANGES = """create table t (id number(9), v varchar2(9)) partition by range (id)
   (partition a values less than (10), partition b values less than (25), partition c values less than (30));
@@ -402,6 +402,18 @@ def test_a_year_of_hours_is_one_small_commit(warehouse):
 def test_gathered_partitions_stay_whatever_follows(warehouse, then, status):
     run(warehouse, HOURS + adding(4, then), expect=status)
     assert listing(warehouse, "partition_name") == ["P1", "P2", "P3", "P4"]
+
+
+@pytest.mark.parametrize("change", ["add partition p2 values less than (maxvalue)", "add note varchar2(9)"])
+def test_gathered_partitions_are_checked_against_another_writers(warehouse, change):
+    run(warehouse, HOURS)
+    fill_the_pipe = "for n in 1 .. 200 loop dbms_output.put_line(rpad('x', 2000)); end loop;"
+    block = warehouse.start("sql")
+    block.stdin.write(("set serveroutput on\n" + adding(2, fill_the_pipe)).encode())
+    block.stdin.flush()
+    block.stdout.readline()
+    run(warehouse, f"alter table t {change}")
+    assert "adding the last 1 partitions" in finish(block, Exit.SQL).stderr
 
 
 def test_a_block_uses_the_partitions_that_it_has_added(warehouse):

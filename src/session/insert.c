@@ -32,7 +32,7 @@ static calve_status evaluate_row(const run *r, const bound **cells, arena *a, va
         error_fill(err, CALVE_EDATA, "cannot insert NULL into %s.%s.%s, which is NOT NULL",
                    NAME_ARGS(table_name(r->action->target)), f->name);
         err->number = 1400;
-        return cells[i] && cells[i]->at.source ? sql_error_locate(cells[i]->at, err) : err->code;
+        return cells[i] ? sql_error_locate(cells[i]->at, err) : err->code;
     }
     return r->action->partition.placer ? partition_check_row(r->action->target, &r->action->partition, row, err)
                                        : CALVE_OK;

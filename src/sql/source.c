@@ -83,6 +83,7 @@ static excerpt excerpt_of(sql_place at) {
 }
 
 calve_status sql_error_locate(sql_place at, calve_error *err) {
+    if (!at.source) return err->code;
     char message[MESSAGE_BYTES];
     snprintf(message, sizeof message, "%.*s", MESSAGE_BYTES - 1, err->text);
     const char *name = at.source->name ? at.source->name : "";

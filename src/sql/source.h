@@ -32,7 +32,7 @@ sql_position sql_position_of(sql_place at);
 #define sql_error(at, number, err, ...) (sql_error_fill(at, number, err, __VA_ARGS__), CALVE_ESQL)
 PRINTF_LIKE(4, 5) void sql_error_fill(sql_place at, int number, calve_error *err, const char *format, ...);
 
-/* Gives that form to an error from a lower layer, keeping its code and number. */
+/* Gives that form to an error from a lower layer, keeping its code and number. A zeroed place adds nothing. */
 calve_status sql_error_locate(sql_place at, calve_error *err);
 
 /* Whether the text has a word that goes with passwords and keys. */
