@@ -125,6 +125,7 @@ calve_status target_bind_marker(action *p, const binder *b, const sql_expr *e, c
     if (p->error_log && m->given && m->given->kind != EXPR_DEFAULT &&
         !column_defaults_on_null(table_view(p->target), f)) {
         datatype roomy = without_limits(f->type);
+        TRY(identity_check_given(p->target, f, m->inserting, m->given->at, err));
         TRY(bind_expr(b, m->given, out, err));
         TRY(target_offer_srid(p, m->index, *out, err));
         return bind_store(b, *out, &roomy, out, err);
