@@ -82,8 +82,8 @@ def test_the_dictionary_follows_renames_and_drops(table):
     run(table, "alter index u rename to v; alter table t rename column k to j; alter table t rename to w;")
     listed = "select index_name, table_name, index_type, uniqueness, status, partitioned from user_indexes"
     assert select(table, listed) == ["B,W,BITMAP,NONUNIQUE,N/A,YES", "V,W,NORMAL,UNIQUE,VALID,NO"]
-    columns = "select column_name, column_position, descend from all_ind_columns where index_name = 'V'"
-    assert select(table, columns) == ["J,1,ASC", "S,2,DESC"]
+    columns = "select index_owner, column_name, column_position, descend from all_ind_columns where index_name = 'V'"
+    assert select(table, columns) == ["MAIN,J,1,ASC", "MAIN,S,2,DESC"]
     run(table, "alter index v unusable; alter table w modify (j number(12, 2)); alter index v rebuild;")
     assert plan(table, f"j = {k_of(9)}", "w") == (1, {"v": 2})
     run(table, "alter table w modify (j binary_double);")

@@ -71,9 +71,8 @@ void view_value(view_rows *rows, const char *column_name, value v) {
 void view_row(view_rows *rows, const char *owner) {
     const schema *columns = &rows->view->base.columns;
     for (size_t i = 0; i < columns->count; i++) buffer_append(&rows->cells, &(value){.null = true}, sizeof(value));
-    bool has_owner = schema_find(columns, "owner") == 0 || schema_find(columns, "table_owner") == 0 ||
-                     schema_find(columns, "sequence_owner") == 0;
-    if (owner && has_owner) view_name(rows, columns->fields[0].name, owner);
+    const char *first = columns->fields[0].name;
+    if (owner && strstr(first, "owner")) view_name(rows, first, owner); /* USER_x may have left it out */
 }
 
 void view_span(view_rows *rows, const char *column_name, span text) {
