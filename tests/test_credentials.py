@@ -406,3 +406,11 @@ def test_a_misplaced_url_does_not_show_its_secret(warehouse, write, monkeypatch,
     assert all(errors)
     assert len(in_sql) == MISPLACED_IN_SQL.count("URL")
     assert [error for error in errors + in_sql if "hush" in error.lower()] == []
+
+
+@pytest.mark.parametrize("before", [" ", '"', "<"])
+def test_a_badly_pasted_url_is_not_a_local_folder(warehouse, write, monkeypatch, tmp_path, before):
+    monkeypatch.chdir(tmp_path)
+    assert "before it" in warehouse.refuse(write("a.csv", "a\n1\n"), location=f"{before}s3://b/x", expect=Exit.USAGE)
+    create = f"create directory d as '{before}http://127.0.0.1/x?sig=hush'"
+    assert "before it" in warehouse.run("sql", stdin=create.encode(), expect=None).stderr

@@ -2,6 +2,7 @@
 
 #include "storage/http.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <strings.h>
 #include <xxhash.h>
@@ -157,6 +158,8 @@ calve_status address_parse(const char *url, arena *a, address *out, calve_error 
         return set_object(bucket, rest, false, a, out, err);
     }
     url_parts u;
+    if (!isalnum((unsigned char)*url))
+        return error_set(err, CALVE_EUSAGE, "the URL has a space or a quotation mark before it; remove that");
     if (!url_split(url, &u))
         return error_set(err, CALVE_EUSAGE, "%.*s:// locations are not supported; give a local path, s3:// or https://",
                          (int)strcspn(url, ":"), url);

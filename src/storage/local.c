@@ -17,8 +17,10 @@ const char *storage_path(const char *location) {
     if (strncmp(location, "file:///", 8) == 0) return location + 7;
     if (strncmp(location, "file://localhost/", 17) == 0) return location + 16;
     if (strncmp(location, "file:/", 6) == 0) return location + 5;
-    size_t scheme = strspn(location, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-.");
-    return scheme && strncmp(location + scheme, "://", 3) == 0 ? NULL : location;
+    /* A URL that was pasted with something before it is a bad URL, not a folder to be made. */
+    const char *start = location + strspn(location, " \t\r\n\"'<");
+    size_t scheme = strspn(start, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-.");
+    return scheme && strncmp(start + scheme, "://", 3) == 0 ? NULL : location;
 }
 
 const char *storage_spelling(const char *location) {
@@ -29,7 +31,6 @@ const char *storage_spelling(const char *location) {
 
 calve_status storage_local_path(const char *location, const char **path, calve_error *err) {
     if ((*path = storage_path(location))) return CALVE_OK;
-    /* Only the scheme is shown: the rest of a URL may hold a secret. */
     return error_set(err, CALVE_EUSAGE, "%.*s:// locations cannot be used here; give a local path",
                      (int)strcspn(location, ":"), location);
 }
