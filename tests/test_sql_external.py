@@ -240,6 +240,8 @@ def test_alter_and_the_dictionary(warehouse, write):
     sql.run(warehouse, "CREATE TABLE t (n NUMBER(9));\n" + block(loop))
     assert warehouse.rows() == [(4,), (12,)]
     sql.refuse(warehouse, "INSERT INTO e VALUES (1, 'a');", 30657)
+    numbered = "CREATE TABLE x (n INT GENERATED ALWAYS AS IDENTITY) ORGANIZATION EXTERNAL (LOCATION (d:'b.dat'));"
+    sql.refuse(warehouse, numbered, 30657)
 
 
 def block(text):

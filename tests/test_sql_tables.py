@@ -201,6 +201,26 @@ def test_past_states(warehouse):
     refuse(warehouse, f"flashback table t to snapshot {first}", 1466)
 
 
+@pytest.mark.parametrize(
+    ("wide", "narrow", "small", "large"),
+    [
+        ("varchar2(9)", "varchar2(3)", "'abc'", "'abcd'"),
+        ("raw(9)", "raw(1)", "hextoraw('00')", "hextoraw('0000')"),
+        ("number(9)", "number(2)", "99", "100"),
+        ("timestamp(6)", "timestamp(1)", "timestamp '2024-05-01 00:00:00.5'", "timestamp '2024-05-01 00:00:00.55'"),
+    ],
+)
+def test_flashback_brings_back_only_values_that_fit(warehouse, wide, narrow, small, large):
+    run(warehouse, f"create table t (a {wide}); insert into t values ({small}), (null)")
+    fitting, rows = warehouse.metadata()["current-snapshot-id"], stored(warehouse)
+    run(warehouse, f"insert into t values ({large})")
+    too_large = warehouse.metadata()["current-snapshot-id"]
+    run(warehouse, f"truncate table t; alter table t modify (a {narrow})")
+    refuse(warehouse, f"flashback table t to snapshot {too_large}", 1466)
+    run(warehouse, f"flashback table t to snapshot {fitting}")
+    assert stored(warehouse) == rows
+
+
 def test_settings_rule_implicit_conversions(warehouse):
     run(
         warehouse,

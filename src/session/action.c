@@ -195,7 +195,7 @@ calve_status action_choose_partition(action *p, const table *t, const sql_partit
     const placer *all;
     TRY(partitions_required(t, ref->at, &p->arena, &all, err));
     if (!p->describing || !ref->values.count)
-        return partition_choose(t, all, ref, &(key_reader){&p->values, evaluate_now, p}, out, err);
+        return partition_choose(t, all, ref, &(value_reader){&p->values, evaluate_now, p}, out, err);
     /* Variables have no values yet. */
     for (size_t i = 0; i < ref->values.count; i++)
         TRY(bind_expr(&p->values, ref->values.items[i], &(const bound *){0}, err));
@@ -245,15 +245,14 @@ static calve_status resolve_from(void *self, const sql_from *from, const char *v
     *out = (resolved_from){0};
     if (from->kind == FROM_FUNCTION) {
         p->for_one_run = true;
-        const argument_reader reader = {&p->values, p->describing ? NULL : evaluate_now, p};
+        const value_reader reader = {&p->values, p->describing ? NULL : evaluate_now, p};
         s->queries_running++;
         calve_status status = package_table_function(s, from->function, &reader, a, &out->relation, err);
         s->queries_running--;
         return status;
     }
     named_object found;
-    TRY(session_qualify(s, &from->table, view_schema, &found.name, err));
-    TRY(session_find(s, found.name, &found, err));
+    TRY(session_look_up(s, &from->table, view_schema, &found, err));
     if (found.kind == NAME_TABLE) return resolve_table(p, from, found.table, a, &out->relation, err);
     if (from->partition || from->metadata != METADATA_NONE || from->as_of.kind != AS_OF_NOW)
         return refuse_as_table(&found, from->table.at, err);

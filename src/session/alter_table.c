@@ -7,7 +7,7 @@
 #include "session/identity.h"
 #include "session/indexes/indexes.h"
 #include "session/partitions/partitions.h"
-#include "session/rewrite.h"
+#include "session/stored_rows.h"
 #include "table/arrangement.h"
 
 /* One alteration, with a copy of the columns to edit. */
@@ -188,7 +188,7 @@ static calve_status change_type(editor *e, const sql_column *c, size_t index, bo
     column_check check = cast_possible(&f->type, &from) ? check_survival : refuse_filled;
     TRY(check_stored_values(e->session, e->table, index, check, &(retyping){c, &f->type}, err));
     *rewrites |= !stay || f->type.padded;
-    if (stay) return CALVE_OK;
+    if (stay) return column_set_narrowed(e->table, f, err);
     int32_t old_id = f->id;
     f->id = table_view(e->table)->last_column_id;
     for (size_t i = 0; i < e->columns.count; i++) f->id = MAX(f->id, e->columns.fields[i].id);
@@ -255,8 +255,7 @@ static calve_status alter(session *s, table *t, const sql_alteration *change, ca
 
 calve_status run_alter_table(session *s, const sql_alter_table *statement, calve_error *err) {
     named_object found;
-    TRY(session_qualify(s, &statement->name, NULL, &found.name, err));
-    TRY(session_find(s, found.name, &found, err));
+    TRY(session_look_up(s, &statement->name, NULL, &found, err));
     if (found.kind == NAME_FREE && statement->if_exists) return CALVE_OK;
     if (found.kind == NAME_FREE || found.kind > NAME_EXTERNAL_TABLE)
         return refuse_as_table(&found, statement->name.at, err);

@@ -175,8 +175,7 @@ static calve_status create_target(action *p, qualified_name name, const sql_crea
 
 calve_status run_create_table(session *s, const sql_create_table *create, uint64_t *count, calve_error *err) {
     named_object found;
-    TRY(session_qualify(s, &create->name, NULL, &found.name, err));
-    TRY(session_find(s, found.name, &found, err));
+    TRY(session_look_up(s, &create->name, NULL, &found, err));
     if (create->if_not_exists && (found.kind == NAME_TABLE || found.kind == NAME_EXTERNAL_TABLE)) return CALVE_OK;
     TRY(session_claim_name(s, found.name, NAME_FREE, create->name.at, err));
     if (create->external) return external_create(s, found.name, create, err);

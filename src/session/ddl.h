@@ -18,6 +18,9 @@ bool table_is_iceberg_dialect(const table *t);
 
 FALLIBLE run_alter_table(session *s, const sql_alter_table *alter, calve_error *err);
 
+/* flashback.c */
+FALLIBLE run_flashback(session *s, const sql_flashback *flashback, calve_error *err);
+
 /* view.c */
 
 FALLIBLE run_create_view(session *s, const sql_statement *statement, calve_error *err);
@@ -31,6 +34,5 @@ FALLIBLE run_mview(session *s, const sql_mview *statement, calve_error *err);
 FALLIBLE run_create_directory(session *s, const sql_create_directory *create, calve_error *err);
 FALLIBLE run_drop(session *s, const sql_drop *drop, calve_error *err);
 FALLIBLE run_truncate(session *s, const sql_object *name, calve_error *err);
-FALLIBLE run_flashback(session *s, const sql_flashback *flashback, calve_error *err);
 FALLIBLE run_comment(session *s, const sql_comment *comment, calve_error *err);
 FALLIBLE object_rename(session *s, named_object *object, const sql_name *to, calve_error *err);

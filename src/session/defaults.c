@@ -13,32 +13,29 @@
 
 static const char DEFAULT_KEY[] = "calve.default", ON_NULL_KEY[] = "calve.default-on-null", COMMENT_KEY[] = "comment";
 static const char IDENTITY_KEY[] = "calve.identity", SEQUENCE_KEY[] = "calve.identity-sequence";
+static const char NARROWED_KEY[] = "calve.narrowed";
 
-typedef struct {
-    char text[48];
-} property_key;
-
-static property_key key_of(const char *prefix, int32_t id) {
+property_key column_key(const char *prefix, int32_t id) {
     property_key key;
     snprintf(key.text, sizeof key.text, "%s.%d", prefix, id);
     return key;
 }
 
 const char *column_default_text(const table_metadata *m, const field *f) {
-    return property_find(m->properties, key_of(DEFAULT_KEY, f->id).text);
+    return property_find(m->properties, column_key(DEFAULT_KEY, f->id).text);
 }
 
 bool column_defaults_on_null(const table_metadata *m, const field *f) {
-    return property_find(m->properties, key_of(ON_NULL_KEY, f->id).text);
+    return property_find(m->properties, column_key(ON_NULL_KEY, f->id).text);
 }
 
 const char *column_identity(const table_metadata *m, const field *f) {
-    return property_find(m->properties, key_of(IDENTITY_KEY, f->id).text);
+    return property_find(m->properties, column_key(IDENTITY_KEY, f->id).text);
 }
 
 static qualified_name identity_sequence(const table *t, int32_t id) {
     return (qualified_name){table_name(t).schema,
-                            property_find(table_view(t)->properties, key_of(SEQUENCE_KEY, id).text)};
+                            property_find(table_view(t)->properties, column_key(SEQUENCE_KEY, id).text)};
 }
 
 static calve_status drop_identity(table *t, int32_t id, calve_error *err) {
@@ -53,7 +50,7 @@ calve_status table_drop_identity(table *t, calve_error *err) {
 }
 
 const char *column_comment(const table_metadata *m, const field *f) {
-    return property_find(m->properties, f ? key_of(COMMENT_KEY, f->id).text : COMMENT_KEY);
+    return property_find(m->properties, f ? column_key(COMMENT_KEY, f->id).text : COMMENT_KEY);
 }
 
 /* Leaves the table alone where there is nothing to change. */
@@ -61,17 +58,26 @@ static calve_status set_property(table *t, const char *key, const char *text, ca
     return text || property_find(table_view(t)->properties, key) ? table_set_property(t, key, text, err) : CALVE_OK;
 }
 
+bool column_was_narrowed(const table_metadata *m, const field *f) {
+    return property_find(m->properties, column_key(NARROWED_KEY, f->id).text);
+}
+
+calve_status column_set_narrowed(table *t, const field *f, calve_error *err) {
+    return set_property(t, column_key(NARROWED_KEY, f->id).text, "true", err);
+}
+
 calve_status column_set_comment(table *t, const field *f, const char *text, calve_error *err) {
-    return set_property(t, f ? key_of(COMMENT_KEY, f->id).text : COMMENT_KEY, *text ? text : NULL, err);
+    return set_property(t, f ? column_key(COMMENT_KEY, f->id).text : COMMENT_KEY, *text ? text : NULL, err);
 }
 
 calve_status column_move_properties(table *t, int32_t from_id, int32_t to_id, calve_error *err) {
-    const char *const prefixes[] = {DEFAULT_KEY, ON_NULL_KEY, COMMENT_KEY, IDENTITY_KEY, SEQUENCE_KEY, LAYER_PROPERTY};
+    const char *const prefixes[] = {DEFAULT_KEY,  ON_NULL_KEY,  COMMENT_KEY,   IDENTITY_KEY,
+                                    SEQUENCE_KEY, NARROWED_KEY, LAYER_PROPERTY};
     if (!to_id) TRY(drop_identity(t, from_id, err));
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        const char *text = property_find(table_view(t)->properties, key_of(prefixes[i], from_id).text);
-        if (to_id) TRY(set_property(t, key_of(prefixes[i], to_id).text, text, err));
-        TRY(set_property(t, key_of(prefixes[i], from_id).text, NULL, err));
+        const char *text = property_find(table_view(t)->properties, column_key(prefixes[i], from_id).text);
+        if (to_id) TRY(set_property(t, column_key(prefixes[i], to_id).text, text, err));
+        TRY(set_property(t, column_key(prefixes[i], from_id).text, NULL, err));
     }
     return CALVE_OK;
 }
@@ -125,11 +131,11 @@ static calve_status set_identity(session *s, table *t, const field *f, const sql
     sql_sequence options = *declared->identity;
     if (options.after_column) TRY(identity_start_after_column(s, t, f, name, &options, err));
     TRY(sequence_define(table_transaction(t), name, &options, err));
-    TRY(set_property(t, key_of(SEQUENCE_KEY, f->id).text, name.name, err));
-    TRY(set_property(t, key_of(IDENTITY_KEY, f->id).text, declared->generated_always ? IDENTITY_ALWAYS : "BY DEFAULT",
-                     err));
-    TRY(set_property(t, key_of(DEFAULT_KEY, f->id).text, text, err));
-    return set_property(t, key_of(ON_NULL_KEY, f->id).text, declared->default_on_null ? "true" : NULL, err);
+    TRY(set_property(t, column_key(SEQUENCE_KEY, f->id).text, name.name, err));
+    TRY(set_property(t, column_key(IDENTITY_KEY, f->id).text,
+                     declared->generated_always ? IDENTITY_ALWAYS : "BY DEFAULT", err));
+    TRY(set_property(t, column_key(DEFAULT_KEY, f->id).text, text, err));
+    return set_property(t, column_key(ON_NULL_KEY, f->id).text, declared->default_on_null ? "true" : NULL, err);
 }
 
 calve_status column_set_default(session *s, table *t, const field *f, const sql_column *declared, calve_error *err) {
@@ -146,8 +152,8 @@ calve_status column_set_default(session *s, table *t, const field *f, const sql_
         TRY(try_out(s, typed, &a, err));
         TRY_ALLOC(text = arena_copy(&a, sql_text(e->at)));
     }
-    TRY(set_property(t, key_of(DEFAULT_KEY, f->id).text, text, err));
-    return set_property(t, key_of(ON_NULL_KEY, f->id).text, text && declared->default_on_null ? "true" : NULL, err);
+    TRY(set_property(t, column_key(DEFAULT_KEY, f->id).text, text, err));
+    return set_property(t, column_key(ON_NULL_KEY, f->id).text, text && declared->default_on_null ? "true" : NULL, err);
 }
 
 typedef struct {

@@ -109,7 +109,6 @@ static calve_status run_bound(session *s, void *context, calve_error *err) {
     table *relied_on = changes && (kind == STMT_MERGE || action_reads(p, p->target)) ? p->target : NULL;
     TRY(action_run(p, p->execute, c->rows, &c->count, err));
     if (relied_on && c->count) TRY(table_rely_on_rows(relied_on, err));
-    s->row_count = c->count;
     return CALVE_OK;
 }
 

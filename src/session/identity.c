@@ -1,7 +1,7 @@
 #include "session/identity.h"
 
 #include "bind/eval.h"
-#include "session/rewrite.h"
+#include "session/stored_rows.h"
 #include "table/sequence.h"
 
 calve_status identity_check_given(const table *t, const field *f, bool inserting, sql_place at, calve_error *err) {

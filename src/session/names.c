@@ -52,6 +52,13 @@ calve_status session_find(session *s, qualified_name name, named_object *out, ca
     return status == CALVE_ENOTFOUND ? find_object(tx, out, err) : status;
 }
 
+calve_status session_look_up(session *s, const sql_object *name, const char *schema_name, named_object *out,
+                             calve_error *err) {
+    qualified_name full;
+    TRY(session_qualify(s, name, schema_name, &full, err));
+    return session_find(s, full, out, err);
+}
+
 calve_status refuse_as_table(const named_object *object, sql_place at, calve_error *err) {
     if (object->kind == NAME_FREE)
         return sql_error(at, 942, err, "the table or view %s.%s does not exist", NAME_ARGS(object->name));
@@ -62,8 +69,7 @@ calve_status refuse_as_table(const named_object *object, sql_place at, calve_err
 
 calve_status session_find_table(session *s, const sql_object *name, table **out, calve_error *err) {
     named_object found;
-    TRY(session_qualify(s, name, NULL, &found.name, err));
-    TRY(session_find(s, found.name, &found, err));
+    TRY(session_look_up(s, name, NULL, &found, err));
     *out = found.table;
     return found.kind == NAME_TABLE ? CALVE_OK : refuse_as_table(&found, name->at, err);
 }

@@ -4,6 +4,7 @@
 #include "session/defaults.h"
 #include "session/indexes/indexes.h"
 #include "session/mview/record.h"
+#include "session/stored_json.h"
 #include "storage/address.h"
 #include "storage/storage.h"
 #include "table/references.h"
@@ -15,11 +16,6 @@
 
 /* The comments of a view or an external table: a JSON object by column, in which "" stands for the whole. */
 #define COMMENTS_KIND "COMMENTS"
-
-static calve_status find(session *s, const sql_object *name, named_object *out, calve_error *err) {
-    TRY(session_qualify(s, name, NULL, &out->name, err));
-    return session_find(s, out->name, out, err);
-}
 
 calve_status run_create_directory(session *s, const sql_create_directory *create, calve_error *err) {
     const char *path;
@@ -88,7 +84,7 @@ calve_status run_drop(session *s, const sql_drop *drop, calve_error *err) {
     if (drop->kind == OBJECT_DIRECTORY) return drop_directory(s, drop, err);
     if (drop->kind == OBJECT_INDEX) return run_drop_index(s, drop, err);
     named_object found;
-    TRY(find(s, &drop->name, &found, err));
+    TRY(session_look_up(s, &drop->name, NULL, &found, err));
     name_kind wanted = kinds[drop->kind];
     if (wanted == NAME_SEQUENCE && found.kind == wanted) return sequence_write(s->open->tx, found.name, NULL, err);
     if (table_is_mview(found.table))
@@ -122,44 +118,13 @@ calve_status run_truncate(session *s, const sql_object *name, calve_error *err) 
     return err->code;
 }
 
-/* The table keeps its present columns, so the old files must be able to fill them. */
-static calve_status check_columns_fit(const table_metadata *m, const snapshot *past, sql_place at, calve_error *err) {
-    if (past->schema_id < 0) return CALVE_OK;
-    SCOPED(arena_free) arena a = {0};
-    schema then;
-    TRY(metadata_schema(m, past->schema_id, &a, &then, err));
-    for (const field *f = m->schema.fields; f < m->schema.fields + m->schema.count; f++) {
-        int same = schema_find_id(&then, f->id);
-        bool replaced = same < 0 && schema_find(&then, f->name) >= 0;
-        if (replaced || (f->required && (same < 0 || !then.fields[same].required)))
-            return sql_error(at, 1466, err,
-                             "the column %s has changed since that snapshot; copy the rows with AS OF instead",
-                             f->name);
-    }
-    return CALVE_OK;
-}
-
-calve_status run_flashback(session *s, const sql_flashback *flashback, calve_error *err) {
-    table *t;
-    int64_t id;
-    TRY(session_find_table(s, &flashback->table, &t, err));
-    TRY(session_find_snapshot(s, t, &flashback->to, NULL, &id, err));
-    TRY(check_columns_fit(table_view(t), metadata_snapshot(table_view(t), id), flashback->to.value->at, err));
-    TRY(table_go_back(t, id, err));
-    TRY(indexes_revalidate(s, t, err));
-    return constraints_revalidate(s, t, err);
-}
-
 static calve_status store_comment(transaction *tx, qualified_name name, const char *key, const char *text,
                                   calve_error *err) {
     const char *stored;
     TRY(transaction_get_object(tx, COMMENTS_KIND, name, &stored, err));
     json_auto_t *comments = json_loads(stored ? stored : "{}", 0, NULL);
-    char *all = json_object_set_new(comments, key, json_string(text)) == 0 ? json_dumps(comments, JSON_COMPACT) : NULL;
-    TRY_ALLOC(all);
-    calve_status status = transaction_put_object(tx, COMMENTS_KIND, name, all, err);
-    free(all);
-    return status;
+    TRY_ALLOC(!json_object_set_new(comments, key, json_string(text)));
+    return stored_put(tx, COMMENTS_KIND, name, comments, err);
 }
 
 calve_status session_find_comment(session *s, const named_object *object, const field *f, arena *a, const char **out,
@@ -167,14 +132,14 @@ calve_status session_find_comment(session *s, const named_object *object, const 
     if (object->table) return *out = column_comment(table_view(object->table), f), CALVE_OK;
     TRY(transaction_get_object(s->open->tx, COMMENTS_KIND, object->name, out, err));
     json_auto_t *comments = json_loads(*out ? *out : "{}", 0, NULL);
-    const char *text = json_string_value(json_object_get(comments, f ? f->name : ""));
+    const char *text = json_text_at(comments, f ? f->name : "");
     TRY_ALLOC(comments && (*out = arena_strdup(a, text ? text : "")));
     return CALVE_OK;
 }
 
 calve_status run_comment(session *s, const sql_comment *comment, calve_error *err) {
     named_object found;
-    TRY(find(s, &comment->table, &found, err));
+    TRY(session_look_up(s, &comment->table, NULL, &found, err));
     if (found.kind == NAME_FREE || found.kind > NAME_EXTERNAL_TABLE)
         return refuse_as_table(&found, comment->table.at, err);
     SCOPED(arena_free) arena a = {0};

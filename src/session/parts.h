@@ -14,15 +14,9 @@ FALLIBLE plsql_bind_function(session *s, const binder *b, const sql_expr *e, con
 /* Each of the next three gives a relation that lives in the arena and borrows nothing from a transaction. A statement
  * that has one is bound afresh for each run, so its rows may be gathered at once. */
 
-/* How the arguments of a FROM_FUNCTION are read. */
-typedef struct {
-    const binder *arguments;
-    /* Gives the value of what `arguments` has bound. NULL where the statement is bound but will not run. */
-    calve_status (*evaluate)(void *self, const bound *e, value *out, calve_error *err);
-    void *self;
-} argument_reader;
-FALLIBLE package_table_function(session *s, const sql_expr *call, const argument_reader *reader, arena *a,
-                                relation **out, calve_error *err);
+/* For a FROM_FUNCTION. */
+FALLIBLE package_table_function(session *s, const sql_expr *call, const value_reader *reader, arena *a, relation **out,
+                                calve_error *err);
 /* USER_TABLES and the like, for a name that no object has. *out is NULL if it is no such view either. */
 FALLIBLE dictionary_view(session *s, const sql_object *name, arena *a, relation **out, calve_error *err);
 /* t$partitions and the like. */

@@ -1,11 +1,8 @@
 #include "session/rewrite.h"
 
-#include "base/threads.h"
 #include "session/constraints/error_log.h"
-#include "session/defaults.h"
 #include "table/references.h"
 #include "table/row_marks.h"
-#include "table/shards/fetch.h"
 
 typedef struct {
     run *run;
@@ -188,41 +185,6 @@ static calve_status take_changes_in_turn(void *context, const batch *rows, calve
     return take_changes(context, rows, ((rewriter *)context)->count, &a, err);
 }
 
-/* A step over a scan of whole rows. */
-typedef struct {
-    stream base;
-    stream *scan;
-    const column_defaults *defaults; /* for a table's new columns */
-    const schema *columns;
-} copied_rows;
-
-static calve_status next_widened(stream *base, unsigned worker, stream_batch *b, calve_error *err) {
-    const copied_rows *s = (copied_rows *)base;
-    TRY(s->scan->next(s->scan, worker, b, err));
-    if (!b->rows.rows) return CALVE_OK;
-    arena *a = b->faults.arena;
-    batch read = b->rows;
-    b->rows = (batch){read.rows, s->columns->count, ARENA_NEW(a, column, s->columns->count)};
-    TRY_ALLOC(b->rows.columns);
-    memcpy(b->rows.columns, read.columns, read.count * sizeof(column));
-    for (size_t i = read.count; i < s->columns->count; i++)
-        TRY(defaults_fill_absent(s->defaults, i, &s->columns->fields[i].type, read.rows, a, &b->rows.columns[i], err));
-    return CALVE_OK;
-}
-
-/* Reads the first `count` columns of the files through the step. */
-static calve_status copy_rows(const scan_plan *files, size_t count, budget b, copied_rows *step, load *into,
-                              calve_error *err) {
-    SCOPED(arena_free) arena a = {0};
-    size_t *wanted = ARENA_NEW(&a, size_t, count);
-    TRY_ALLOC(wanted);
-    for (size_t i = 0; i < count; i++) wanted[i] = i;
-    SCOPED(scan_release) stream *scan = NULL;
-    TRY(scan_open(files, wanted, count, &b, &scan, err));
-    step->scan = scan;
-    return load_drain(into, &step->base, err);
-}
-
 static calve_status copy_staying_rows(void *context, load *into, const schema *columns, calve_error *err) {
     const rewriter *w = context;
     return marks_copy_staying(w->scan, w->files, w->nfiles, columns->count, &w->run->cx.budget, into, err);
@@ -318,76 +280,4 @@ calve_status rewrite_changed_rows(run *r, calve_error *err) {
         if (rows->rows) TRY(returning_give(&w.change->returning, r, rows, &r->arena, err));
     r->count = w.count;
     return returned->count ? sink_end(r->rows, err) : CALVE_OK;
-}
-
-typedef struct {
-    session *session;
-    const scan_plan *files;
-    size_t columns_read;
-    const column_defaults *defaults;
-} table_copy;
-
-static calve_status write_copy(void *context, load *into, const schema *columns, calve_error *err) {
-    const table_copy *c = context;
-    copied_rows step = {.base.next = next_widened, .defaults = c->defaults, .columns = columns};
-    return copy_rows(c->files, c->columns_read, c->session->budget, &step, into, err);
-}
-
-calve_status rewrite_table(session *s, table *t, const schema *before, calve_error *err) {
-    SCOPED(arena_free) arena a = {0};
-    SCOPED(scan_table_release) scan_table *scan = NULL;
-    SCOPED(scan_plan_release) scan_plan *files = NULL;
-    TRY(table_rely_on_rows(t, err));
-    TRY(table_scan_new(s, t, before, &scan, err));
-    TRY(scan_plan_new(scan, NULL, 0, &files, err));
-    if (!files->count) return CALVE_OK;
-    table_copy copy = {s, files, before->count, NULL};
-    TRY(defaults_bind(&s->settings, t, &a, &copy.defaults, err));
-    TRY(session_write(s, t,
-                      &(write_request){.fill = write_copy,
-                                       .context = &copy,
-                                       .moves_rows = true,
-                                       .unchecked = true,
-                                       .keeps_strays = true,
-                                       .keeps_nulls = true},
-                      NULL, err));
-    text_list old = {0};
-    for (size_t i = 0; i < files->count; i++) TRY_ALLOC(text_list_add(&old, &a, files->parts[i].file->location));
-    return table_remove(t, old.items, old.count, err);
-}
-
-typedef struct {
-    workspace space;
-    file_scan scan;
-    column_check check;
-    const void *context;
-    atomic_bool failed;
-} inspection;
-
-static calve_status inspect_batches(void *context, unsigned thread, size_t worker, calve_error *err) {
-    (void)thread;
-    inspection *job = context;
-    SCOPED(arena_free) arena a = {0};
-    calve_status status = CALVE_OK;
-    while (status == CALVE_OK && !job->failed) {
-        batch rows;
-        status = file_scan_next(&job->space, &job->scan, (unsigned)worker, &a, &rows, err);
-        if (status == CALVE_OK && !rows.rows) break;
-        if (status == CALVE_OK) status = job->check(job->context, rows.columns, &a, err);
-    }
-    if (status != CALVE_OK) job->failed = true;
-    return status;
-}
-
-calve_status check_stored_values(session *s, table *t, size_t index, column_check check, const void *context,
-                                 calve_error *err) {
-    TRY(table_rely_on_rows(t, err));
-    inspection job = {session_workspace(s), .check = check, .context = context};
-    calve_status status = table_is_in_shards(t)
-                              ? fetch_as_scan(&job.space, t, &index, 1, &job.scan, err)
-                              : file_scan_plan(&job.space, (file_choice){.table = t}, NULL, &job.scan, err);
-    if (status == CALVE_OK && job.scan.plan) status = file_scan_start(&job.space, &job.scan, &index, 1, err);
-    if (status == CALVE_OK) status = threads_for(s->budget.threads, s->budget.threads, inspect_batches, &job, err);
-    file_scan_close(&job.scan);
-    return status;
 }

@@ -8,7 +8,7 @@
 
 enum { WRITE_BYTES = 64 * KIB };
 
-calve_status runner_write(runner *r, calve_text_kind kind, span text, calve_error *err) {
+static calve_status write_text(runner *r, calve_text_kind kind, span text, calve_error *err) {
     bool is_result = kind == CALVE_TEXT_ROWS || kind == CALVE_TEXT_PRINTED;
     bool spooled = r->spool && (is_result || r->options.format == CALVE_FORMAT_TABLE);
     if (spooled && fwrite(text.data, 1, text.size, r->spool) < text.size)
@@ -29,7 +29,7 @@ calve_status runner_say(runner *r, calve_text_kind kind, calve_error *err, const
     va_end(args);
     TRY_ALLOC(size >= 0);
     line[size] = '\n';
-    calve_status status = runner_write(r, kind, (span){line, (size_t)size + 1}, err);
+    calve_status status = write_text(r, kind, (span){line, (size_t)size + 1}, err);
     if (line != brief) free(line);
     return status;
 }
@@ -47,12 +47,12 @@ static calve_status write_result(runner *r, calve_error *err) {
     if (!text.size) return CALVE_OK;
     r->result.text.size = 0;
     r->line_open = text.data[text.size - 1] != '\n';
-    return runner_write(r, CALVE_TEXT_ROWS, text, err);
+    return write_text(r, CALVE_TEXT_ROWS, text, err);
 }
 
 void runner_drop_result(runner *r) {
     calve_error ignored;
-    if (r->line_open && runner_write(r, CALVE_TEXT_ROWS, span_of("\n"), &ignored) == CALVE_OK) r->line_open = false;
+    if (r->line_open && write_text(r, CALVE_TEXT_ROWS, span_of("\n"), &ignored) == CALVE_OK) r->line_open = false;
     result_text_free(&r->result);
     r->result = (result_text){0};
 }

@@ -93,7 +93,6 @@ FALLIBLE runner_convert(runner *r, const datatype *from, value v, const datatype
                         calve_error *err);
 
 /* script_output.c */
-FALLIBLE runner_write(runner *r, calve_text_kind kind, span text, calve_error *err);
 /* Writes one line. */
 MUST_USE PRINTF_LIKE(4, 5) calve_status
     runner_say(runner *r, calve_text_kind kind, calve_error *err, const char *format, ...);

@@ -86,9 +86,8 @@ static bind_variable *find_bind(runner *r, const char *name) {
 
 calve_status runner_find_bind(runner *r, const char *name, bind_variable **out, calve_error *err) {
     if ((*out = find_bind(r, name))) return CALVE_OK;
-    error_fill(err, CALVE_ESQL, "the bind variable :%s is not declared; use VARIABLE %s TYPE", name, name);
-    err->number = 1008;
-    return CALVE_ESQL;
+    return error_numbered(err, CALVE_ESQL, 1008, "the bind variable :%s is not declared; use VARIABLE %s TYPE", name,
+                          name);
 }
 
 static calve_status store(bind_variable *b, value v, calve_error *err) {

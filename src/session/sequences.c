@@ -31,12 +31,6 @@ calve_status sequence_define(transaction *tx, qualified_name name, const sql_seq
     return sequence_write(tx, name, &v, err);
 }
 
-static calve_status find(session *s, const sql_object *name, transaction **tx, named_object *out, calve_error *err) {
-    TRY(session_transaction(s, tx, err));
-    TRY(session_qualify(s, name, NULL, &out->name, err));
-    return session_find(s, out->name, out, err);
-}
-
 static calve_status refuse_missing(qualified_name name, sql_place at, calve_error *err) {
     return sql_error(at, 2289, err, "the sequence %s.%s does not exist", NAME_ARGS(name));
 }
@@ -44,7 +38,8 @@ static calve_status refuse_missing(qualified_name name, sql_place at, calve_erro
 calve_status run_create_sequence(session *s, const sql_sequence *create, calve_error *err) {
     transaction *tx;
     named_object found;
-    TRY(find(s, &create->name, &tx, &found, err));
+    TRY(session_transaction(s, &tx, err));
+    TRY(session_look_up(s, &create->name, NULL, &found, err));
     if (create->conditional && found.kind == NAME_SEQUENCE) return CALVE_OK;
     TRY(session_claim_name(s, found.name, NAME_FREE, create->name.at, err));
     return sequence_define(tx, found.name, create, err);
@@ -53,7 +48,8 @@ calve_status run_create_sequence(session *s, const sql_sequence *create, calve_e
 calve_status run_alter_sequence(session *s, const sql_sequence *alter, calve_error *err) {
     transaction *tx;
     named_object found;
-    TRY(find(s, &alter->name, &tx, &found, err));
+    TRY(session_transaction(s, &tx, err));
+    TRY(session_look_up(s, &alter->name, NULL, &found, err));
     if (alter->conditional && found.kind == NAME_FREE) return CALVE_OK;
     if (found.kind != NAME_SEQUENCE) return refuse_missing(found.name, alter->name.at, err);
     if (alter->start.given && !alter->restart)

@@ -49,7 +49,6 @@ void session_close(session *s) {
     free(s);
 }
 
-uint64_t session_row_count(const session *s) { return s->row_count; }
 const char *session_last_plan(session *s) { return s->last_plan.size ? buffer_string(&s->last_plan) : NULL; }
 uint64_t session_epoch(const session *s) { return s->epoch; }
 warehouse *session_warehouse(const session *s) { return s->options.warehouse; }

@@ -84,9 +84,6 @@ FALLIBLE session_commit(session *s, calve_error *err);
 void session_rollback(session *s);
 bool session_has_pending(const session *s);
 
-/* SQL%ROWCOUNT: the count of the latest SELECT or DML statement that succeeded. */
-uint64_t session_row_count(const session *s);
-
 warehouse *session_warehouse(const session *s);
 progress *session_progress(const session *s);
 /* That of the running statement, which a PARALLEL hint may have narrowed. */
@@ -101,7 +98,7 @@ FALLIBLE session_set_schema(session *s, const char *schema_name, calve_error *er
 FALLIBLE session_message(session *s, message_kind kind, span line, calve_error *err);
 
 /* A place for what another part keeps for the session's life. `release` is called as the session closes. */
-typedef enum { PART_PLSQL, PART_PACKAGES, PART_APPLICATION, PART_EXTERNAL, PART_COUNT } session_part_kind;
+typedef enum { PART_PLSQL, PART_OUTPUT, PART_APPLICATION, PART_COUNT } session_part_kind;
 typedef struct {
     void *state;
     void (*release)(void *state);

@@ -40,7 +40,7 @@ struct session {
     held_set held;
     struct key_index *key_indexes;
     mark *latest;
-    uint64_t transactions_ended, epoch, row_count;
+    uint64_t transactions_ended, epoch;
     bool srid_adopted;        /* in this transaction, so a rollback may change a column's type */
     unsigned queries_running; /* while there is one, a statement comes from a function that it has called */
 };
@@ -57,14 +57,14 @@ FALLIBLE session_set_savepoint(session *s, const char *name, calve_error *err);
 FALLIBLE session_go_to_savepoint(session *s, const sql_name *name, calve_error *err);
 /* Refuses what a function that was called from SQL may not do. */
 FALLIBLE session_check_outside_query(const session *s, int number, const char *what, calve_error *err);
+/* table_adopt_srid, with the held rows counted and what is bound made stale. */
+FALLIBLE session_adopt_srid(session *s, table *t, size_t index, int32_t srid, calve_error *err);
 /* The rule S3. */
 void session_release_if_idle(session *s);
 
 /* write.c */
 
 FALLIBLE session_flush_all(session *s, calve_error *err);
-/* table_adopt_srid, with the held rows counted and what is bound made stale. */
-FALLIBLE session_adopt_srid(session *s, table *t, size_t index, int32_t srid, calve_error *err);
 
 /* alter_session.c */
 

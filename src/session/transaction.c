@@ -101,9 +101,7 @@ static calve_status go_back(session *s, const mark *m, calve_error *err) {
 
 calve_status session_check_outside_query(const session *s, int number, const char *what, calve_error *err) {
     if (!s->queries_running) return CALVE_OK;
-    error_fill(err, CALVE_ESQL, "a function that is called from a SQL statement cannot %s", what);
-    err->number = number;
-    return CALVE_ESQL;
+    return error_numbered(err, CALVE_ESQL, number, "a function that is called from a SQL statement cannot %s", what);
 }
 
 static calve_status commit_pending(session *s, calve_error *err) {

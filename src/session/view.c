@@ -44,8 +44,7 @@ static calve_status check_view(session *s, qualified_name name, const sql_create
 calve_status run_create_view(session *s, const sql_statement *statement, calve_error *err) {
     const sql_create_view *view = statement->create_view;
     named_object found;
-    TRY(session_qualify(s, &view->name, NULL, &found.name, err));
-    TRY(session_find(s, found.name, &found, err));
+    TRY(session_look_up(s, &view->name, NULL, &found, err));
     if (view->if_not_exists && found.kind == NAME_VIEW) return CALVE_OK;
     TRY(session_claim_name(s, found.name, view->or_replace ? NAME_VIEW : NAME_FREE, view->name.at, err));
     SCOPED(arena_free) arena a = {0};

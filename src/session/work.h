@@ -56,7 +56,10 @@ FALLIBLE session_keep_schema(session *s, const char *schema_name, const char *ca
 /* What session_qualify turns back into this name, whatever the session's defaults are. */
 sql_object name_in_full(qualified_name name, sql_place at);
 FALLIBLE session_find(session *s, qualified_name name, named_object *out, calve_error *err);
-/* Both of those, for what must be a table: ORA-00942 otherwise. */
+/* Both of those. */
+FALLIBLE session_look_up(session *s, const sql_object *name, const char *schema_name, named_object *out,
+                         calve_error *err);
+/* The same, for what must be a table: ORA-00942 otherwise. */
 FALLIBLE session_find_table(session *s, const sql_object *name, table **out, calve_error *err);
 /* ORA-00955 if the name is taken by anything but an object of the kind `replaces`, which may be NAME_FREE. */
 FALLIBLE session_claim_name(session *s, qualified_name name, name_kind replaces, sql_place at, calve_error *err);
@@ -69,6 +72,14 @@ FALLIBLE session_describe(session *s, const sql_object *name, arena *a, schema *
 #define DIRECTORY_SCHEMA "sys"
 /* *path is NULL if there is none of that name. */
 FALLIBLE session_find_directory(session *s, const char *name, const char **path, calve_error *err);
+
+/* Works out expressions that are needed while a statement is bound: partition keys, arguments of table functions. */
+typedef struct {
+    const binder *binder;
+    /* Gives the value of what `binder` has bound. NULL where the statement is bound but will not run. */
+    calve_status (*evaluate)(void *self, const bound *e, value *out, calve_error *err);
+    void *self;
+} value_reader;
 
 /* Writing rows. */
 

@@ -91,10 +91,9 @@ calve_status access_check_file_name(const char *name, calve_error *err) {
         part += size;
     }
     if (!climbs) return CALVE_OK;
-    error_fill(err, CALVE_ESQL, "%s is not the name of a file inside a directory; create a directory for its folder",
-               error_quote(span_of(name)).text);
-    err->number = ACCESS_ERROR;
-    return CALVE_ESQL;
+    return error_numbered(err, CALVE_ESQL, ACCESS_ERROR,
+                          "%s is not the name of a file inside a directory; create a directory for its folder",
+                          error_quote(span_of(name)).text);
 }
 
 size_t access_find_field(const record_layout *layout, const char *name) {

@@ -8,7 +8,7 @@
 FALLIBLE parse_path(parser *p, const char *what, sql_names *out); /* a.b.c; stops before .* */
 FALLIBLE parse_object(parser *p, const char *what, sql_object *out);
 FALLIBLE parse_within_catalog(parser *p, sql_object *table); /* optional */
-FALLIBLE parse_column_name(parser *p, sql_name *out);        /* drops a qualifier */
+FALLIBLE parse_column_name(parser *p, sql_name *out);        /* drops the table's name or alias before it */
 FALLIBLE parse_column_names(parser *p, sql_names *out);      /* (a, b) */
 FALLIBLE parse_type(parser *p, sql_type *out);
 
@@ -89,10 +89,12 @@ FALLIBLE check_spread(parser *p, const sql_create_table *t);
 /* parse_mview.c */
 FALLIBLE parse_mview(parser *p, sql_mview_action action, sql_statement *s); /* from after MATERIALIZED VIEW */
 
-/* parse_ddl.c */
+/* parse_sequence.c */
 FALLIBLE parse_sequence(parser *p, bool alters, sql_statement *s); /* after the word SEQUENCE */
 FALLIBLE parse_identity(parser *p, sql_column *column);            /* after GENERATED */
-FALLIBLE parse_ddl(parser *p, sql_statement *s);                   /* and the error for what is no statement at all */
+
+/* parse_ddl.c */
+FALLIBLE parse_ddl(parser *p, sql_statement *s); /* and the error for what is no statement at all */
 
 /* parse_plsql.c and parse_block.c */
 FALLIBLE parse_pl_statements(parser *p, pl_statements *out);

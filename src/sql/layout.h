@@ -62,7 +62,7 @@ typedef enum {
     PARTITIONS_MERGE,        /* targets, through (first TO last); into has one or none */
     PARTITIONS_RENAME,       /* one target, new_name */
     PARTITIONS_MOVE,         /* one target */
-    PARTITIONS_EXCHANGE,     /* one target, table, and the two flags */
+    PARTITIONS_EXCHANGE,     /* one target, table, including_indexes */
     PARTITIONS_SET_INTERVAL, /* values has the interval, or nothing to turn it off */
     PARTITIONS_SET_TEMPLATE, /* into */
 } sql_partition_change_kind;
@@ -76,5 +76,5 @@ typedef struct {
     sql_partitions into;
     sql_name new_name;
     sql_object table;
-    bool including_indexes, without_validation;
+    bool including_indexes;
 } sql_partition_change;

@@ -1,10 +1,9 @@
 #include "sql/lexer.h"
 
+#include "column/ascii.h"
 #include "column/terms.h"
 
 static unsigned char byte_at(span text, size_t i) { return i < text.size ? (unsigned char)text.data[i] : 0; }
-static bool is_digit(unsigned char c) { return c >= '0' && c <= '9'; }
-static bool is_letter(unsigned char c) { return ascii_upper(c) >= 'A' && ascii_upper(c) <= 'Z'; }
 
 /* The last byte of a character from U+2000 to U+203F, which are spaces, dashes and quotes; else 0. */
 static unsigned char punctuation_at(span text, size_t i) {
@@ -44,7 +43,7 @@ static char read_char(span text, size_t *i, bool pasted) {
 
 static bool is_word_byte(span text, size_t i) {
     unsigned char c = byte_at(text, i);
-    if (c < 0x80) return is_letter(c) || is_digit(c) || c == '_' || c == '$' || c == '#';
+    if (c < 0x80) return ascii_is_letter(c) || ascii_is_digit(c) || c == '_' || c == '$' || c == '#';
     return !punctuation_at(text, i) && !token_space_size(text, i);
 }
 
@@ -79,7 +78,7 @@ static token bracketed_string(span text, size_t start, size_t i) {
 }
 
 static size_t skip_digits(span text, size_t i) {
-    while (is_digit(byte_at(text, i))) i++;
+    while (ascii_is_digit(byte_at(text, i))) i++;
     return i;
 }
 
@@ -88,7 +87,7 @@ static token number_token(span text, size_t start) {
     if (byte_at(text, i) == '.' && byte_at(text, i + 1) != '.') i = skip_digits(text, i + 1);
     if (ascii_upper(byte_at(text, i)) == 'E') {
         size_t digits = i + 1 + (byte_at(text, i + 1) == '+' || byte_at(text, i + 1) == '-');
-        if (is_digit(byte_at(text, digits))) i = skip_digits(text, digits);
+        if (ascii_is_digit(byte_at(text, digits))) i = skip_digits(text, digits);
     }
     unsigned char suffix = ascii_upper(byte_at(text, i));
     if ((suffix == 'F' || suffix == 'D') && !is_word_byte(text, i + 1)) i++;
@@ -120,7 +119,7 @@ token token_next(span text, size_t i) {
     for (size_t size; (size = token_space_size(text, i));) i += size;
     if (i >= text.size) return make(TOKEN_END, text.size, text.size);
     unsigned char c = byte_at(text, i), next = byte_at(text, i + 1);
-    if (is_digit(c) || (c == '.' && is_digit(next))) return number_token(text, i);
+    if (ascii_is_digit(c) || (c == '.' && ascii_is_digit(next))) return number_token(text, i);
     if (c != '$' && c != '#' && is_word_byte(text, i)) return word_token(text, i);
     if (c == '\'' || c == '"' || typographic_at(text, i)) return quoted_token(text, i, i);
     token_kind comment = byte_at(text, i + 2) == '+' ? TOKEN_HINT : TOKEN_COMMENT;
@@ -141,7 +140,7 @@ token token_next_code(span text, size_t offset) {
 bool token_is(span text, token t, const char *word) {
     if (t.kind != TOKEN_WORD && t.kind != TOKEN_SYMBOL) return false;
     const char *have = text.data + t.offset;
-    bool has_choices = is_letter((unsigned char)word[0]);
+    bool has_choices = ascii_is_letter(word[0]);
     for (;; word++) {
         size_t i = 0;
         while (i < t.size && word[i] && ascii_upper((unsigned char)have[i]) == (unsigned char)word[i]) i++;

@@ -184,7 +184,7 @@ static calve_status parse_exchange(parser *p, sql_partition_change *c) {
     TRY(expect(p, "WITH TABLE"));
     TRY(parse_object(p, "a table name", &c->table));
     c->including_indexes = !take(p, "EXCLUDING INDEXES") && take(p, "INCLUDING INDEXES");
-    c->without_validation = !take(p, "WITH VALIDATION") && take(p, "WITHOUT VALIDATION");
+    take(p, "WITH|WITHOUT VALIDATION"); /* rows are always validated */
     return CALVE_OK;
 }
 

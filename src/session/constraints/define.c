@@ -4,7 +4,8 @@
 #include "column/number.h"
 #include "session/constraints/condition.h"
 #include "session/constraints/constraints.h"
-#include "session/rewrite.h"
+#include "session/state.h"
+#include "session/stored_rows.h"
 #include "table/enforce.h"
 
 #include <xxhash.h>

@@ -12,6 +12,9 @@ typedef struct error_log {
     const bound *tag; /* or NULL */
 } error_log;
 
+/* Appends the declarations of the columns that every log has. */
+void error_log_print_columns(buffer *out);
+
 /* *out is NULL where `syntax` is. */
 FALLIBLE error_log_bind(action *p, const table *target, const sql_log_errors *syntax, const error_log **out,
                         calve_error *err);

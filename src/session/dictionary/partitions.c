@@ -1,4 +1,5 @@
 /* partitions.c: the views about named partitions. */
+#include "base/calendar.h"
 #include "column/print.h"
 #include "session/dictionary/statistics.h"
 #include "session/partitions/choice.h"
@@ -166,7 +167,7 @@ static void print_interval(const scheme *s, buffer *out) {
     static const struct {
         const char *name;
         int64_t us;
-    } units[] = {{"DAY", 86400000000}, {"HOUR", 3600000000}, {"MINUTE", 60000000}};
+    } units[] = {{"DAY", US_PER_DAY}, {"HOUR", US_PER_HOUR}, {"MINUTE", 60 * US_PER_SECOND}};
     const datatype *key = &s->level.types[0], seconds = {.kind = TYPE_DECIMAL, .precision = 38, .scale = 6};
     if (type_family_of(key) == FAMILY_NUMBER)
         return print_literal(

@@ -1,12 +1,11 @@
 #include "session/dictionary/statistics.h"
 
+#include "base/calendar.h"
 #include "column/print.h"
 #include "column/terms.h"
 #include "session/dictionary/rows.h"
 #include "session/partitions/choice.h"
 #include "table/statistics/shares.h"
-
-enum { US_PER_SECOND = 1000000 };
 
 static void show_time(view_rows *rows, int64_t us) { view_integer(rows, "last_analyzed", us - us % US_PER_SECOND); }
 

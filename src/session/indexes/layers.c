@@ -1,8 +1,10 @@
 /* layers.c: the rows of USER_SDO_GEOM_METADATA, stored and shown. */
 #include "session/indexes/layers.h"
 
+#include "base/json_text.h"
 #include "column/print.h"
 #include "geo/geometry.h"
+#include "session/defaults.h"
 #include "session/dictionary/view.h"
 
 #include <jansson.h>
@@ -10,15 +12,7 @@
 
 #define METRES_PER_DEGREE 111000.0
 
-typedef struct {
-    char text[48];
-} layer_key;
-
-static layer_key key_of(const field *f) {
-    layer_key key;
-    snprintf(key.text, sizeof key.text, LAYER_PROPERTY ".%d", f->id);
-    return key;
-}
+static property_key key_of(const field *f) { return column_key(LAYER_PROPERTY, f->id); }
 
 calve_status layer_read(const table *t, const field *f, arena *a, geometry_layer *out, calve_error *err) {
     const char *text = f->type.geometry ? property_find(table_view(t)->properties, key_of(f).text) : NULL;
@@ -44,19 +38,17 @@ calve_status layer_store(table *t, const field *f, const geometry_layer *layer, 
         TRY_ALLOC(!json_array_append_new(list, json_pack("{s:s*, s:f, s:f, s:f}", "name", d->name, "lower", d->lower,
                                                          "upper", d->upper, "tolerance", d->tolerance)));
     json_auto_t *json = json_pack("{s:i, s:O}", "srid", layer->srid, "dimensions", list);
-    char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
+    SCOPED(arena_free) arena a = {0};
+    const char *text = json_text_in(json, &a);
     TRY_ALLOC(text);
-    calve_status status = table_set_property(t, key_of(f).text, text, err);
-    free(text);
-    return status;
+    return table_set_property(t, key_of(f).text, text, err);
 }
 
 calve_status layer_check_srid(const field *f, const geometry_layer *layer, calve_error *err) {
     if (!f->type.srid || f->type.srid == layer->srid) return CALVE_OK;
-    error_fill(err, CALVE_ESQL, "the column %s has the SRID %d, so USER_SDO_GEOM_METADATA must give that one", f->name,
-               f->type.srid);
-    err->number = 13365;
-    return CALVE_ESQL;
+    return error_numbered(err, CALVE_ESQL, 13365,
+                          "the column %s has the SRID %d, so USER_SDO_GEOM_METADATA must give that one", f->name,
+                          f->type.srid);
 }
 
 calve_status layer_extent(const table *t, const index_definition *d, arena *a, const geo_box **out, calve_error *err) {

@@ -1,14 +1,11 @@
 /* parameters.c: the PARAMETERS of a spatial index, as name=value pairs apart by spaces or commas. */
+#include "column/ascii.h"
 #include "session/indexes/indexes.h"
 
 #include <strings.h>
 
 enum { ORA_BAD_PARAMETER = 13205 };
 #define BLANKS " \t\r\n"
-
-static bool is_word(span text, const char *word) {
-    return text.size == strlen(word) && strncasecmp(text.data, word, text.size) == 0;
-}
 
 static span take_word(const char **at) {
     span word = {*at + strspn(*at, BLANKS), 0};
@@ -19,16 +16,17 @@ static span take_word(const char **at) {
 
 /* NULL if it is sound, and else what it should be. */
 static const char *apply(span name, span setting, index_definition *d, bool *only_points) {
-    if (is_word(name, "layer_gtype"))
+    if (ascii_is_word(name, "layer_gtype"))
         return (d->layer = index_layer_named(setting))
                    ? NULL
                    : "must be point, line, polygon, multipoint, multiline, multipolygon or collection";
-    if (is_word(name, "cbtree_index") || is_word(name, "sdo_point_field_only")) {
-        *only_points |= is_word(setting, "true");
-        return is_word(setting, "true") || is_word(setting, "false") ? NULL : "must be true or false";
+    if (ascii_is_word(name, "cbtree_index") || ascii_is_word(name, "sdo_point_field_only")) {
+        *only_points |= ascii_is_word(setting, "true");
+        return ascii_is_word(setting, "true") || ascii_is_word(setting, "false") ? NULL : "must be true or false";
     }
-    if (is_word(name, "sdo_indx_dims")) return is_word(setting, "2") ? NULL : "must be 2";
-    if (is_word(name, "tablespace") || is_word(name, "work_tablespace")) return setting.size ? NULL : "needs a name";
+    if (ascii_is_word(name, "sdo_indx_dims")) return ascii_is_word(setting, "2") ? NULL : "must be 2";
+    if (ascii_is_word(name, "tablespace") || ascii_is_word(name, "work_tablespace"))
+        return setting.size ? NULL : "needs a name";
     return "is not known; there are layer_gtype, cbtree_index, sdo_point_field_only and sdo_indx_dims";
 }
 

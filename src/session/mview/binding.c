@@ -77,8 +77,7 @@ static calve_status resolve_tracked(void *self, const sql_from *from, const char
     session *s = b->action->session;
     named_object found = {0};
     if (from->kind == FROM_TABLE) {
-        TRY(session_qualify(s, &from->table, view_schema, &found.name, err));
-        TRY(session_find(s, found.name, &found, err));
+        TRY(session_look_up(s, &from->table, view_schema, &found, err));
     }
     if (found.table == b->view) return sql_error(from->at, 1731, err, "a materialized view cannot read itself");
     *out = (resolved_from){0};

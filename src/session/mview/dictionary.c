@@ -1,4 +1,5 @@
 /* dictionary.c: USER_MVIEWS and USER_MVIEW_LOGS. */
+#include "base/calendar.h"
 #include "session/dictionary/view.h"
 #include "session/mview/binding.h"
 
@@ -15,7 +16,6 @@ static calve_status find_staleness(session *s, table *view, const char **out, ca
 
 static calve_status visit_view(view_rows *rows, name_kind kind, qualified_name name, calve_error *err) {
     (void)kind;
-    enum { US_PER_SECOND = 1000000 };
     named_object found;
     mview_record r;
     const char *staleness = NULL;

@@ -2,7 +2,6 @@
 #include "session/packages/package.h"
 #include "column/ascii.h"
 #include "session/mview/refresh.h"
-#include "sql/parse.h"
 
 typedef struct {
     sql_object name;
@@ -30,8 +29,7 @@ static calve_status refresh_some(session *s, void *context, calve_error *err) {
         const item *it = &list->items[list->end];
         size_t ndone = list->end - list->first;
         named_object found;
-        TRY(session_qualify(s, &it->name, NULL, &found.name, err));
-        TRY(session_find(s, found.name, &found, err));
+        TRY(session_look_up(s, &it->name, NULL, &found, err));
         if (!table_is_mview(found.table))
             return sql_error(it->name.at, 23401, err, "there is no materialized view %s.%s", NAME_ARGS(found.name));
         SCOPED(mview_release) mview_binding b = {0};
@@ -66,13 +64,11 @@ static size_t name_length(span text) {
 
 static calve_status refresh_views(package_call *call, calve_error *err) {
     refresh_list list = {0};
-    for (span rest = call->args[0].null ? span_of("") : call->args[0].bytes;;) {
+    for (span rest = package_span(call->args[0]);;) {
         size_t size = name_length(rest);
-        sql_source *source = ARENA_NEW(call->arena, sql_source, 1);
         item *it = ARENA_PUSH(call->arena, list.items, list.count);
-        TRY_ALLOC(source && it);
-        *source = (sql_source){.name = "the list of views", .text = {rest.data, size}};
-        TRY(sql_parse_object(source, call->arena, &it->name, err));
+        TRY_ALLOC(it);
+        TRY(package_read_object(call, (value){.bytes = {rest.data, size}}, "the list of views", &it->name, err));
         TRY(read_method(call->args[1], list.count - 1, &it->method, err));
         if (size == rest.size) break;
         rest = (span){rest.data + size + 1, rest.size - size - 1};
@@ -83,22 +79,20 @@ static calve_status refresh_views(package_call *call, calve_error *err) {
 
 static calve_status refresh(package_call *call, calve_error *err) {
     enum { REFRESH_AFTER_ERRORS = 4, NESTED = 9 };
-    if (!call->args[REFRESH_AFTER_ERRORS].null && call->args[REFRESH_AFTER_ERRORS].integer)
+    if (package_is_true(call->args[REFRESH_AFTER_ERRORS]))
         return error_set(err, CALVE_ESQL, "REFRESH_AFTER_ERRORS is not supported");
-    if (!call->args[NESTED].null && call->args[NESTED].integer)
+    if (package_is_true(call->args[NESTED]))
         return error_set(err, CALVE_ESQL, "NESTED is not supported; list the views, each after those that it reads");
     return refresh_views(call, err);
 }
 
 const package_routine dbms_mview[] = {
     {"dbms_mview.refresh",
-     PACKAGE_PARAMETERS(
-         {"list", .type = &type_varchar2}, {"method", &type_varchar2, .initial = "NULL"},
-         {"rollback_seg", &type_varchar2, .initial = "NULL"}, {"push_deferred_rpc", &type_boolean, .initial = "NULL"},
-         {"refresh_after_errors", &type_boolean, .initial = "NULL"}, {"purge_option", &type_integer, .initial = "NULL"},
-         {"parallelism", &type_integer, .initial = "NULL"}, {"heap_size", &type_integer, .initial = "NULL"},
-         {"atomic_refresh", &type_boolean, .initial = "NULL"}, {"nested", &type_boolean, .initial = "NULL"},
-         {"out_of_place", &type_boolean, .initial = "NULL"}),
+     PACKAGE_PARAMETERS(REQUIRED("list", varchar2), OPTIONAL("method", varchar2), OPTIONAL("rollback_seg", varchar2),
+                        OPTIONAL("push_deferred_rpc", boolean), OPTIONAL("refresh_after_errors", boolean),
+                        OPTIONAL("purge_option", integer), OPTIONAL("parallelism", integer),
+                        OPTIONAL("heap_size", integer), OPTIONAL("atomic_refresh", boolean),
+                        OPTIONAL("nested", boolean), OPTIONAL("out_of_place", boolean)),
      .run = refresh},
     {0},
 };

@@ -1,7 +1,6 @@
 #include "session/mview/record.h"
 
-#include "base/json_memory.h"
-#include "session/external/stored.h"
+#include "session/stored_json.h"
 #include "table/text_list.h"
 
 const char *mview_method_name(sql_refresh_method method) {
@@ -12,12 +11,8 @@ const char *mview_method_name(sql_refresh_method method) {
 
 static sql_refresh_method method_in(const json_t *json, const char *key) {
     sql_refresh_method method = REFRESH_COMPLETE;
-    while (method && !text_equal(mview_method_name(method), json_string_value(json_object_get(json, key)))) method--;
+    while (method && !text_equal(mview_method_name(method), json_text_at(json, key))) method--;
     return method;
-}
-
-static int64_t integer_in(const json_t *json, const char *key) {
-    return json_integer_value(json_object_get(json, key));
 }
 
 calve_status mview_record_read(const table *t, arena *a, mview_record *out, calve_error *err) {
@@ -29,15 +24,15 @@ calve_status mview_record_read(const table *t, arena *a, mview_record *out, calv
     *out = (mview_record){.method = method_in(json, "method"),
                           .deferred = json_is_true(json_object_get(json, "deferred")),
                           .refreshed_by = method_in(json, "refreshed-by"),
-                          .refreshed_us = integer_in(json, "refreshed-us"),
-                          .definitions = integer_in(json, "definitions"),
-                          .settings = integer_in(json, "settings"),
+                          .refreshed_us = json_integer_at(json, "refreshed-us", 0),
+                          .definitions = json_integer_at(json, "definitions", 0),
+                          .settings = json_integer_at(json, "settings", 0),
                           .read = ARENA_NEW(a, mview_snapshot, json_array_size(read)),
                           .nread = json_array_size(read)};
     TRY_ALLOC(out->read && stored_text(json, "query", a, &out->query) &&
               stored_text(json, "columns", a, &out->columns) && stored_text(json, "written-by", a, &out->written_by));
     for (size_t i = 0; i < out->nread; i++) {
-        out->read[i].snapshot_id = integer_in(json_array_get(read, i), "snapshot-id");
+        out->read[i].snapshot_id = json_integer_at(json_array_get(read, i), "snapshot-id", 0);
         TRY_ALLOC(stored_text(json_array_get(read, i), "table", a, &out->read[i].name));
     }
     if (out->query && out->columns && out->method) return CALVE_OK;
@@ -57,9 +52,8 @@ calve_status mview_record_write(table *t, const mview_record *r, calve_error *er
                                   "refreshed-by", mview_method_name(r->refreshed_by), "refreshed-us",
                                   (json_int_t)r->refreshed_us, "written-by", r->written_by, "definitions",
                                   (json_int_t)r->definitions, "settings", (json_int_t)r->settings, "read", read);
-    char *text = json ? json_dumps(json, JSON_COMPACT) : NULL;
+    SCOPED(arena_free) arena a = {0};
+    const char *text = json_text_in(json, &a);
     TRY_ALLOC(text);
-    calve_status status = table_set_property(t, MVIEW_PROPERTY, text, err);
-    free(text);
-    return status;
+    return table_set_property(t, MVIEW_PROPERTY, text, err);
 }

@@ -157,12 +157,10 @@ calve_status mview_refresh(mview_binding *b, sql_refresh_method method, calve_er
     SCOPED(refresh_end) refresh r = {.binding = b, .space = session_workspace(s)};
     if (!method) method = b->record.refreshed_by ? b->record.method : REFRESH_COMPLETE;
     if (method != REFRESH_COMPLETE) TRY(plan_fast(&r, err));
-    if (r.obstacle && method == REFRESH_FAST) {
-        error_fill(err, CALVE_ESQL, "%s.%s cannot be refreshed fast: %s. Refresh it with the method 'C' or '?'",
-                   NAME_ARGS(table_name(b->view)), r.obstacle);
-        err->number = ORA_NOT_FAST;
-        return CALVE_ESQL;
-    }
+    if (r.obstacle && method == REFRESH_FAST)
+        return error_numbered(err, CALVE_ESQL, ORA_NOT_FAST,
+                              "%s.%s cannot be refreshed fast: %s. Refresh it with the method 'C' or '?'",
+                              NAME_ARGS(table_name(b->view)), r.obstacle);
     bool complete = method == REFRESH_COMPLETE || r.obstacle, sliced = !complete && r.theirs.slices.count;
     savepoint start = transaction_savepoint(s->open->tx);
     table_refreshes(b->view);

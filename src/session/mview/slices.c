@@ -1,5 +1,6 @@
 #include "session/mview/slices.h"
 
+#include "base/calendar.h"
 #include "bind/eval.h"
 
 static const datatype BUCKET_TYPE = {.kind = TYPE_INT};
@@ -35,7 +36,7 @@ typedef struct {
 
 static bool has_plain_year(const datatype *t, value v) {
     enum { YEAR_1001 = -353920, YEAR_9000 = 2567655 }; /* in days */
-    int64_t day = t->kind == TYPE_DATE ? v.integer : floor_div(v.integer, INT64_C(86400000000));
+    int64_t day = t->kind == TYPE_DATE ? v.integer : floor_div(v.integer, US_PER_DAY);
     return day >= YEAR_1001 && day < YEAR_9000;
 }
 

@@ -66,8 +66,7 @@ static calve_status run_log(const sql_mview *v, const named_object *found, calve
 
 calve_status run_mview(session *s, const sql_mview *v, calve_error *err) {
     named_object found;
-    TRY(session_qualify(s, &v->table.name, NULL, &found.name, err));
-    TRY(session_find(s, found.name, &found, err));
+    TRY(session_look_up(s, &v->table.name, NULL, &found, err));
     if (v->log) return run_log(v, &found, err);
     if (v->action == MVIEW_CREATE) {
         TRY(create_view(s, v, &found, err));

@@ -4,12 +4,8 @@
 #include "sql/parse.h"
 
 static calve_status refuse(int number, span text, const char *what, calve_error *err) {
-    error_fill(err, CALVE_ESQL, "%s is not %s", error_quote(text).text, what);
-    err->number = number;
-    return CALVE_ESQL;
+    return error_numbered(err, CALVE_ESQL, number, "%s is not %s", error_quote(text).text, what);
 }
-
-static span text_of(const package_call *call) { return call->args[0].null ? span_of("") : call->args[0].bytes; }
 
 static bool is_quoted(span text, char quote) {
     return text.size >= 2 && text.data[0] == quote && text.data[text.size - 1] == quote;
@@ -45,27 +41,28 @@ static calve_status noop(package_call *call, calve_error *err) {
 }
 
 static calve_status simple_name(package_call *call, calve_error *err) {
-    return is_name(text_of(call), false) ? noop(call, err) : refuse(44003, text_of(call), "a simple SQL name", err);
+    span text = package_span(call->args[0]);
+    return is_name(text, false) ? noop(call, err) : refuse(44003, text, "a simple SQL name", err);
 }
 
 static calve_status qualified_sql_name(package_call *call, calve_error *err) {
-    return is_name(text_of(call), true) ? noop(call, err) : refuse(44004, text_of(call), "a qualified SQL name", err);
+    span text = package_span(call->args[0]);
+    return is_name(text, true) ? noop(call, err) : refuse(44004, text, "a qualified SQL name", err);
 }
 
 static calve_status object_name(package_call *call, calve_error *err) {
-    sql_source source = {.text = text_of(call)};
+    sql_source source = {.text = package_span(call->args[0])};
     sql_object name;
     named_object found = {0};
     if (is_name(source.text, true) && sql_parse_object(&source, call->arena, &name, err) == CALVE_OK) {
-        TRY(session_qualify(call->session, &name, NULL, &found.name, err));
-        TRY(session_find(call->session, found.name, &found, err));
+        TRY(session_look_up(call->session, &name, NULL, &found, err));
     }
     return found.kind != NAME_FREE ? noop(call, err) : refuse(44002, source.text, "the name of an object", err);
 }
 
 static calve_status enquote_name(package_call *call, calve_error *err) {
-    span text = ascii_trim(text_of(call));
-    bool kept = is_quoted(text, '"'), capitals = !kept && !call->args[1].null && call->args[1].integer;
+    span text = ascii_trim(package_span(call->args[0]));
+    bool kept = is_quoted(text, '"'), capitals = !kept && package_is_true(call->args[1]);
     char *made = arena_printf(call->arena, kept ? "%.*s" : "\"%.*s\"", SPAN_ARGS(text));
     TRY_ALLOC(made);
     for (char *c = made; capitals && *c; c++) *c = *c >= 'a' && *c <= 'z' ? (char)(*c - 'a' + 'A') : *c;
@@ -75,7 +72,7 @@ static calve_status enquote_name(package_call *call, calve_error *err) {
 }
 
 static calve_status enquote_literal(package_call *call, calve_error *err) {
-    span text = text_of(call);
+    span text = package_span(call->args[0]);
     if (is_quoted(text, '\'')) text = (span){text.data + 1, text.size - 2};
     for (size_t i = 0; i < text.size; i++)
         if (!text.data[i] || (text.data[i] == '\'' && (++i == text.size || text.data[i] != '\'')))
@@ -86,7 +83,7 @@ static calve_status enquote_literal(package_call *call, calve_error *err) {
     return CALVE_OK;
 }
 
-static const package_parameter one_string[] = {{"str", .type = &type_varchar2}, {0}};
+static const package_parameter one_string[] = {REQUIRED("str", varchar2), {0}};
 
 const package_routine dbms_assert[] = {
     {"dbms_assert.noop", one_string, &type_varchar2, .run = noop},
@@ -95,7 +92,7 @@ const package_routine dbms_assert[] = {
     {"dbms_assert.sql_object_name", one_string, &type_varchar2, .run = object_name},
     {"dbms_assert.enquote_literal", one_string, &type_varchar2, .run = enquote_literal},
     {"dbms_assert.enquote_name",
-     PACKAGE_PARAMETERS({"str", .type = &type_varchar2}, {"capitalize", .type = &type_boolean, "TRUE"}), &type_varchar2,
+     PACKAGE_PARAMETERS(REQUIRED("str", varchar2), {"capitalize", .type = &type_boolean, "TRUE"}), &type_varchar2,
      .run = enquote_name},
     {0},
 };

@@ -1,6 +1,5 @@
 /* catalog.c: DBMS_CATALOG, which mounts catalogs, and the dictionary's view of them. */
 #include "bind/types.h"
-#include "column/terms.h"
 #include "session/dictionary/view.h"
 #include "session/packages/package.h"
 #include "table/mounts.h"
@@ -13,22 +12,10 @@ typedef struct {
     mount mount;
 } request;
 
-/* *out is NULL for NULL. */
-static calve_status read_text(const request *r, size_t index, const char **out, calve_error *err) {
-    const value *v = &r->call->args[index];
-    *out = NULL;
-    if (v->null) return CALVE_OK;
-    if (memchr(v->bytes.data, 0, v->bytes.size)) return error_set(err, CALVE_EUSAGE, "an argument holds a zero byte");
-    TRY_ALLOC(*out = arena_copy(r->call->arena, v->bytes));
-    return CALVE_OK;
-}
-
 /* Every routine's first argument names the catalog. */
 static calve_status begin(request *r, session *s, bool must_exist, calve_error *err) {
-    span text = r->call->args[0].bytes;
     if (r->call->args[0].null) return error_set(err, CALVE_EUSAGE, "catalog_name cannot be NULL");
-    bool in_quotes = text.size > 2 && text.data[0] == '"' && text.data[text.size - 1] == '"';
-    const char *name = name_stored(in_quotes ? (span){text.data + 1, text.size - 2} : text, in_quotes, r->call->arena);
+    const char *name = package_read_name(r->call->args[0].bytes, r->call->arena);
     TRY_ALLOC(name);
     TRY(session_transaction(s, &r->tx, err));
     calve_status found = mounts_find(r->tx, name, r->call->arena, &r->mount, err);
@@ -45,10 +32,10 @@ static calve_status mount_new(session *s, void *context, calve_error *err) {
     request r = {.call = context};
     const char *type;
     TRY(begin(&r, s, false, err));
-    TRY(read_text(&r, ENDPOINT, &r.mount.endpoint, err));
-    TRY(read_text(&r, CREDENTIAL, &r.mount.credential, err));
-    TRY(read_text(&r, STORAGE_CREDENTIAL, &r.mount.storage_credential, err));
-    TRY(read_text(&r, TYPE, &type, err));
+    TRY(package_read_text(r.call, r.call->args[ENDPOINT], &r.mount.endpoint, err));
+    TRY(package_read_text(r.call, r.call->args[CREDENTIAL], &r.mount.credential, err));
+    TRY(package_read_text(r.call, r.call->args[STORAGE_CREDENTIAL], &r.mount.storage_credential, err));
+    TRY(package_read_text(r.call, r.call->args[TYPE], &type, err));
     TRY(mount_set_type(&r.mount, type, r.call->arena, err));
     const value *configuration = &r.call->args[CONFIGURATION];
     if (!configuration->null) TRY(mount_configure(&r.mount, configuration->bytes, r.call->arena, err));
@@ -65,8 +52,8 @@ static calve_status set_property(session *s, void *context, calve_error *err) {
     request r = {.call = context};
     const char *key, *text;
     TRY(begin(&r, s, true, err));
-    TRY(read_text(&r, 1, &key, err));
-    TRY(read_text(&r, 2, &text, err));
+    TRY(package_read_text(r.call, r.call->args[1], &key, err));
+    TRY(package_read_text(r.call, r.call->args[2], &text, err));
     if (!key) return error_set(err, CALVE_EUSAGE, "name cannot be NULL");
     TRY(mount_set_property(&r.mount, key, text, r.call->arena, err));
     return mounts_put(r.tx, &r.mount, err);
@@ -75,7 +62,8 @@ static calve_status set_property(session *s, void *context, calve_error *err) {
 static calve_status set_credential(session *s, package_call *call, bool of_storage, calve_error *err) {
     request r = {.call = call};
     TRY(begin(&r, s, true, err));
-    TRY(read_text(&r, 1, of_storage ? &r.mount.storage_credential : &r.mount.credential, err));
+    TRY(package_read_text(r.call, r.call->args[1], of_storage ? &r.mount.storage_credential : &r.mount.credential,
+                          err));
     return mounts_put(r.tx, &r.mount, err);
 }
 
@@ -97,23 +85,22 @@ AS_DDL(update_property, set_property)
 AS_DDL(update_credential, set_own_credential)
 AS_DDL(update_storage_credential, set_storage_credential)
 
-#define REQUIRED(name)                                                                                                 \
-    { name, .type = &type_varchar2 }
-#define OPTIONAL(name)                                                                                                 \
-    { name, .type = &type_varchar2, .initial = "NULL" }
-
 const package_routine dbms_catalog[] = {
     {"dbms_catalog.mount_iceberg",
-     PACKAGE_PARAMETERS(REQUIRED("catalog_name"), OPTIONAL("endpoint"), OPTIONAL("catalog_credential"),
-                        OPTIONAL("data_storage_credential"), OPTIONAL("configuration"), OPTIONAL("catalog_type")),
+     PACKAGE_PARAMETERS(REQUIRED("catalog_name", varchar2), OPTIONAL("endpoint", varchar2),
+                        OPTIONAL("catalog_credential", varchar2), OPTIONAL("data_storage_credential", varchar2),
+                        OPTIONAL("configuration", varchar2), OPTIONAL("catalog_type", varchar2)),
      .run = mount_iceberg},
-    {"dbms_catalog.unmount", PACKAGE_PARAMETERS(REQUIRED("catalog_name")), .run = unmount},
+    {"dbms_catalog.unmount", PACKAGE_PARAMETERS(REQUIRED("catalog_name", varchar2)), .run = unmount},
     {"dbms_catalog.update_catalog_property",
-     PACKAGE_PARAMETERS(REQUIRED("catalog_name"), REQUIRED("name"), REQUIRED("value")), .run = update_property},
+     PACKAGE_PARAMETERS(REQUIRED("catalog_name", varchar2), REQUIRED("name", varchar2), REQUIRED("value", varchar2)),
+     .run = update_property},
     {"dbms_catalog.update_catalog_credential",
-     PACKAGE_PARAMETERS(REQUIRED("catalog_name"), REQUIRED("credential_name")), .run = update_credential},
+     PACKAGE_PARAMETERS(REQUIRED("catalog_name", varchar2), REQUIRED("credential_name", varchar2)),
+     .run = update_credential},
     {"dbms_catalog.update_data_storage_credential",
-     PACKAGE_PARAMETERS(REQUIRED("catalog_name"), REQUIRED("credential_name")), .run = update_storage_credential},
+     PACKAGE_PARAMETERS(REQUIRED("catalog_name", varchar2), REQUIRED("credential_name", varchar2)),
+     .run = update_storage_credential},
     {0},
 };
 

@@ -32,36 +32,12 @@ typedef struct {
     const sql_object *target; /* of a pipeline */
 } cloud_job;
 
-calve_status cloud_text(const package_call *call, const value *v, const char **out, calve_error *err) {
-    *out = NULL;
-    if (!v || v->null) return CALVE_OK;
-    if (memchr(v->bytes.data, 0, v->bytes.size)) return error_set(err, CALVE_ESQL, "an argument has a NUL character");
-    TRY_ALLOC(*out = arena_copy(call->arena, v->bytes));
-    return CALVE_OK;
-}
-
-/* The tree that is parsed from an argument borrows its source. */
-static calve_status source_of(const package_call *call, const value *v, const char *name, sql_source **out,
-                              calve_error *err) {
-    if (v->null) return error_set(err, CALVE_ESQL, "%s cannot be NULL", name);
-    TRY_ALLOC(*out = ARENA_NEW(call->arena, sql_source, 1));
-    **out = (sql_source){.name = name, .text = v->bytes};
-    return CALVE_OK;
-}
-
-calve_status cloud_object_name(const package_call *call, const value *v, const char *name, sql_object *out,
-                               calve_error *err) {
-    sql_source *source;
-    TRY(source_of(call, v, name, &source, err));
-    return sql_parse_object(source, call->arena, out, err);
-}
-
 static calve_status name_table(const package_call *call, const value *table_name, const value *schema_name,
                                sql_object *out, qualified_name *name, calve_error *err) {
     sql_object schema_object = {0};
-    TRY(cloud_object_name(call, table_name, "table_name", out, err));
+    TRY(package_read_object(call, *table_name, "table_name", out, err));
     if (schema_name && !schema_name->null)
-        TRY(cloud_object_name(call, schema_name, "schema_name", &schema_object, err));
+        TRY(package_read_object(call, *schema_name, "schema_name", &schema_object, err));
     if (schema_object.schema || (schema_object.name && out->schema))
         return error_set(err, CALVE_ESQL, "give one schema, in schema_name or in table_name");
     if (schema_object.name) out->schema = schema_object.name;
@@ -73,12 +49,12 @@ static calve_status name_table(const package_call *call, const value *table_name
 static calve_status read_arguments(cloud_job *job, format_options *options, calve_error *err) {
     external_definition *d = &job->definition;
     *d = (external_definition){0};
-    TRY(cloud_text(job->call, job->format, &d->format, err));
-    TRY(cloud_text(job->call, job->field_list, &d->field_list, err));
+    TRY(package_read_text(job->call, *job->format, &d->format, err));
+    TRY(package_read_text(job->call, *job->field_list, &d->field_list, err));
     if (!d->format) d->format = "{}";
-    TRY(files_parse_uris(job->uris->null ? span_of("") : job->uris->bytes, job->call->arena, d, err));
+    TRY(files_parse_uris(package_span(*job->uris), job->call->arena, d, err));
     TRY(files_show_uris(job->uris->bytes, d, job->call->arena, &job->operation.file_uri_list, err));
-    TRY(cloud_text(job->call, &job->call->args[1], &d->credential, err));
+    TRY(package_read_text(job->call, job->call->args[1], &d->credential, err));
     TRY(format_options_parse(d->format, job->call->arena, options, err));
     d->driver = options->access.format ? BIGDATA_DRIVER : LOADER_DRIVER;
     d->reject_limit = options->reject_limit;
@@ -98,9 +74,10 @@ static calve_status find_columns(cloud_job *job, const format_options *options, 
         return reading_find_columns(&job->files, &options->access, options->all_schemas, a, &d->columns, err);
     }
     if (job->column_list->null) return error_set(err, CALVE_ESQL, "an external table of text needs column_list");
-    sql_source *source;
+    sql_source *source = ARENA_NEW(a, sql_source, 1);
     sql_columns declared;
-    TRY(source_of(job->call, job->column_list, "column_list", &source, err));
+    TRY_ALLOC(source);
+    *source = (sql_source){.name = "column_list", .text = job->column_list->bytes};
     TRY(sql_parse_columns(source, a, &declared, err));
     return definition_set_columns(job->call->session, d, declared, a, err);
 }
@@ -342,29 +319,33 @@ static calve_status validate_with_id(package_call *call, calve_error *err) {
 
 #define OPERATION_ID                                                                                                   \
     { "operation_id", .type = &type_integer, .mode = PL_OUT }
-#define TABLE_AND_FILES TEXT("table_name"), TEXT_OR_NULL("credential_name"), TEXT("file_uri_list")
-#define COPY_OPTIONS TEXT_OR_NULL("schema_name"), TEXT_OR_NULL("field_list"), TEXT_OR_NULL("format")
+#define TABLE_AND_FILES                                                                                                \
+    REQUIRED("table_name", varchar2), OPTIONAL("credential_name", varchar2), REQUIRED("file_uri_list", varchar2)
+#define COPY_OPTIONS OPTIONAL("schema_name", varchar2), OPTIONAL("field_list", varchar2), OPTIONAL("format", varchar2)
 #define VALIDATE_OPTIONS                                                                                               \
-    TEXT_OR_NULL("schema_name"), {"rowcount", .type = &type_integer, .initial = "0"}, {                                \
+    OPTIONAL("schema_name", varchar2), {"rowcount", .type = &type_integer, .initial = "0"}, {                          \
         "stop_on_error", .type = &type_boolean, .initial = "TRUE"                                                      \
     }
 
 const package_routine dbms_cloud[] = {
     {"dbms_cloud.create_external_table",
-     PACKAGE_PARAMETERS(TABLE_AND_FILES, TEXT_OR_NULL("column_list"), TEXT_OR_NULL("field_list"),
-                        TEXT_OR_NULL("format")),
+     PACKAGE_PARAMETERS(TABLE_AND_FILES, OPTIONAL("column_list", varchar2), OPTIONAL("field_list", varchar2),
+                        OPTIONAL("format", varchar2)),
      .run = create_external_table},
     {"dbms_cloud.create_external_part_table",
-     PACKAGE_PARAMETERS(TEXT("table_name"), TEXT_OR_NULL("credential_name"), TEXT_OR_NULL("file_uri_list"),
-                        TEXT_OR_NULL("column_list"), TEXT_OR_NULL("field_list"), TEXT_OR_NULL("format"),
-                        TEXT_OR_NULL("partitioning_clause")),
+     PACKAGE_PARAMETERS(REQUIRED("table_name", varchar2), OPTIONAL("credential_name", varchar2),
+                        OPTIONAL("file_uri_list", varchar2), OPTIONAL("column_list", varchar2),
+                        OPTIONAL("field_list", varchar2), OPTIONAL("format", varchar2),
+                        OPTIONAL("partitioning_clause", varchar2)),
      .run = create_external_part_table},
-    {"dbms_cloud.sync_external_part_table", PACKAGE_PARAMETERS(TEXT("table_name"), TEXT_OR_NULL("schema_name")),
+    {"dbms_cloud.sync_external_part_table",
+     PACKAGE_PARAMETERS(REQUIRED("table_name", varchar2), OPTIONAL("schema_name", varchar2)),
      .run = sync_external_part_table},
     {"dbms_cloud.copy_data", PACKAGE_PARAMETERS(TABLE_AND_FILES, COPY_OPTIONS), .run = copy_data},
     {"dbms_cloud.copy_data", PACKAGE_PARAMETERS(TABLE_AND_FILES, OPERATION_ID, COPY_OPTIONS), .run = copy_data_with_id},
-    {"dbms_cloud.validate_external_table", PACKAGE_PARAMETERS(TEXT("table_name"), VALIDATE_OPTIONS), .run = validate},
-    {"dbms_cloud.validate_external_table", PACKAGE_PARAMETERS(TEXT("table_name"), OPERATION_ID, VALIDATE_OPTIONS),
-     .run = validate_with_id},
+    {"dbms_cloud.validate_external_table", PACKAGE_PARAMETERS(REQUIRED("table_name", varchar2), VALIDATE_OPTIONS),
+     .run = validate},
+    {"dbms_cloud.validate_external_table",
+     PACKAGE_PARAMETERS(REQUIRED("table_name", varchar2), OPERATION_ID, VALIDATE_OPTIONS), .run = validate_with_id},
     {0},
 };

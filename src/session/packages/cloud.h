@@ -8,15 +8,5 @@
 FALLIBLE cloud_run_pipeline(package_call *call, qualified_name pipeline, const sql_object *target,
                             int64_t *operation_id, calve_error *err);
 
-/* A copy of an argument, or NULL for NULL. `v` may be NULL too. */
-FALLIBLE cloud_text(const package_call *call, const value *v, const char **out, calve_error *err);
-/* An argument that names a table or a directory. */
-FALLIBLE cloud_object_name(const package_call *call, const value *v, const char *name, sql_object *out,
-                           calve_error *err);
 /* Gives a failure without a number the package's own. */
 FALLIBLE cloud_numbered(calve_status status, calve_error *err);
-
-#define TEXT(name)                                                                                                     \
-    { name, .type = &type_varchar2 }
-#define TEXT_OR_NULL(name)                                                                                             \
-    { name, .type = &type_varchar2, .initial = "NULL" }

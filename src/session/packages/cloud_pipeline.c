@@ -7,14 +7,12 @@
 #include "session/external/options.h"
 #include "session/external/pipeline.h"
 #include "session/external/pipeline_files.h"
-#include "session/external/stored.h"
 #include "session/packages/cloud.h"
 #include "session/state.h"
-#include "sql/parse.h"
+#include "session/stored_json.h"
 
 #include <strings.h>
 
-enum { PIPELINE_ERROR = 20000 };
 #define NO_SCHEDULE "Calve has no background jobs; call RUN_PIPELINE_ONCE from a scheduler, or use calve load --watch"
 
 /* The first six are COPY_DATA's arguments, in order. */
@@ -33,23 +31,15 @@ struct request {
 };
 
 static const char *attribute(const request *r, int which) {
-    return json_string_value(json_object_get(json_object_get(r->record, "attributes"), ATTRIBUTES[which]));
-}
-
-static calve_status parse_name(const request *r, const char *what, span text, sql_object *out, calve_error *err) {
-    sql_source *source = ARENA_NEW(r->call->arena, sql_source, 1);
-    TRY_ALLOC(source && (text.data = arena_copy(r->call->arena, text)));
-    *source = (sql_source){.name = what, .text = text};
-    return sql_parse_object(source, r->call->arena, out, err);
+    return json_text_at(json_object_get(r->record, "attributes"), ATTRIBUTES[which]);
 }
 
 static calve_status open_and_change(session *s, void *context, calve_error *err) {
     request *r = context;
-    const value *name = &r->call->args[0];
     sql_object object;
     transaction *tx;
     const char *stored;
-    TRY(parse_name(r, "pipeline_name", name->null ? span_of("") : name->bytes, &object, err));
+    TRY(package_read_object(r->call, r->call->args[0], "pipeline_name", &object, err));
     TRY(session_qualify(s, &object, NULL, &r->name, err));
     TRY_ALLOC(r->name.schema = arena_strdup(r->call->arena, r->name.schema));
     TRY(session_transaction(s, &tx, err));
@@ -66,15 +56,10 @@ static calve_status open_and_change(session *s, void *context, calve_error *err)
 
 static void request_end(request *r) { json_decref(r->record); }
 
-static calve_status numbered(calve_status status, calve_error *err) {
-    if (status != CALVE_OK && !err->number) err->number = PIPELINE_ERROR;
-    return status;
-}
-
 static calve_status carry_out(request r, calve_error *err) {
     calve_status status = kept_urls_define(r.call->session, open_and_change, &r, err);
     request_end(&r);
-    return numbered(status, err);
+    return cloud_numbered(status, err);
 }
 
 static calve_status store(const request *r, calve_error *err) {
@@ -94,7 +79,7 @@ static calve_status check_attribute(const request *r, int which, const char *tex
     arena *a = r->call->arena;
     switch (which) {
     case TABLE_NAME:
-    case TABLE_OWNER: return parse_name(r, ATTRIBUTES[which], span_of(text), &(sql_object){0}, err);
+    case TABLE_OWNER: return package_read_object(r->call, package_text(text), ATTRIBUTES[which], &(sql_object){0}, err);
     case LOCATION: return files_parse_uris(span_of(text), a, &(external_definition){0}, err);
     case FORMAT: return format_options_parse(text, a, &(format_options){0}, err);
     case PRIORITY: return threads_at(text, 1) ? CALVE_OK : error_set(err, CALVE_ESQL, "give HIGH, MEDIUM or LOW");
@@ -143,11 +128,9 @@ static calve_status set_many(const request *r, const value *text, calve_error *e
     json_t *member;
     json_object_foreach(given, key, member) {
         bool plain = json_is_string(member) || json_is_null(member);
-        char *dumped = plain ? NULL : json_dumps(member, JSON_COMPACT | JSON_ENCODE_ANY);
-        TRY_ALLOC(plain || dumped);
-        calve_status status = set_one(r, span_of(key), plain ? json_string_value(member) : dumped, err);
-        free(dumped);
-        TRY(status);
+        const char *spelled = plain ? json_string_value(member) : json_text_in(member, r->call->arena);
+        TRY_ALLOC(plain || spelled);
+        TRY(set_one(r, span_of(key), spelled, err));
     }
     return CALVE_OK;
 }
@@ -164,12 +147,9 @@ static calve_status fill_new(request *r, calve_error *err) {
 }
 
 static calve_status change_one(request *r, calve_error *err) {
-    const value *name = &r->call->args[1], *given = &r->call->args[2];
-    const char *text = NULL;
-    if (!given->null && memchr(given->bytes.data, 0, given->bytes.size))
-        return error_set(err, CALVE_ESQL, "attribute_value has a NUL character");
-    if (!given->null) TRY_ALLOC(text = arena_copy(r->call->arena, given->bytes));
-    TRY(set_one(r, name->null ? span_of("") : name->bytes, text, err));
+    const char *text;
+    TRY(package_read_text(r->call, r->call->args[2], &text, err));
+    TRY(set_one(r, package_span(r->call->args[1]), text, err));
     return store(r, err);
 }
 
@@ -179,8 +159,7 @@ static calve_status change_many(request *r, calve_error *err) {
 }
 
 static calve_status remove_record(request *r, calve_error *err) {
-    const value *force = &r->call->args[1];
-    if (!force->null && force->integer)
+    if (package_is_true(r->call->args[1]))
         return error_set(err, CALVE_ESQL,
                          "leave out force: a pipeline can always be dropped, and a run is stopped by interrupting the "
                          "process that makes it");
@@ -200,8 +179,8 @@ static calve_status name_table(const request *r, sql_object *out, calve_error *e
     const char *owner = attribute(r, TABLE_OWNER);
     sql_object schema_object = {0};
     TRY(require(r, TABLE_NAME, err));
-    TRY(parse_name(r, "table_name", span_of(attribute(r, TABLE_NAME)), out, err));
-    if (owner) TRY(parse_name(r, "table_owner", span_of(owner), &schema_object, err));
+    TRY(package_read_object(r->call, package_text(attribute(r, TABLE_NAME)), "table_name", out, err));
+    if (owner) TRY(package_read_object(r->call, package_text(owner), "table_owner", &schema_object, err));
     if (schema_object.schema || (owner && out->schema))
         return error_set(err, CALVE_ESQL, "give one schema, in table_owner or in table_name");
     if (!out->schema)
@@ -211,12 +190,12 @@ static calve_status name_table(const request *r, sql_object *out, calve_error *e
 }
 
 static calve_status forget(request *r, calve_error *err) {
-    const value *purges = &r->call->args[1];
     sql_object name;
     table *t;
     if (!attribute(r, TABLE_NAME)) return CALVE_OK;
     TRY(name_table(r, &name, err));
-    if (!purges->null && purges->integer) return run_truncate(r->call->session, &name, err);
+    bool purges = package_is_true(r->call->args[1]);
+    if (purges) return run_truncate(r->call->session, &name, err);
     TRY(session_find_table(r->call->session, &name, &t, err));
     return pipeline_files_forget(t, r->name, err);
 }
@@ -241,7 +220,7 @@ static calve_status run_pipeline(request *r, int64_t *operation_id, calve_error 
 static calve_status run_with_id(package_call *call, value *id, calve_error *err) {
     SCOPED(request_end) request r = {.call = call};
     *id = (value){0};
-    return numbered(run_pipeline(&r, &id->integer, err), err);
+    return cloud_numbered(run_pipeline(&r, &id->integer, err), err);
 }
 
 static calve_status run_once(package_call *call, calve_error *err) { return run_with_id(call, &(value){0}, err); }
@@ -266,27 +245,30 @@ static calve_status drop(package_call *call, calve_error *err) {
 
 static calve_status refuse_schedule(package_call *call, calve_error *err) {
     (void)call;
-    return numbered(error_set(err, CALVE_ESQL, NO_SCHEDULE), err);
+    return cloud_numbered(error_set(err, CALVE_ESQL, NO_SCHEDULE), err);
 }
 
 // clang-format off
 #define OFF(name) {name, .type = &type_boolean, .initial = "FALSE"}
 // clang-format on
-#define PIPELINE TEXT("pipeline_name")
+#define PIPELINE REQUIRED("pipeline_name", varchar2)
 
 const package_routine dbms_cloud_pipeline[] = {
     {"dbms_cloud_pipeline.create_pipeline",
-     PACKAGE_PARAMETERS(PIPELINE, TEXT("pipeline_type"), TEXT_OR_NULL("attributes"), TEXT_OR_NULL("description")),
+     PACKAGE_PARAMETERS(PIPELINE, REQUIRED("pipeline_type", varchar2), OPTIONAL("attributes", varchar2),
+                        OPTIONAL("description", varchar2)),
      .run = create},
-    {"dbms_cloud_pipeline.set_attribute", PACKAGE_PARAMETERS(PIPELINE, TEXT("attribute_name"), TEXT("attribute_value")),
+    {"dbms_cloud_pipeline.set_attribute",
+     PACKAGE_PARAMETERS(PIPELINE, REQUIRED("attribute_name", varchar2), REQUIRED("attribute_value", varchar2)),
      .run = set_attribute},
-    {"dbms_cloud_pipeline.set_attribute", PACKAGE_PARAMETERS(PIPELINE, TEXT("attributes")), .run = set_attributes},
+    {"dbms_cloud_pipeline.set_attribute", PACKAGE_PARAMETERS(PIPELINE, REQUIRED("attributes", varchar2)),
+     .run = set_attributes},
     {"dbms_cloud_pipeline.run_pipeline_once", PACKAGE_PARAMETERS(PIPELINE), .run = run_once},
     {"dbms_cloud_pipeline.run_pipeline_once",
      PACKAGE_PARAMETERS(PIPELINE, {"operation_id", .type = &type_integer, .mode = PL_OUT}), .run = run_once_with_id},
     {"dbms_cloud_pipeline.reset_pipeline", PACKAGE_PARAMETERS(PIPELINE, OFF("purge_data")), .run = reset},
     {"dbms_cloud_pipeline.drop_pipeline", PACKAGE_PARAMETERS(PIPELINE, OFF("force")), .run = drop},
-    {"dbms_cloud_pipeline.start_pipeline", PACKAGE_PARAMETERS(PIPELINE, TEXT_OR_NULL("start_date")),
+    {"dbms_cloud_pipeline.start_pipeline", PACKAGE_PARAMETERS(PIPELINE, OPTIONAL("start_date", varchar2)),
      .run = refuse_schedule},
     {"dbms_cloud_pipeline.stop_pipeline", PACKAGE_PARAMETERS(PIPELINE, OFF("force")), .run = refuse_schedule},
     {0},

@@ -62,7 +62,7 @@ static calve_status change_credential(const package_call *call, secret_change ch
                                       size_t count, calve_error *err) {
     warehouse *w = session_warehouse(call->session);
     secret s = {NULL, fields, count};
-    TRY(cloud_text(call, &call->args[0], &s.name, err));
+    TRY(package_read_text(call, call->args[0], &s.name, err));
     if (!s.name || strlen(s.name) > MOST_NAME_BYTES)
         return error_set(err, CALVE_ESQL, "credential_name must be a name of at most %d bytes", MOST_NAME_BYTES);
     TRY_ALLOC(s.name = credential_stored_name(s.name, call->arena));
@@ -77,9 +77,9 @@ static calve_status store_new(package_call *call, calve_error *err) {
     secret_field *fields = NULL, *f;
     size_t count = 0;
     const char *username, *password, *params, *key;
-    TRY(cloud_text(call, &call->args[1], &username, err));
-    TRY(cloud_text(call, &call->args[2], &password, err));
-    TRY(cloud_text(call, &call->args[3], &params, err));
+    TRY(package_read_text(call, call->args[1], &username, err));
+    TRY(package_read_text(call, call->args[2], &password, err));
+    TRY(package_read_text(call, call->args[3], &params, err));
     json_auto_t *all = json_loads(params ?: "{}", JSON_REJECT_DUPLICATES, NULL);
     if (!json_is_object(all)) return error_set(err, CALVE_ESQL, "params is not a JSON object");
     if ((username && json_object_set_new(all, "username", json_string(username))) ||
@@ -109,8 +109,8 @@ static calve_status refuse_signing_key(package_call *call, calve_error *err) {
 static calve_status store_attribute(package_call *call, calve_error *err) {
     const char *attribute, *text;
     secret_field f;
-    TRY(cloud_text(call, &call->args[1], &attribute, err));
-    TRY(cloud_text(call, &call->args[2], &text, err));
+    TRY(package_read_text(call, call->args[1], &attribute, err));
+    TRY(package_read_text(call, call->args[2], &text, err));
     TRY(make_field(attribute, text, call->arena, &f, err));
     return change_credential(call, SECRET_UPDATE, &f, 1, err);
 }
@@ -152,8 +152,8 @@ const view_definition credentials_view = {
 static calve_status read_object_arguments(const package_call *call, const credential **named, const char **uri,
                                           calve_error *err) {
     const char *name;
-    TRY(cloud_text(call, &call->args[0], &name, err));
-    TRY(cloud_text(call, &call->args[1], uri, err));
+    TRY(package_read_text(call, call->args[0], &name, err));
+    TRY(package_read_text(call, call->args[1], uri, err));
     if (!*uri || storage_path(*uri))
         return error_set(err, CALVE_ESQL, "expected an s3:// or https:// URI; LIST_FILES lists a local directory");
     return files_credential(call->session, name, call->arena, named, err);
@@ -167,19 +167,17 @@ static calve_status list_bucket(const package_call *call, object_list *out, calv
     return objects_list(uri, &(listing_request){.deep = true, .interruptible = true}, call->arena, out, err);
 }
 
-static int by_name(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }
-
 static calve_status list_directory(const package_call *call, object_list *out, calve_error *err) {
     arena *a = call->arena;
     sql_object directory;
     const char *folder, **names;
     size_t count;
-    TRY(cloud_object_name(call, &call->args[0], "directory_name", &directory, err));
+    TRY(package_read_object(call, call->args[0], "directory_name", &directory, err));
     TRY(files_directory(call->session, directory.name, a, &folder, err));
     if (!storage_path(folder)) return objects_list(folder, &(listing_request){.interruptible = true}, a, out, err);
     TRY(storage_stat(folder, &(file_info){0}, err));
     TRY(storage_list(folder, a, &names, &count, err));
-    if (count) qsort((void *)names, count, sizeof *names, by_name);
+    text_list_sort((text_list){names, count});
     for (size_t i = 0; i < count; i++) {
         const char *path = arena_printf(a, "%s/%s", folder, names[i]);
         TRY_ALLOC(path);
@@ -232,30 +230,34 @@ static calve_status list_objects(package_call *call, relation **out, calve_error
 static calve_status delete_object(package_call *call, calve_error *err) {
     const credential *named = NULL;
     const char *uri = NULL;
-    const value *force = &call->args[2];
+    bool force = package_is_true(call->args[2]);
     TRY(cloud_numbered(read_object_arguments(call, &named, &uri, err), err));
     WITH_CREDENTIAL(named);
-    if (force->null || !force->integer) TRY(cloud_numbered(storage_stat(uri, &(file_info){0}, err), err));
+    if (!force) TRY(cloud_numbered(storage_stat(uri, &(file_info){0}, err), err));
     return cloud_numbered(storage_remove(uri, err), err);
 }
 
 const package_routine dbms_cloud_storage[] = {
     {"dbms_cloud.create_credential",
-     PACKAGE_PARAMETERS(TEXT("credential_name"), TEXT_OR_NULL("username"), TEXT_OR_NULL("password"),
-                        TEXT_OR_NULL("params")),
+     PACKAGE_PARAMETERS(REQUIRED("credential_name", varchar2), OPTIONAL("username", varchar2),
+                        OPTIONAL("password", varchar2), OPTIONAL("params", varchar2)),
      .run = create_credential},
     {"dbms_cloud.create_credential",
-     PACKAGE_PARAMETERS(TEXT("credential_name"), TEXT("user_ocid"), TEXT("tenancy_ocid"), TEXT("private_key"),
-                        TEXT("fingerprint")),
+     PACKAGE_PARAMETERS(REQUIRED("credential_name", varchar2), REQUIRED("user_ocid", varchar2),
+                        REQUIRED("tenancy_ocid", varchar2), REQUIRED("private_key", varchar2),
+                        REQUIRED("fingerprint", varchar2)),
      .run = refuse_signing_key},
-    {"dbms_cloud.update_credential", PACKAGE_PARAMETERS(TEXT("credential_name"), TEXT("attribute"), TEXT("value")),
+    {"dbms_cloud.update_credential",
+     PACKAGE_PARAMETERS(REQUIRED("credential_name", varchar2), REQUIRED("attribute", varchar2),
+                        REQUIRED("value", varchar2)),
      .run = update_credential},
-    {"dbms_cloud.drop_credential", PACKAGE_PARAMETERS(TEXT("credential_name")), .run = drop_credential},
-    {"dbms_cloud.list_files", PACKAGE_PARAMETERS(TEXT("directory_name")), .rows = list_files},
-    {"dbms_cloud.list_objects", PACKAGE_PARAMETERS(TEXT_OR_NULL("credential_name"), TEXT("location_uri")),
+    {"dbms_cloud.drop_credential", PACKAGE_PARAMETERS(REQUIRED("credential_name", varchar2)), .run = drop_credential},
+    {"dbms_cloud.list_files", PACKAGE_PARAMETERS(REQUIRED("directory_name", varchar2)), .rows = list_files},
+    {"dbms_cloud.list_objects",
+     PACKAGE_PARAMETERS(OPTIONAL("credential_name", varchar2), REQUIRED("location_uri", varchar2)),
      .rows = list_objects},
     {"dbms_cloud.delete_object",
-     PACKAGE_PARAMETERS(TEXT_OR_NULL("credential_name"), TEXT("object_uri"),
+     PACKAGE_PARAMETERS(OPTIONAL("credential_name", varchar2), REQUIRED("object_uri", varchar2),
                         {"force", .type = &type_boolean, .initial = "FALSE"}),
      .run = delete_object},
     {0},

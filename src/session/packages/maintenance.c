@@ -1,6 +1,5 @@
 /* maintenance.c: DBMS_MAINTENANCE, the SQL form of `calve maintain` and `calve verify`. */
 #include "session/packages/package.h"
-#include "sql/parse.h"
 #include "table/maintenance/maintain.h"
 #include "table/maintenance/verify.h"
 
@@ -14,8 +13,6 @@ typedef struct {
     calve_verify_report *verified; /* NULL to find the table and no more */
 } request;
 
-static bool is_set(value v) { return !v.null && v.integer; }
-
 static calve_status visit_table(session *s, void *context, calve_error *err) {
     request *r = context;
     table *t;
@@ -24,17 +21,13 @@ static calve_status visit_table(session *s, void *context, calve_error *err) {
     TRY_ALLOC((r->name.schema = arena_strdup(r->call->arena, r->name.schema)) &&
               (r->name.name = arena_strdup(r->call->arena, r->name.name)));
     const workspace space = session_workspace(s);
-    const calve_verify_options options = {.quick = is_set(r->call->args[1])};
+    const calve_verify_options options = {.quick = package_is_true(r->call->args[1])};
     return r->verified ? verify_table(&space, t, &options, r->call->arena, r->verified, err) : CALVE_OK;
 }
 
 /* As DDL does, this commits first. */
 static calve_status begin(request *r, calve_error *err) {
-    value name = r->call->args[0];
-    sql_source *source = ARENA_NEW(r->call->arena, sql_source, 1);
-    TRY_ALLOC(source);
-    *source = (sql_source){.name = "TABLE_NAME", .text = name.null ? span_of("") : name.bytes};
-    TRY(sql_parse_object(source, r->call->arena, &r->object, err));
+    TRY(package_read_object(r->call, r->call->args[0], "table_name", &r->object, err));
     return session_define(r->call->session, visit_table, r, err);
 }
 
@@ -44,33 +37,30 @@ static calve_status read_count(value v, const char *name, int64_t most, int64_t 
     return error_set(err, CALVE_ESQL, "%s must be from 1 to %" PRId64, name, most);
 }
 
-static bool read_text(value v, arena *a, const char **out) { return v.null || (*out = arena_copy(a, v.bytes)); }
-
 static calve_status read_arguments(const package_call *call, calve_maintain_options *out, calve_error *err) {
     enum { COMPACT = 1, MERGE, EXPIRE, SWEEP, RECLUSTER, TARGET_MB, KEEP, EXPIRE_AGE, ORPHAN_AGE, DRY_RUN };
     const value *args = call->args;
     int64_t megabytes, keep;
     TRY(read_count(args[TARGET_MB], "TARGET_FILE_MB", INT_MAX, &megabytes, err));
     TRY(read_count(args[KEEP], "KEEP_SNAPSHOTS", INT_MAX, &keep, err));
-    *out = (calve_maintain_options){.compact = is_set(args[COMPACT]),
-                                    .merge_manifests = is_set(args[MERGE]),
-                                    .expire_snapshots = is_set(args[EXPIRE]),
-                                    .sweep_orphans = is_set(args[SWEEP]),
-                                    .recluster = is_set(args[RECLUSTER]),
+    *out = (calve_maintain_options){.compact = package_is_true(args[COMPACT]),
+                                    .merge_manifests = package_is_true(args[MERGE]),
+                                    .expire_snapshots = package_is_true(args[EXPIRE]),
+                                    .sweep_orphans = package_is_true(args[SWEEP]),
+                                    .recluster = package_is_true(args[RECLUSTER]),
                                     .target_file_bytes = (size_t)megabytes * MIB,
                                     .keep_snapshots = (unsigned)keep,
-                                    .dry_run = is_set(args[DRY_RUN])};
+                                    .dry_run = package_is_true(args[DRY_RUN])};
     bool any_on = false, any_off = false;
-    for (int i = COMPACT; i <= SWEEP; i++) any_on |= is_set(args[i]), any_off |= !args[i].null && !args[i].integer;
+    for (int i = COMPACT; i <= SWEEP; i++) any_on |= package_is_true(args[i]), any_off |= package_is_false(args[i]);
     if (any_off && !any_on) {
         out->compact = args[COMPACT].null, out->merge_manifests = args[MERGE].null;
         out->expire_snapshots = args[EXPIRE].null, out->sweep_orphans = args[SWEEP].null;
         if (!out->compact && !out->merge_manifests && !out->expire_snapshots && !out->sweep_orphans)
             return error_set(err, CALVE_ESQL, "every step is turned off");
     }
-    TRY_ALLOC(read_text(args[EXPIRE_AGE], call->arena, &out->expire_older_than) &&
-              read_text(args[ORPHAN_AGE], call->arena, &out->orphans_older_than));
-    return CALVE_OK;
+    TRY(package_read_text(call, args[EXPIRE_AGE], &out->expire_older_than, err));
+    return package_read_text(call, args[ORPHAN_AGE], &out->orphans_older_than, err);
 }
 
 static calve_status maintain(package_call *call, calve_error *err) {
@@ -97,25 +87,20 @@ static calve_status verify(package_call *call, calve_error *err) {
     request r = {.call = call, .verified = &report};
     TRY(begin(&r, err));
     if (!report.problems_found) return CALVE_OK;
-    error_fill(err, CALVE_EDATA, "%s.%s has problems (%" PRIu64 "), among them: %s", NAME_ARGS(r.name),
-               report.problems_found, report.problems[0]);
-    err->number = ORA_VALIDATION_FAILED;
-    return CALVE_EDATA;
+    return error_numbered(err, CALVE_EDATA, ORA_VALIDATION_FAILED, "%s.%s has problems (%" PRIu64 "), among them: %s",
+                          NAME_ARGS(r.name), report.problems_found, report.problems[0]);
 }
-
-// clang-format off
-#define TABLE_NAME {"table_name", .type = &type_varchar2}
-#define OPTIONAL(name, type) {name, &type_##type, .initial = "NULL"}
-// clang-format on
 
 const package_routine dbms_maintenance[] = {
     {"dbms_maintenance.maintain_table",
-     PACKAGE_PARAMETERS(TABLE_NAME, OPTIONAL("compact", boolean), OPTIONAL("merge_manifests", boolean),
-                        OPTIONAL("expire_snapshots", boolean), OPTIONAL("sweep_orphans", boolean),
-                        OPTIONAL("recluster", boolean), OPTIONAL("target_file_mb", integer),
-                        OPTIONAL("keep_snapshots", integer), OPTIONAL("expire_older_than", varchar2),
-                        OPTIONAL("orphans_older_than", varchar2), OPTIONAL("dry_run", boolean)),
+     PACKAGE_PARAMETERS(REQUIRED("table_name", varchar2), OPTIONAL("compact", boolean),
+                        OPTIONAL("merge_manifests", boolean), OPTIONAL("expire_snapshots", boolean),
+                        OPTIONAL("sweep_orphans", boolean), OPTIONAL("recluster", boolean),
+                        OPTIONAL("target_file_mb", integer), OPTIONAL("keep_snapshots", integer),
+                        OPTIONAL("expire_older_than", varchar2), OPTIONAL("orphans_older_than", varchar2),
+                        OPTIONAL("dry_run", boolean)),
      .run = maintain},
-    {"dbms_maintenance.verify_table", PACKAGE_PARAMETERS(TABLE_NAME, OPTIONAL("quick", boolean)), .run = verify},
+    {"dbms_maintenance.verify_table", PACKAGE_PARAMETERS(REQUIRED("table_name", varchar2), OPTIONAL("quick", boolean)),
+     .run = verify},
     {0},
 };

@@ -16,7 +16,7 @@ static void free_output(void *state) {
 }
 
 static calve_status output_of(const package_call *call, output **out, calve_error *err) {
-    session_part *part = session_part_of(call->session, PART_PACKAGES);
+    session_part *part = session_part_of(call->session, PART_OUTPUT);
     if (!part->state) TRY_ALLOC(part->state = calloc(1, sizeof(output)));
     part->release = free_output;
     *out = part->state;
@@ -29,9 +29,8 @@ static calve_status put(package_call *call, calve_error *err) {
     if (o->disabled || call->args[0].null) return CALVE_OK;
     if (o->line.size > LONGEST_LINE_BYTES) {
         buffer_clear(&o->line);
-        error_fill(err, CALVE_ESQL, "the line has passed %d bytes; end it with NEW_LINE", LONGEST_LINE_BYTES);
-        err->number = 20000;
-        return CALVE_ESQL;
+        return error_numbered(err, CALVE_ESQL, 20000, "the line has passed %d bytes; end it with NEW_LINE",
+                              LONGEST_LINE_BYTES);
     }
     buffer_append(&o->line, call->args[0].bytes.data, call->args[0].bytes.size);
     return CALVE_OK;
@@ -82,14 +81,14 @@ static calve_status display_plan(package_call *call, relation **out, calve_error
 }
 
 const package_routine dbms_output[] = {
-    {"dbms_output.put_line", PACKAGE_PARAMETERS({"a", .type = &type_varchar2}), .run = put_line},
-    {"dbms_output.put", PACKAGE_PARAMETERS({"a", .type = &type_varchar2}), .run = put},
+    {"dbms_output.put_line", PACKAGE_PARAMETERS(REQUIRED("a", varchar2)), .run = put_line},
+    {"dbms_output.put", PACKAGE_PARAMETERS(REQUIRED("a", varchar2)), .run = put},
     {"dbms_output.new_line", .run = new_line},
-    {"dbms_output.enable", PACKAGE_PARAMETERS({"buffer_size", .type = &type_integer, "NULL"}), .run = enable},
+    {"dbms_output.enable", PACKAGE_PARAMETERS(OPTIONAL("buffer_size", integer)), .run = enable},
     {"dbms_output.disable", .run = disable},
     {"dbms_xplan.display",
-     PACKAGE_PARAMETERS({"table_name", .type = &type_varchar2, "NULL"},
-                        {"statement_id", .type = &type_varchar2, "NULL"}, {"format", .type = &type_varchar2, "NULL"}),
+     PACKAGE_PARAMETERS(OPTIONAL("table_name", varchar2), OPTIONAL("statement_id", varchar2),
+                        OPTIONAL("format", varchar2)),
      .rows = display_plan},
     {0},
 };

@@ -3,7 +3,7 @@
  *
  *   static calve_status put_line(package_call *call, calve_error *err) { ... call->args[0].bytes ... }
  *   const package_routine dbms_output[] = {
- *       {"dbms_output.put_line", PACKAGE_PARAMETERS({"item", .type = &type_varchar2}), .run = put_line},
+ *       {"dbms_output.put_line", PACKAGE_PARAMETERS(REQUIRED("item", varchar2)), .run = put_line},
  *       {0},
  *   };
  *
@@ -22,6 +22,10 @@ typedef struct {
 } package_parameter;
 
 #define PACKAGE_PARAMETERS(...) ((const package_parameter[]){__VA_ARGS__, {0}})
+// clang-format off
+#define REQUIRED(name, type_name) {name, .type = &type_##type_name}
+#define OPTIONAL(name, type_name) {name, &type_##type_name, .initial = "NULL"}
+// clang-format on
 
 typedef struct {
     session *session;
@@ -51,8 +55,19 @@ static inline value package_text(const char *text) {
     return text && *text ? (value){.bytes = span_of(text)} : (value){.null = true};
 }
 
+/* Reading arguments. */
+static inline span package_span(value v) { return v.null ? span_of("") : v.bytes; }
+static inline bool package_is_true(value v) { return !v.null && v.integer; }
+static inline bool package_is_false(value v) { return !v.null && !v.integer; }
+/* A copy in the call's arena, or NULL for NULL. */
+FALLIBLE package_read_text(const package_call *call, value v, const char **out, calve_error *err);
+/* [schema.]name[@catalog], which must not be NULL. `parameter` is for errors. */
+FALLIBLE package_read_object(const package_call *call, value v, const char *parameter, sql_object *out,
+                             calve_error *err);
+/* One name as it is stored. Quotes only keep its case, since it may hold any character. NULL when memory runs out. */
+MUST_USE const char *package_read_name(span text, arena *a);
+
 /* Each table ends with an entry that has no name. */
-extern const package_routine dbms_application_info[], dbms_errlog[], dbms_cloud[], dbms_mview[], dbms_stats[];
-extern const package_routine dbms_catalog[], dbms_cloud_storage[];
-extern const package_routine dbms_assert[], dbms_maintenance[], dbms_output[], exception_routines[], utility_routines[];
-extern const package_routine dbms_cloud_pipeline[];
+extern const package_routine dbms_application_info[], dbms_assert[], dbms_catalog[], dbms_cloud[],
+    dbms_cloud_pipeline[], dbms_cloud_storage[], dbms_errlog[], dbms_maintenance[], dbms_mview[], dbms_output[],
+    dbms_stats[], exception_routines[], utility_routines[];

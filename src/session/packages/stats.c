@@ -1,4 +1,5 @@
 /* stats.c: DBMS_STATS. */
+#include "column/ascii.h"
 #include "column/terms.h"
 #include "session/packages/package.h"
 #include "session/partitions/choice.h"
@@ -13,12 +14,9 @@ typedef struct {
     bool of_schema; /* so the table may have been dropped since it was listed */
 } request;
 
-#define REFUSE(number_, ...) (error_fill(err, CALVE_ESQL, __VA_ARGS__), err->number = (number_), CALVE_ESQL)
 enum { ORA_NO_SUCH_OBJECT = 20000, ORA_BAD_ARGUMENT = 20001 };
 
-static bool is_word(value v, const char *word) {
-    return !v.null && v.bytes.size == strlen(word) && strncasecmp(v.bytes.data, word, v.bytes.size) == 0;
-}
+static bool is_word(value v, const char *word) { return !v.null && ascii_is_word(v.bytes, word); }
 
 static bool is_one_of(value v, const char *const *words) {
     while (*words && !is_word(v, *words)) words++;
@@ -26,11 +24,7 @@ static bool is_one_of(value v, const char *const *words) {
 }
 
 /* Leaves *out alone for NULL. */
-static bool read_name(value v, arena *a, const char **out) {
-    if (v.null) return true;
-    bool in_quotes = v.bytes.size > 2 && v.bytes.data[0] == '"' && v.bytes.data[v.bytes.size - 1] == '"';
-    return (*out = name_stored(in_quotes ? (span){v.bytes.data + 1, v.bytes.size - 2} : v.bytes, in_quotes, a)) != NULL;
-}
+static bool read_name(value v, arena *a, const char **out) { return v.null || (*out = package_read_name(v.bytes, a)); }
 
 /* OWNNAME and TABNAME, of which the last that is given may end in @catalog. */
 static calve_status read_names(const package_call *call, value owner, value name, qualified_name *out,
@@ -49,7 +43,7 @@ static calve_status read_names(const package_call *call, value owner, value name
 
 static calve_status read_table_name(const package_call *call, qualified_name *out, calve_error *err) {
     TRY(read_names(call, call->args[0], call->args[1], out, err));
-    return out->name ? CALVE_OK : REFUSE(ORA_BAD_ARGUMENT, "TABNAME must name a table");
+    return out->name ? CALVE_OK : error_numbered(err, CALVE_ESQL, ORA_BAD_ARGUMENT, "TABNAME must name a table");
 }
 
 /* Iceberg's partitions are named by their values, whose case counts. */
@@ -61,27 +55,30 @@ static bool read_partition(value v, arena *a, const char **out) {
 static calve_status read_granularity(value v, gather_request *out, calve_error *err) {
     static const char *const known[] = {
         "AUTO", "DEFAULT", "ALL", "GLOBAL", "PARTITION", "GLOBAL AND PARTITION", "APPROX_GLOBAL AND PARTITION", NULL};
-    if (is_word(v, "SUBPARTITION")) return REFUSE(3001, "statistics of subpartitions are not supported");
+    if (is_word(v, "SUBPARTITION"))
+        return error_numbered(err, CALVE_ESQL, 3001, "statistics of subpartitions are not supported");
     if (!v.null && !is_one_of(v, known))
-        return REFUSE(ORA_BAD_ARGUMENT, "%s is no granularity", error_quote(v.bytes).text);
+        return error_numbered(err, CALVE_ESQL, ORA_BAD_ARGUMENT, "%s is no granularity", error_quote(v.bytes).text);
     out->alone = is_word(v, "PARTITION") || is_word(v, "APPROX_GLOBAL AND PARTITION");
     return CALVE_OK;
 }
 
 static calve_status refuse_stattab(value v, calve_error *err) {
-    return v.null ? CALVE_OK : REFUSE(3001, "statistics tables (STATTAB) are not supported");
+    return v.null ? CALVE_OK : error_numbered(err, CALVE_ESQL, 3001, "statistics tables (STATTAB) are not supported");
 }
 
 static calve_status check_options(value v, calve_error *err) {
     if (v.null || is_word(v, "GATHER") || is_word(v, "GATHER AUTO")) return CALVE_OK;
-    return REFUSE(3001, "OPTIONS may be GATHER or GATHER AUTO; either reads only the partitions that have changed");
+    return error_numbered(err, CALVE_ESQL, 3001,
+                          "OPTIONS may be GATHER or GATHER AUTO; either reads only the partitions that have changed");
 }
 
 static calve_status find_table(session *s, const request *r, table **out, calve_error *err) {
     named_object found;
     TRY(session_find(s, r->name, &found, err));
     if ((*out = found.table) || r->of_schema) return CALVE_OK;
-    return REFUSE(ORA_NO_SUCH_OBJECT, "there is no table %s.%s to keep statistics of", NAME_ARGS(r->name));
+    return error_numbered(err, CALVE_ESQL, ORA_NO_SUCH_OBJECT, "there is no table %s.%s to keep statistics of",
+                          NAME_ARGS(r->name));
 }
 
 static calve_status carry_out(session *s, void *context, calve_error *err) {
@@ -115,7 +112,8 @@ static calve_status gather_schema(package_call *call, calve_error *err) {
     name_list tables;
     TRY(warehouse_list_tables(session_warehouse(call->session), r.name.schema, call->arena, &tables, err));
     if (!tables.count && !call->args[0].null && !text_equal(r.name.schema, session_schema(call->session)))
-        return REFUSE(ORA_NO_SUCH_OBJECT, "the schema %s has no tables", schema_alone(r.name.schema).text);
+        return error_numbered(err, CALVE_ESQL, ORA_NO_SUCH_OBJECT, "the schema %s has no tables",
+                              schema_alone(r.name.schema).text);
     for (size_t i = 0; i < tables.count; i++) {
         r.name = tables.items[i];
         TRY(session_define(call->session, carry_out, &r, err));
@@ -130,8 +128,10 @@ static calve_status delete_table(package_call *call, calve_error *err) {
     TRY_ALLOC(read_partition(call->args[PARTNAME], call->arena, &r.gather.partition));
     TRY(refuse_stattab(call->args[STATTAB], err));
     for (int i = CASCADE_PARTS; i <= CASCADE_COLUMNS; i++)
-        if (!call->args[i].null && !call->args[i].integer)
-            return REFUSE(3001, "deleting a table's statistics without its partitions' and columns' is not supported");
+        if (package_is_false(call->args[i]))
+            return error_numbered(
+                err, CALVE_ESQL, 3001,
+                "deleting a table's statistics without its partitions' and columns' is not supported");
     return session_define(call->session, carry_out, &r, err);
 }
 
@@ -146,7 +146,8 @@ static calve_status set_preference(package_call *call, calve_error *err) {
     TRY(find_table(call->session, &r, &t, err));
     value name = call->args[2];
     if (is_one_of(name, meaningless)) return CALVE_OK;
-    return REFUSE(3001, "the preference %s is not supported", error_quote(name.null ? span_of("") : name.bytes).text);
+    return error_numbered(err, CALVE_ESQL, 3001, "the preference %s is not supported",
+                          error_quote(package_span(name)).text);
 }
 
 static calve_status give_null(package_call *call, calve_error *err) {
@@ -160,31 +161,31 @@ static calve_status give_zero(package_call *call, calve_error *err) {
     return CALVE_OK;
 }
 
-// clang-format off
-#define TEXT(name) {name, &type_varchar2, .initial = "NULL"}
-#define NUMBER(name) {name, &type_double, .initial = "NULL"}
-#define FLAG(name) {name, &type_boolean, .initial = "NULL"}
-#define OWNER {"ownname", .type = &type_varchar2}
-#define OWNER_AND_TABLE OWNER, {"tabname", .type = &type_varchar2}
-#define TUNING NUMBER("estimate_percent"), FLAG("block_sample"), TEXT("method_opt"), NUMBER("degree"), \
-               TEXT("granularity"), FLAG("cascade"), TEXT("stattab"), TEXT("statid")
-// clang-format on
+#define OWNER REQUIRED("ownname", varchar2)
+#define OWNER_AND_TABLE OWNER, REQUIRED("tabname", varchar2)
+#define TUNING                                                                                                         \
+    OPTIONAL("estimate_percent", double), OPTIONAL("block_sample", boolean), OPTIONAL("method_opt", varchar2),         \
+        OPTIONAL("degree", double), OPTIONAL("granularity", varchar2), OPTIONAL("cascade", boolean),                   \
+        OPTIONAL("stattab", varchar2), OPTIONAL("statid", varchar2)
 
 const package_routine dbms_stats[] = {
     {"dbms_stats.gather_table_stats",
-     PACKAGE_PARAMETERS(OWNER_AND_TABLE, TEXT("partname"), TUNING, TEXT("statown"), FLAG("no_invalidate"),
-                        TEXT("stattype"), FLAG("force"), TEXT("options")),
+     PACKAGE_PARAMETERS(OWNER_AND_TABLE, OPTIONAL("partname", varchar2), TUNING, OPTIONAL("statown", varchar2),
+                        OPTIONAL("no_invalidate", boolean), OPTIONAL("stattype", varchar2), OPTIONAL("force", boolean),
+                        OPTIONAL("options", varchar2)),
      .run = gather_table},
     {"dbms_stats.gather_schema_stats",
-     PACKAGE_PARAMETERS(OWNER, TUNING, TEXT("options"), TEXT("statown"), FLAG("no_invalidate"), FLAG("force")),
+     PACKAGE_PARAMETERS(OWNER, TUNING, OPTIONAL("options", varchar2), OPTIONAL("statown", varchar2),
+                        OPTIONAL("no_invalidate", boolean), OPTIONAL("force", boolean)),
      .run = gather_schema},
     {"dbms_stats.delete_table_stats",
-     PACKAGE_PARAMETERS(OWNER_AND_TABLE, TEXT("partname"), TEXT("stattab"), TEXT("statid"), FLAG("cascade_parts"),
-                        FLAG("cascade_columns"), FLAG("cascade_indexes"), TEXT("statown"), FLAG("no_invalidate"),
-                        FLAG("force")),
+     PACKAGE_PARAMETERS(OWNER_AND_TABLE, OPTIONAL("partname", varchar2), OPTIONAL("stattab", varchar2),
+                        OPTIONAL("statid", varchar2), OPTIONAL("cascade_parts", boolean),
+                        OPTIONAL("cascade_columns", boolean), OPTIONAL("cascade_indexes", boolean),
+                        OPTIONAL("statown", varchar2), OPTIONAL("no_invalidate", boolean), OPTIONAL("force", boolean)),
      .run = delete_table},
     {"dbms_stats.set_table_prefs",
-     PACKAGE_PARAMETERS(OWNER_AND_TABLE, {"pname", .type = &type_varchar2}, {"pvalue", .type = &type_varchar2}),
+     PACKAGE_PARAMETERS(OWNER_AND_TABLE, REQUIRED("pname", varchar2), REQUIRED("pvalue", varchar2)),
      .run = set_preference},
     {"dbms_stats.auto_sample_size", NULL, &type_integer, .run = give_zero},
     {"dbms_stats.auto_degree", NULL, &type_integer, .run = give_null},

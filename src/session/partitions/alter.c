@@ -3,7 +3,7 @@
 
 #include "session/indexes/indexes.h"
 #include "session/partitions/partitions.h"
-#include "session/rewrite.h"
+#include "session/stored_rows.h"
 #include "table/occupancy.h"
 
 calve_status operation_locate(operation *op, const partition_choice *target, part_list *list, size_t *index,

@@ -32,7 +32,7 @@ calve_status partitions_occupancy(session *s, table *t, const placer *p, arena *
     return CALVE_OK;
 }
 
-calve_status partition_read_key(const key_reader *reader, const schema *columns, const scheme_level *level,
+calve_status partition_read_key(const value_reader *reader, const schema *columns, const scheme_level *level,
                                 size_t index, const sql_expr *e, value *out, calve_error *err) {
     const datatype *declared = &columns->fields[level->columns[index]].type;
     const bound *typed;
@@ -41,7 +41,7 @@ calve_status partition_read_key(const key_reader *reader, const schema *columns,
     return reader->evaluate(reader->self, typed, out, err);
 }
 
-static calve_status choose_by_key(const table *t, const sql_partition_ref *ref, const key_reader *reader,
+static calve_status choose_by_key(const table *t, const sql_partition_ref *ref, const value_reader *reader,
                                   partition_choice *c, calve_error *err) {
     const scheme *s = placer_scheme(c->placer);
     size_t top = s->level.count, count = top + (ref->subpartition ? s->sublevel.count : 0);
@@ -57,7 +57,7 @@ static calve_status choose_by_key(const table *t, const sql_partition_ref *ref, 
     return CALVE_OK;
 }
 
-calve_status partition_choose(const table *t, const placer *p, const sql_partition_ref *ref, const key_reader *reader,
+calve_status partition_choose(const table *t, const placer *p, const sql_partition_ref *ref, const value_reader *reader,
                               partition_choice *out, calve_error *err) {
     const scheme *s = placer_scheme(p);
     if (ref->subpartition && !s->sublevel.method)
@@ -75,16 +75,6 @@ calve_status partition_choose(const table *t, const placer *p, const sql_partiti
                      ref->values.count ? "for that key" : ref->name.text);
 }
 
-calve_status partition_choose_named(const table *t, const char *name, arena *a, partition_choice *out,
-                                    calve_error *err) {
-    const placer *p;
-    sql_partition_ref ref = {.name.text = name};
-    TRY(partitions_required(t, ref.at, a, &p, err));
-    const scheme *s = placer_scheme(p);
-    ref.subpartition = scheme_find(s, name) < 0 && scheme_find_subpart(s, name, &(int32_t){0}) >= 0;
-    return partition_choose(t, p, &ref, NULL, out, err);
-}
-
 static calve_status refuse_row(const table *t, const scheme_level *level, const value *key, int number,
                                const char *reason, calve_error *err) {
     SCOPED(buffer_free) buffer text = {0};
@@ -93,10 +83,8 @@ static calve_status refuse_row(const table *t, const scheme_level *level, const 
         buffer_text(&text, key[i].null ? "NULL" : "");
         print_value(&level->types[i], &key[i], &text);
     }
-    error_fill(err, CALVE_EDATA, "the key %s %s of %s.%s", error_quote(buffer_span(&text)).text, reason,
-               NAME_ARGS(table_name(t)));
-    err->number = number;
-    return CALVE_EDATA;
+    return error_numbered(err, CALVE_EDATA, number, "the key %s %s of %s.%s", error_quote(buffer_span(&text)).text,
+                          reason, NAME_ARGS(table_name(t)));
 }
 
 calve_status partition_check_row(const table *t, const partition_choice *c, const value *row, calve_error *err) {

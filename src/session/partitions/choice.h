@@ -14,22 +14,13 @@ FALLIBLE partitions_required(const table *t, sql_place at, arena *a, const place
 /* As occupancy_of, with the rows that the session holds in memory. */
 FALLIBLE partitions_occupancy(session *s, table *t, const placer *p, arena *a, occupancy *out, calve_error *err);
 
-/* Evaluates expressions that stand for keys and bounds. */
-typedef struct {
-    const binder *binder;
-    calve_status (*evaluate)(void *self, const bound *e, value *out, calve_error *err);
-    void *self;
-} key_reader;
-
 /* A value of the level's type for its column `index`. Its bytes are the reader's. */
-FALLIBLE partition_read_key(const key_reader *reader, const schema *columns, const scheme_level *level, size_t index,
+FALLIBLE partition_read_key(const value_reader *reader, const schema *columns, const scheme_level *level, size_t index,
                             const sql_expr *e, value *out, calve_error *err);
 
 /* ORA-02149 or ORA-14251 if there is no such partition or subpartition. The reader serves only FOR (values). */
-FALLIBLE partition_choose(const table *t, const placer *p, const sql_partition_ref *ref, const key_reader *reader,
+FALLIBLE partition_choose(const table *t, const placer *p, const sql_partition_ref *ref, const value_reader *reader,
                           partition_choice *out, calve_error *err);
-/* The partition of this name, in any case, or else the subpartition. */
-FALLIBLE partition_choose_named(const table *t, const char *name, arena *a, partition_choice *out, calve_error *err);
 
 /* ORA-14400 unless a row of the table's columns fits some partition, and ORA-14401 unless it is in the choice. */
 FALLIBLE partition_check_row(const table *t, const partition_choice *choice, const value *row, calve_error *err);

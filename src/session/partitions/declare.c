@@ -71,17 +71,19 @@ static calve_status check_subpartitions(const draft *d, const sql_partition *dec
                      s->template.count);
 }
 
+static calve_status append_declared(draft *d, part_list list, sql_partitions declared, calve_error *err);
+
 calve_status draft_insert_declared(draft *d, part_list list, size_t index, const sql_partition *declared,
                                    scheme_part part, calve_error *err) {
     TRY(check_subpartitions(d, declared, err));
     part.name = declared->name.text;
     if (declared->subpartitions.count) part.subparts.count = 0;
     TRY(draft_insert(d, list, index, part, declared->at, err));
-    return draft_append(d, (part_list){&d->scheme.sublevel, &list.parts->items[index].subparts},
-                        declared->subpartitions, err);
+    return append_declared(d, (part_list){&d->scheme.sublevel, &list.parts->items[index].subparts},
+                           declared->subpartitions, err);
 }
 
-calve_status draft_append(draft *d, part_list list, sql_partitions declared, calve_error *err) {
+static calve_status append_declared(draft *d, part_list list, sql_partitions declared, calve_error *err) {
     for (const sql_partition *p = declared.items; p < declared.items + declared.count; p++) {
         scheme_part part = {0};
         TRY(draft_read_bound(d, list.level, p, &part, err));
@@ -118,7 +120,7 @@ calve_status draft_set_template(draft *d, sql_partitions declared, int64_t count
     for (size_t i = 0; i < declared.count; i++)
         if (!declared.items[i].name.text)
             return sql_error(declared.items[i].at, 14605, err, "a template's subpartition needs a name");
-    return draft_append(d, (part_list){&s->sublevel, &s->template}, declared, err);
+    return append_declared(d, (part_list){&s->sublevel, &s->template}, declared, err);
 }
 
 static calve_status read_number_step(draft *d, const sql_expr *e, int128 *step, calve_error *err) {
@@ -211,7 +213,7 @@ calve_status draft_declare(draft *d, const sql_layout *layout, calve_error *err)
         TRY(draft_set_template(d, sub->partitions, subpartition_count(layout), sub->at, err));
     }
     if (!top->partitions.count) return draft_number_partitions(d, top->count, top->at, err);
-    TRY(draft_append(d, draft_partitions(d), top->partitions, err));
+    TRY(append_declared(d, draft_partitions(d), top->partitions, err));
     return top->interval ? draft_set_interval(d, top->interval, err) : CALVE_OK;
 }
 
@@ -224,7 +226,7 @@ calve_status draft_add(draft *d, part_list list, sql_partitions declared, calve_
     if (list.level->method == SCHEME_LIST && last->ntuples == 0)
         return sql_error(declared.items->at, top ? 14323 : 14621, err,
                          "%s is the DEFAULT, and may hold these values; SPLIT it instead", last->name);
-    calve_status status = draft_append(d, list, declared, err);
+    calve_status status = append_declared(d, list, declared, err);
     if (status == CALVE_OK) return CALVE_OK;
     list.parts->count = before;
     if (err->number == 14037) err->number = 14074;

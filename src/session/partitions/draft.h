@@ -10,7 +10,7 @@ typedef struct {
     schema columns;
     scheme scheme;
     binder constants;
-    key_reader reader;
+    value_reader reader;
 } draft;
 
 /* Starts with an empty scheme. End it even after a failure. */
@@ -37,7 +37,7 @@ FALLIBLE draft_subpartitions(draft *d, int32_t number, part_list *out, calve_err
 
 /* The values of a bound, or the keys of a list. DEFAULT leaves the part with none. */
 FALLIBLE draft_read_values(draft *d, const scheme_level *level, sql_exprs values, scheme_part *out, calve_error *err);
-/* ORA-14010 or the like, unless the part has the kind of VALUES clause that its level needs. */
+/* ORA-14004 or the like, unless the part has the kind of VALUES clause that its level needs. */
 FALLIBLE draft_read_bound(draft *d, const scheme_level *level, const sql_partition *declared, scheme_part *out,
                           calve_error *err);
 /* Inserts a part before parts[index], once its name and values are found not to clash. Without a name it gets one.
@@ -46,8 +46,6 @@ FALLIBLE draft_insert(draft *d, part_list list, size_t index, scheme_part part, 
 /* The same with the name and subpartitions that are declared, and the values of `part`. */
 FALLIBLE draft_insert_declared(draft *d, part_list list, size_t index, const sql_partition *declared, scheme_part part,
                                calve_error *err);
-/* Adds declared parts after the last. */
-FALLIBLE draft_append(draft *d, part_list list, sql_partitions declared, calve_error *err);
 void draft_remove(part_list list, size_t index);
 
 bool part_has_key(const scheme_level *level, const scheme_part *p, const value *key);

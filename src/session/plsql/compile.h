@@ -91,7 +91,7 @@ span pl_path_text(sql_names path);
 const pl_type *pl_predefined_list(sql_names path);
 FALLIBLE pl_compile_type(const pl_compiler *c, const sql_type *syntax, bool not_null, const pl_type **out,
                          calve_error *err);
-/* Without the length, precision or NOT NULL, as for a parameter. */
+/* Without the length or precision, as for a parameter. */
 FALLIBLE pl_loose_type(const pl_type *type, arena *a, const pl_type **out, calve_error *err);
 /* The type for any value of a query's column, an expression or a bind. */
 FALLIBLE pl_type_holding(const datatype *t, arena *a, const pl_type **out, calve_error *err);

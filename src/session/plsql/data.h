@@ -131,6 +131,5 @@ FALLIBLE pl_collection_put(pl_collection *c, const pl_value *key, pl_value **out
 FALLIBLE pl_collection_append(pl_collection *c, pl_value *element, calve_error *err);
 void pl_collection_remove(pl_collection *c, const pl_value *key);
 
-/* Fails with CALVE_ESQL and Oracle's error `number`. */
-#define pl_error(err, error_number, ...)                                                                               \
-    (error_fill(err, CALVE_ESQL, __VA_ARGS__), (err)->number = (error_number), CALVE_ESQL)
+/* Fails with CALVE_ESQL and Oracle's error number. */
+#define pl_error(err, number, ...) error_numbered(err, CALVE_ESQL, number, __VA_ARGS__)

@@ -237,12 +237,12 @@ static calve_status error_backtrace(package_call *call, calve_error *err) {
 
 static calve_status raise_application_error(package_call *call, calve_error *err) {
     int64_t code = call->args[0].null ? 0 : call->args[0].integer;
-    span message = call->args[1].null ? span_of("") : call->args[1].bytes;
+    span message = package_span(call->args[1]);
     if (code > -20000 || code < -20999)
         return pl_error(err, 21000, "the number given to RAISE_APPLICATION_ERROR must be from -20999 to -20000");
     pl_machine *m = machine_of(call);
     begin_failure(m, NULL, message);
-    if (m->caught && !call->args[2].null && call->args[2].integer)
+    if (m->caught && package_is_true(call->args[2]))
         buffer_printf(&m->failure.message, "\nORA-%05d: %.*s", pl_error_number(&m->caught->error),
                       SPAN_ARGS(buffer_span(&m->caught->failure.message)));
     return pl_error(err, (int)-code, "%.*s", SPAN_ARGS(buffer_span(&m->failure.message)));
@@ -251,9 +251,9 @@ static calve_status raise_application_error(package_call *call, calve_error *err
 const package_routine exception_routines[] = {
     {"sqlcode", NULL, &type_integer, .run = sqlcode},
     {"sqlerrm", NULL, &type_varchar2, .run = sqlerrm},
-    {"sqlerrm", PACKAGE_PARAMETERS({"code_in", .type = &type_integer}), &type_varchar2, .run = sqlerrm_of},
+    {"sqlerrm", PACKAGE_PARAMETERS(REQUIRED("code_in", integer)), &type_varchar2, .run = sqlerrm_of},
     {"raise_application_error",
-     PACKAGE_PARAMETERS({"num", .type = &type_integer}, {"msg", .type = &type_varchar2},
+     PACKAGE_PARAMETERS(REQUIRED("num", integer), REQUIRED("msg", varchar2),
                         {"keeperrorstack", .type = &type_boolean, "FALSE"}),
      .run = raise_application_error},
     {"dbms_utility.format_error_stack", NULL, &type_varchar2, .run = error_stack},

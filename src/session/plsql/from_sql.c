@@ -89,7 +89,7 @@ calve_status plsql_bind_function(session *s, const binder *b, const sql_expr *e,
 }
 
 /* TABLE(SYS.ODCIVARCHAR2LIST('a', 'b')) */
-static calve_status list_rows(const pl_type *list, const sql_expr *e, const argument_reader *reader, arena *a,
+static calve_status list_rows(const pl_type *list, const sql_expr *e, const value_reader *reader, arena *a,
                               relation **out, calve_error *err) {
     field *only = ARENA_NEW(a, field, 1);
     value *values = ARENA_NEW(a, value, e->args.count);
@@ -98,7 +98,7 @@ static calve_status list_rows(const pl_type *list, const sql_expr *e, const argu
     for (size_t i = 0; i < e->args.count; i++) {
         const bound *item;
         values[i].null = true;
-        TRY(bind_expr(reader->arguments, e->args.items[i], &item, err));
+        TRY(bind_expr(reader->binder, e->args.items[i], &item, err));
         TRY(bind_assign(item, &only->type, a, &item, err));
         if (reader->evaluate) TRY(reader->evaluate(reader->self, item, &values[i], err));
     }
@@ -106,12 +106,12 @@ static calve_status list_rows(const pl_type *list, const sql_expr *e, const argu
     return CALVE_OK;
 }
 
-calve_status package_table_function(session *s, const sql_expr *e, const argument_reader *reader, arena *a,
-                                    relation **out, calve_error *err) {
+calve_status package_table_function(session *s, const sql_expr *e, const value_reader *reader, arena *a, relation **out,
+                                    calve_error *err) {
     const pl_type *list = e->kind == EXPR_CALL ? pl_predefined_list(e->path) : NULL;
     if (list) return list_rows(list, e, reader, a, out, err);
     sql_caller call = {0};
-    if (e->kind == EXPR_CALL || e->kind == EXPR_NAME) TRY(match_call(s, reader->arguments, e, NULL, a, &call, err));
+    if (e->kind == EXPR_CALL || e->kind == EXPR_NAME) TRY(match_call(s, reader->binder, e, NULL, a, &call, err));
     if (!call.callee || !call.callee->builtin || !call.callee->builtin->rows)
         return sql_error(e->at, 22905, err,
                          "TABLE() takes a built-in table function, or a list such as SYS.ODCIVARCHAR2LIST(...)");

@@ -121,8 +121,7 @@ calve_status plsql_create_routine(session *s, const sql_statement *create, calve
     name_kind kind = syntax->returns.kind == SQL_TYPE_NONE ? NAME_PROCEDURE : NAME_FUNCTION;
     named_object found;
     transaction *tx;
-    TRY(session_qualify(s, &syntax->name, NULL, &found.name, err));
-    TRY(session_find(s, found.name, &found, err));
+    TRY(session_look_up(s, &syntax->name, NULL, &found, err));
     if (found.kind == kind && create->create_routine.if_not_exists) return CALVE_OK;
     TRY(session_claim_name(s, found.name, create->create_routine.or_replace ? kind : NAME_FREE, syntax->name.at, err));
 

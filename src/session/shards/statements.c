@@ -117,6 +117,6 @@ calve_status run_shard(session *s, const sql_shard *statement, calve_error *err)
     if (statement->conditional && (settings != NULL) == (statement->url != NULL)) return CALVE_OK;
     if (!statement->url) return drop_shard(s, name, &a, err);
     if (!settings || statement->or_replace) return create_shard(s, statement, settings, &a, err);
-    error_fill(err, CALVE_ESQL, "there is already a shard %s; CREATE OR REPLACE SHARD changes its address", name);
-    return err->number = 955, CALVE_ESQL;
+    return error_numbered(err, CALVE_ESQL, 955,
+                          "there is already a shard %s; CREATE OR REPLACE SHARD changes its address", name);
 }
