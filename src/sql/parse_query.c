@@ -108,7 +108,7 @@ static calve_status parse_hierarchy(parser *p, sql_select *s) {
     TRY(parse_expr_after(p, "START WITH", &s->start_with));
     if (!s->start_with && !next_is(p, "CONNECT")) return CALVE_OK;
     TRY(expect(p, "CONNECT BY"));
-    s->no_cycle = take(p, "NOCYCLE");
+    take(p, "NOCYCLE"); /* it only bears on PRIOR, which the binder refuses */
     TRY(parse_expr(p, &s->connect_by));
     return s->start_with ? CALVE_OK : parse_expr_after(p, "START WITH", &s->start_with);
 }

@@ -67,7 +67,6 @@ typedef struct {
     SQL_LIST(sql_from *) from; /* those between commas; empty without FROM */
     sql_expr *where;
     sql_expr *start_with, *connect_by;
-    bool no_cycle;
     sql_exprs group_by;
     sql_expr *having;
 } sql_select;

@@ -256,7 +256,7 @@ typedef struct {
     bool bounded_below;
 } extent;
 
-static const value *tuple_value(const table_metadata *owner, const data_file *f, int32_t source_id, transform t) {
+const value *file_partition_value(const table_metadata *owner, const data_file *f, int32_t source_id, transform t) {
     const partition_spec *spec = metadata_spec(owner, f->spec_id);
     for (size_t i = 0; spec && i < spec->count; i++) {
         const partition_field *pf = &spec->fields[i];
@@ -268,7 +268,8 @@ static const value *tuple_value(const table_metadata *owner, const data_file *f,
 
 static extent extent_of(const table_metadata *owner, const data_file *f, size_t index) {
     const field *key = &owner->schema.fields[index];
-    const value *exact = tuple_value(owner, f, key->id, (transform){TRANSFORM_IDENTITY, 0}), null = {.null = true};
+    const value *exact = file_partition_value(owner, f, key->id, (transform){TRANSFORM_IDENTITY, 0}),
+                null = {.null = true};
     if (exact) return (extent){*exact, *exact, true};
     for (const column_stats *s = f->stats; s < f->stats + f->nstats; s++) {
         if (s->field_id != key->id) continue;
@@ -294,8 +295,8 @@ static bool corners(const scheme_level *level, const table_metadata *owner, cons
 static int32_t bucket_in_tuple(const scheme_level *level, size_t buckets, const table_metadata *owner,
                                const data_file *f) {
     if (level->method != SCHEME_HASH) return PLACE_UNKNOWN;
-    const value *v = tuple_value(owner, f, owner->schema.fields[level->columns[0]].id,
-                                 (transform){TRANSFORM_BUCKET, (int32_t)buckets});
+    const value *v = file_partition_value(owner, f, owner->schema.fields[level->columns[0]].id,
+                                          (transform){TRANSFORM_BUCKET, (int32_t)buckets});
     return buckets == 1 || (v && v->null) ? 0 : v ? (int32_t)v->integer : PLACE_UNKNOWN;
 }
 
@@ -323,7 +324,7 @@ file_place place_file(const placer *p, const table_metadata *owner, const data_f
 static bool prove_result(const table_metadata *owner, const data_file *f, size_t index, transform t, arena *a,
                          value *out, bool *proved) {
     const field *key = &owner->schema.fields[index];
-    const value *own = tuple_value(owner, f, key->id, t);
+    const value *own = file_partition_value(owner, f, key->id, t);
     if (own) return *out = *own, *proved = true;
     extent e = extent_of(owner, f, index);
     value last;

@@ -33,6 +33,9 @@ typedef struct {
     int32_t first, last;
 } file_place;
 
+/* What the file's partition tuple holds for this transform of a column, or NULL if its spec has no such field. */
+const value *file_partition_value(const table_metadata *owner, const data_file *f, int32_t source_id, transform t);
+
 /* The file has its statistics. Its `owner` may be another table with the same columns in the same positions. */
 file_place place_file(const placer *p, const table_metadata *owner, const data_file *f);
 

@@ -2,6 +2,7 @@
 
 #include "base/calendar.h"
 #include "bind/eval.h"
+#include "table/placement.h"
 
 static const datatype BUCKET_TYPE = {.kind = TYPE_INT};
 
@@ -15,16 +16,6 @@ static calve_status place_keys(const slicer *s, const column *keys, arena *a, co
     column given = *keys;
     eval_context cx = {.settings = s->settings, .arena = a, .faults = &faults};
     return eval_column(&cx, s->key.function, &(batch){keys->rows, 1, &given}, out, err);
-}
-
-static const value *in_tuple(const table_metadata *m, const data_file *f, int32_t field_id, transform t) {
-    const partition_spec *spec = metadata_spec(m, f->spec_id);
-    for (size_t i = 0; spec && i < spec->count; i++) {
-        const partition_field *p = &spec->fields[i];
-        if (p->source_id == field_id && p->transform.kind == t.kind && p->transform.parameter == t.parameter)
-            return &f->partition[i];
-    }
-    return NULL;
 }
 
 /* The slices that a file's rows lie in: that of its keys, and that of its NULLs. */
@@ -58,9 +49,10 @@ static calve_status extent_of(const slicer *s, manifest_entry *entry, arena *a, 
     const field *key = &m->schema.fields[s->column];
     const data_file *f = &entry->file;
     *e = (extent){.known = true};
-    const value *v = s->key.buckets ? in_tuple(m, f, key->id, (transform){TRANSFORM_BUCKET, s->key.buckets}) : NULL;
+    const value *v =
+        s->key.buckets ? file_partition_value(m, f, key->id, (transform){TRANSFORM_BUCKET, s->key.buckets}) : NULL;
     if (v) return e->items[e->count++] = (slice){*v, *v}, CALVE_OK;
-    if ((v = in_tuple(m, f, key->id, (transform){TRANSFORM_IDENTITY, 0})))
+    if ((v = file_partition_value(m, f, key->id, (transform){TRANSFORM_IDENTITY, 0})))
         return add_keys(s, &key->type, *v, *v, a, e, err);
     if (entry->reader) TRY(manifest_entry_stats(entry, err));
     const column_stats *stats = NULL;
