@@ -6,6 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from support.warehouse import Exit, finish
@@ -39,6 +40,31 @@ def test_many_small_files_make_one_data_file(warehouse, write):
     report = warehouse.load(sources[0].parent, threads=4, wrapper=["prlimit", "--nofile=256"])
     assert (report["files_read"], report["files_written"]) == (1500, 1)
     assert warehouse.rows() == [(i, "x") for i in range(1500)]
+
+
+@pytest.mark.threads
+def test_tiny_files_keep_their_order_and_bad_rows_in_each_partition(warehouse, write):
+    def row(i):
+        return i, i % 3, None if i % 50 == 0 else "x" * (i % 9 + 1), Decimal(10**25 if i % 70 == 0 else i)
+
+    def line(i):
+        return "no,row\n" if i % 97 == 96 else ",".join("" if v is None else str(v) for v in row(i)) + "\n"
+
+    sources = [write(f"{f:03}.csv", "id,p,s,d\n" + "".join(map(line, range(4 * f, 4 * f + 4)))) for f in range(200)]
+    columns = "id INT, p INT, s STRING, d DECIMAL(30,0)"
+    warehouse.load(sources[0].parent, threads=3, columns=columns, partition_by="p", reject_limit=8)
+    assert warehouse.rows() == [row(i) for i in range(800) if i % 97 != 96]
+    for path in warehouse.data_files():
+        ids = pq.read_table(path)["id"].to_pylist()
+        assert ids == sorted(ids)
+
+
+def test_tiny_files_of_nested_columns(warehouse, write):
+    rows = [{"id": i, "tags": None if i % 7 == 0 else [{"name": "n" * n} for n in range(i % 4)]} for i in range(120)]
+    schema = pa.Table.from_pylist(rows).schema
+    sources = [write(f"{f:02}.parquet", pa.Table.from_pylist(rows[2 * f : 2 * f + 2], schema)) for f in range(60)]
+    warehouse.load(sources[0].parent, threads=1)
+    assert warehouse.rows() == [(row["id"], row["tags"]) for row in rows]
 
 
 def zstd(data):

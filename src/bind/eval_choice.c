@@ -1,6 +1,7 @@
 /* eval_choice.c: the nodes that evaluate an argument only for the rows that need it. */
 #include "bind/eval_parts.h"
 #include "bind/operators.h"
+#include "column/join.h"
 
 const sql_function operator_decode = {.name = "decode", .traits = FUNCTION_NEVER_FAILS};
 const sql_function operator_case_of = {.name = "case", .traits = FUNCTION_NEVER_FAILS};
@@ -134,7 +135,7 @@ static bool place_nested(choice *c, subset s, const column *piece) {
     if (!c->pieces && !(c->pieces = arena_padded(a, c->frame->count, sizeof(uint32_t)))) return false;
     for (size_t i = 0; i < s.count; i++) ((uint32_t *)c->pieces)[s.places[i]] = (uint32_t)(first + i * step);
     if (!first) c->result = *piece;
-    return !first || column_concat(&c->result, piece, a, &c->result);
+    return !first || column_join((column[]){c->result, *piece}, 2, c->result.type, a, &c->result);
 }
 
 static bool choice_place(choice *c, subset s, column piece) {

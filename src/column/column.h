@@ -84,8 +84,6 @@ MUST_USE bool column_slice(const column *c, size_t first, size_t rows, arena *a,
 /* The listed rows in that order, in new arrays. Codes and narrow forms are kept. */
 MUST_USE bool column_take(const column *c, const uint32_t *rows, size_t count, arena *a, column *out);
 MUST_USE bool batch_take(const batch *b, const uint32_t *rows, size_t count, arena *a, batch *out);
-/* The rows of `first` and then those of `second`, in the plain form. Both have one type. */
-MUST_USE bool column_concat(const column *first, const column *second, arena *a, column *out);
 /* The plain form at every level: no codes, and every width that of its type. `out` may be `c`. */
 MUST_USE bool column_flatten(const column *c, arena *a, column *out);
 

@@ -146,6 +146,7 @@ bool spelling_number(decimal_mark mark, span text, respelled *out) {
 
 uint32_t spelling_currency_of(span text) {
     respelled n;
+    if (text.size && ascii_is_digit(*text.data) && ascii_is_digit(text.data[text.size - 1])) return 0;
     if (!memchr(text.data, '$', text.size) && utf8_is_ascii(text)) return 0;
     text = spelling_trim(&(text_spelling){.loose = true}, text);
     return spelling_number(MARK_POINT, text, &n) || spelling_number(MARK_COMMA, text, &n) ? n.currency : 0;
@@ -164,7 +165,21 @@ static spelling_clue comma_clue(const respelled *n) {
     return no_list ? CLUE_COMMA : CLUE_MAYBE_COMMA;
 }
 
+/* The clue of 12, 1.5 or 2024-01-31 at less cost, or CLUE_NONE for any other kind of value. */
+static spelling_clue common_clue(span text) {
+    span rest = text;
+    ascii_take(&rest, '-');
+    if (!ascii_take_digits(&rest).size || text.size > RESPELLED_CHARS) return CLUE_NONE;
+    if (!rest.size) return CLUE_NUMBER;
+    if (!ascii_is_digit(text.data[text.size - 1])) return CLUE_NONE;
+    if (*rest.data == '-') return spelling_date_clue(text);
+    size_t places = ascii_take(&rest, '.') ? ascii_take_digits(&rest).size : 0;
+    return !rest.size && places != 3 ? CLUE_POINT : CLUE_NONE;
+}
+
 spelling_clue spelling_clue_of(span text) {
+    spelling_clue common = common_clue(text);
+    if (common != CLUE_NONE) return common;
     text = spelling_trim(&(text_spelling){.loose = true}, text);
     if (!text.size) return CLUE_NONE;
     respelled pointed, comma;

@@ -9,7 +9,7 @@
 
 /* A batch's order is its file, its piece and its number, from the top bits down. */
 enum { BATCH_BITS = 16, PIECE_BITS = 24, MOST_FILES = 1 << 24 };
-enum { MOST_FILES_AHEAD = 32 };
+enum { MOST_FILES_AHEAD = 32, TINY_FILE_BYTES = 128 * KIB, STRETCH_BYTES = 2 * MIB };
 
 typedef struct open_file open_file;
 struct open_file {
@@ -20,6 +20,7 @@ struct open_file {
     feed_binding binding;
     unsigned users, claiming; /* under the feed's lock, as is `drained` */
     bool drained;             /* every piece has been claimed */
+    bool reserved;            /* for the reader that opened it */
 };
 
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
     const input_format *format;
     cursor *cursor;
     uint64_t order;
+    size_t stretch_start, stretch_next, stretch_end; /* the files that are reserved for it; the start is 0 for none */
     batch latest;
     arena *latest_arena;
 } reader;
@@ -121,7 +123,8 @@ static calve_status confine(input *in, const input_share *share, calve_error *er
     return CALVE_OK;
 }
 
-static calve_status open_listed(feed *f, feed_file *listed, file *early, open_file **out, calve_error *err) {
+static calve_status open_listed(feed *f, feed_file *listed, file *early, bool reserved, open_file **out,
+                                calve_error *err) {
     open_file *o = calloc(1, sizeof *o);
     if (!o) file_close(early);
     calve_status status = o ? open_input(&f->plan, listed, early, &o->opened, err) : error_no_memory(err);
@@ -132,12 +135,11 @@ static calve_status open_listed(feed *f, feed_file *listed, file *early, open_fi
     if (status != CALVE_OK && o) discard(o);
 
     LOCKED(&f->lock);
-    f->opening--;
-    pthread_cond_broadcast(&f->opened);
+    if (!reserved) f->opening--, pthread_cond_broadcast(&f->opened);
     TRY(status);
     open_file **link = &f->open;
     while (*link && (*link)->file < listed) link = &(*link)->next;
-    o->next = *link, o->file = listed, o->users = o->claiming = 1;
+    o->next = *link, o->file = listed, o->reserved = reserved, o->users = o->claiming = 1;
     *out = *link = o;
     return CALVE_OK;
 }
@@ -157,17 +159,38 @@ static file *open_ahead(feed *f) {
     return first;
 }
 
+static bool is_tiny(const feed_file *f) {
+    return !f->source.piped && f->source.info.size <= TINY_FILE_BYTES && storage_path(f->source.info.location);
+}
+
+/* Gives the reader the tiny files that come next, if there are several. Stretches are short near the start of the list,
+ * so that its first files still come first, and near the end, so that the readers finish together. */
+static bool reserve_stretch(feed *f, reader *r) {
+    size_t start = f->next_file, end = start, bytes = 0;
+    size_t most = MIN(start, f->plan.count - start) / (2 * f->plan.budget.threads);
+    while (end - start < most && bytes < STRETCH_BYTES && is_tiny(&f->plan.files[end]))
+        bytes += f->plan.files[end++].source.info.size;
+    if (end - start < 2) return false;
+    r->stretch_start = r->stretch_next = start, r->stretch_end = f->next_file = end;
+    f->ahead_end = MAX(f->ahead_end, end);
+    return true;
+}
+
 /* Joins an open file, or else gives the next one to open; neither when nothing is left. A claim on compressed text is
  * serial work, so a file with a queue is passed over while there are others. */
-static open_file *choose(feed *f, feed_file **to_open, file **early) {
+static open_file *choose(feed *f, reader *r, bool bundles, feed_file **to_open, file **early) {
+    if (r->stretch_next < r->stretch_end) return *to_open = &f->plan.files[r->stretch_next++], NULL;
+    r->stretch_start = 0;
     LOCKED(&f->lock);
     for (;;) {
         open_file *best = NULL;
         size_t count = f->opening;
         for (open_file *o = f->open; o; o = o->next, count++)
-            if (!o->drained && (!best || (best->claiming > 1 && o->claiming < best->claiming))) best = o;
+            if (!o->drained && !o->reserved && (!best || (best->claiming > 1 && o->claiming < best->claiming)))
+                best = o;
         bool crowded = best && best->claiming > 1 && count < f->plan.budget.threads;
         if ((!best || crowded) && f->next_file < f->plan.count) {
+            if (bundles && reserve_stretch(f, r)) return *to_open = &f->plan.files[r->stretch_next++], NULL;
             f->opening++;
             *early = open_ahead(f);
             return *to_open = &f->plan.files[f->next_file++], NULL;
@@ -196,14 +219,26 @@ static calve_status claim_in(feed *f, reader *r, open_file *o, piece_info *piece
     return status;
 }
 
-/* Leaves r->open NULL when no piece is left anywhere. */
-static calve_status claim(feed *f, reader *r, calve_error *err) {
-    for (;;) {
+/* Nobody else reads a reserved file, so its reader stays with it to the end. */
+static open_file *rejoin_reserved(feed *f, open_file *o) {
+    LOCKED(&f->lock);
+    return o->claiming++, o;
+}
+
+/* Gives up the reader's piece for the next. Leaves r->open NULL when no piece is left anywhere. */
+static calve_status claim(feed *f, reader *r, bool bundles, calve_error *err) {
+    open_file *o = r->open;
+    r->open = NULL;
+    if (o && !o->reserved) {
+        TRY(release(f, o, err));
+        o = NULL;
+    }
+    for (;; o = NULL) {
         TRY(progress_check(f->plan.progress, err));
         feed_file *to_open = NULL;
         file *early = NULL;
-        open_file *o = choose(f, &to_open, &early);
-        if (to_open) TRY(open_listed(f, to_open, early, &o, err));
+        o = o ? rejoin_reserved(f, o) : choose(f, r, bundles, &to_open, &early);
+        if (to_open) TRY(open_listed(f, to_open, early, r->stretch_start != 0, &o, err));
         if (!o) return CALVE_OK;
         piece_info piece;
         TRY(claim_in(f, r, o, &piece, err));
@@ -265,15 +300,13 @@ static calve_status arrange(const feed *f, const reader *r, stream_batch *b, cal
 static calve_status feed_next(stream *s, unsigned worker, stream_batch *b, calve_error *err) {
     feed *f = (feed *)s;
     reader *r = &f->readers[worker];
+    if (!r->open) TRY(claim(f, r, b->bundles, err));
     for (;;) {
-        if (!r->open) TRY(claim(f, r, err));
         if (!r->open) return b->rows = (batch){0}, CALVE_OK;
-        b->order = r->order;
+        b->order = r->order, b->stretch = r->stretch_start;
         TRY(r->format->next(r->cursor, b->max_rows, b->max_bytes, &r->latest, &b->faults, err));
         if (r->latest.rows) break;
-        open_file *finished = r->open;
-        r->open = NULL;
-        TRY(release(f, finished, err));
+        TRY(claim(f, r, b->bundles, err));
     }
     r->order += (~r->order & ((1U << BATCH_BITS) - 1)) != 0;
     r->latest_arena = b->faults.arena;

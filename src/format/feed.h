@@ -1,5 +1,6 @@
 /* feed.h: a list of files as one stream. Workers share the earliest open file, so rows arrive nearly in order, and
- * open further ones rather than wait. At most one file for each worker, and one more, is open at a time. */
+ * open further ones rather than wait. At most one file for each worker, and one more, is open at a time. A caller
+ * that bundles has each worker read a stretch of tiny files by itself. */
 #pragma once
 
 #include "base/budget.h"

@@ -9,9 +9,11 @@
 /* What a worker asks for, and the answer. The rows live until the worker's next call. */
 typedef struct {
     size_t max_rows, max_bytes;
+    bool bundles;      /* the caller would rather have small batches in stretches than nearly in order */
     batch rows;        /* no rows: the stream has no more for this worker */
     fault_list faults; /* the caller resets it and its arena between calls */
     uint64_t order;    /* batches sort into input order by this */
+    uint64_t stretch;  /* if not 0, no other worker has a batch that sorts between two with the same number */
 } stream_batch;
 
 typedef struct {

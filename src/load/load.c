@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "column/cast.h"
+#include "load/bundle.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -56,6 +57,7 @@ typedef struct {
     unsigned worker;
     stream_batch *batch;
     batch *converted; /* is set, unless it is NULL */
+    bundle *bundle;   /* or NULL */
 } arrival;
 
 static calve_status describe(const load *l, const arrival *from, const fault *f, bad_row *out, calve_error *err) {
@@ -145,7 +147,7 @@ static calve_status take_batch(load *l, const arrival *from, calve_error *err) {
     if (l->plan.sink.progress) l->plan.sink.progress->rows_read += b->rows.rows;
     if (l->stop_order != NO_ORDER || l->plan.dry_run) return progress_check(l->plan.sink.progress, err);
     if (l->plan.divert) return l->plan.divert(l->plan.context, &converted, b->faults.arena, err);
-    return sink_push(l->sink, &converted, err);
+    return from->bundle ? bundle_push(from->bundle, &converted, b->stretch, err) : sink_push(l->sink, &converted, err);
 }
 
 static calve_status check_limit(load *l, calve_error *err) {
@@ -178,16 +180,18 @@ typedef struct {
 
 static calve_status pull(drain *d, unsigned worker, arena *a, calve_error *err) {
     load *l = d->load;
+    SCOPED(bundle_free) bundle small = {.sink = l->sink, .plan = &l->plan.sink};
     while (!d->broken) {
         arena_reset(a);
         stream_batch b = {.max_rows = sink_batch_rows(l->sink),
                           .max_bytes = budget_batch_bytes(&l->plan.sink.budget),
+                          .bundles = true,
                           .faults.arena = a};
         TRY(d->stream->next(d->stream, worker, &b, err));
         if (b.rows.rows == 0 || b.order > l->stop_order) break;
-        TRY(take_batch(l, &(arrival){d->stream, worker, &b, NULL}, err));
+        TRY(take_batch(l, &(arrival){d->stream, worker, &b, NULL, &small}, err));
     }
-    return CALVE_OK;
+    return d->broken || l->stop_order != NO_ORDER ? CALVE_OK : bundle_flush(&small, err);
 }
 
 static calve_status pull_all(void *context, unsigned thread, size_t worker, calve_error *err) {

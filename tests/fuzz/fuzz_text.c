@@ -1,6 +1,5 @@
 /* The input is lines. The first is tried as a declaration and as a date mask, and all of them as values. */
 #include "../unit/text_support.h"
-#include "column/spelling.h"
 
 enum { MAX_LINES = 40 };
 
@@ -37,7 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     text_spelling how = {.loose = true, .mark = data[0] % 4, .order = data[0] / 4 % 3};
     guess_add(&g, &how, lines[0]);
     if (first_surprise(&g, &how, lines, count) < count) abort();
-    for (size_t i = 0; i < count; i++) spelling_clue_of(lines[i]);
+    for (size_t i = 0; i < count; i++)
+        if (!clue_is_steady(lines[i])) abort();
 
     /* Repeated, so that the kernels that need a full group, or text before a cell, run too. */
     for (size_t i = count; i < MAX_LINES; i++) lines[i] = lines[i - count];

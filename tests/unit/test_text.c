@@ -250,6 +250,8 @@ static void kernels_agree_with_the_complete_conversion(void **state) {
     (void)state;
     for (size_t round = 0; round < 5 * FAMILIES; round++, arena_reset(&memory)) {
         random_texts(round % FAMILIES, round < FAMILIES, texts);
+        for (size_t i = 0; i < SAMPLE; i++)
+            if (!clue_is_steady(texts[i])) fail_msg("the clue of \"%.*s\"", SPAN_ARGS(texts[i]));
         for (size_t t = 0; t < COUNT_OF(types); t++) {
             size_t at = first_disagreement(declared(types[t]), texts, SAMPLE);
             if (at < SAMPLE) fail_msg("\"%.*s\" as %s", SPAN_ARGS(texts[at]), types[t]);

@@ -6,6 +6,7 @@
 #include "column/declare.h"
 #include "column/guess.h"
 #include "column/print.h"
+#include "column/spelling.h"
 
 #include <stdlib.h>
 
@@ -97,6 +98,16 @@ static inline size_t first_disagreement(const datatype *t, const span *texts, si
         if (fast.faults.count != slow.faults.count) return 0;
     }
     return count;
+}
+
+/* Whether a text gives the clue that it does after a space, which keeps it from the quick ways. */
+static inline bool clue_is_steady(span text) {
+    char *spaced = allocated(arena_padded(&memory, text.size + 1, 1));
+    spaced[0] = ' ';
+    memcpy(spaced + 1, text.data, text.size);
+    span after_space = {spaced, text.size + 1}, alone = {spaced + 1, text.size};
+    return spelling_clue_of(alone) == spelling_clue_of(after_space) &&
+           spelling_currency_of(alone) == spelling_currency_of(after_space);
 }
 
 /* The first text for which a fault under the guess and a change of the guess do not go together, or `count`. */

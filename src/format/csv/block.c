@@ -55,21 +55,36 @@ static bool has_stray(const csv_quote_marks *marks, size_t start, size_t end) {
     return false;
 }
 
-static void cut_any_rows(csv_block *b, const char *text, const csv_index *index, size_t max_rows) {
-    const uint32_t *bounds = b->bounds;
-    uint32_t first = 0;
-    for (uint32_t i = 1; i <= index->separator_count && b->rows < max_rows; i++) {
-        if (!is_line_end(text[bounds[i]])) continue;
-        uint32_t start = bounds[first] + 1, end = content_end(text, start, bounds[i]);
-        if (end > start) {
-            size_t row = b->rows++;
-            b->starts[row] = start, b->ends[row] = end;
-            b->firsts[row] = first, b->fields[row] = i - first;
-            b->misquoted[row] = index->any_stray && has_stray(index->marks, start, end);
-        }
-        first = i;
+/* The row that ends with separator `last`, unless its line is blank. */
+static void add_row(csv_block *b, const char *text, const csv_index *index, uint32_t first, uint32_t last) {
+    uint32_t start = b->bounds[first] + 1, end = content_end(text, start, b->bounds[last]);
+    b->size = b->bounds[last] + 1;
+    if (end == start) return;
+    size_t row = b->rows++;
+    b->starts[row] = start, b->ends[row] = end;
+    b->firsts[row] = first, b->fields[row] = last - first;
+    b->misquoted[row] = index->any_stray && has_stray(index->marks, start, end);
+}
+
+/* With `skips`, a line is taken to be as long as the one before if a line end is there too. That passes over a line end
+ * where two short lines add up to it, and then fewer lines are returned than the scan counted. */
+static size_t cut_lines(csv_block *b, const char *text, const csv_index *index, size_t max_rows, bool skips) {
+    const uint32_t *bounds = b->bounds, count = (uint32_t)index->separator_count;
+    size_t lines = 0;
+    b->rows = 0;
+    for (uint32_t first = 0, fields = 1; lines < index->lines; lines++) {
+        uint32_t last = first + fields;
+        if (!skips || last > count || !is_line_end(text[bounds[last]]))
+            for (last = first + 1; last <= count && !is_line_end(text[bounds[last]]);) last++;
+        if (last > count) break;
+        if (b->rows < max_rows) add_row(b, text, index, first, last);
+        fields = last - first, first = last;
     }
-    b->size = bounds[first] + 1;
+    return lines;
+}
+
+static void cut_any_rows(csv_block *b, const char *text, const csv_index *index, size_t max_rows) {
+    if (cut_lines(b, text, index, max_rows, true) < index->lines) cut_lines(b, text, index, max_rows, false);
 }
 
 /* Turns positions in the text into positions in its copy. */

@@ -2,6 +2,7 @@
  * at once, and written in order. */
 #include "base/threads.h"
 #include "column/geometry.h"
+#include "column/join.h"
 #include "column/print.h"
 #include "format/parquet/writer.h"
 #include "session/export/parts.h"
@@ -50,16 +51,6 @@ static void close_parquet(void *self) {
     if (w) parquet_file_free(w->file);
 }
 
-/* By halves, so that a row is copied only a few times. What is made on the way is freed with `scratch`. */
-static bool join_column(const batch *batches, size_t count, size_t index, arena *a, column *out) {
-    if (count == 1) return *out = batches->columns[index], true;
-    SCOPED(arena_free) arena scratch = {0};
-    column first, second;
-    return join_column(batches, count / 2, index, &scratch, &first) &&
-           join_column(batches + count / 2, count - count / 2, index, &scratch, &second) &&
-           column_concat(&first, &second, a, out);
-}
-
 static calve_status encode_group(void *context, unsigned worker, size_t index, calve_error *err) {
     (void)worker;
     const table_writer *w = context;
@@ -69,7 +60,7 @@ static calve_status encode_group(void *context, unsigned worker, size_t index, c
     arena_mark mark = arena_here(&g->arena);
     for (size_t i = 0; i < w->job->columns.count; i++, arena_rewind(&g->arena, mark)) {
         column whole;
-        TRY_ALLOC(join_column(g->batches, g->count, i, &g->arena, &whole));
+        TRY_ALLOC(column_join_of(g->batches, g->count, i, &w->job->columns.fields[i].type, &g->arena, &whole));
         sparse_column present;
         TRY_ALLOC(sparse_of(&whole, &g->arena, &present));
         TRY(parquet_encode(g->encoder, i, &present, g->group, err));
@@ -90,18 +81,6 @@ static calve_status write_groups(table_writer *w, calve_error *err) {
     return CALVE_OK;
 }
 
-/* Of a plain column in arrays of its own. */
-static size_t held_bytes(const column *c) {
-    size_t bytes = c->rows * (c->width + sizeof *c->offsets) + (type_is_bytes(c->type) ? c->offsets[c->rows] : 0);
-    for (size_t i = 0; i < c->type->children.count; i++) bytes += held_bytes(&c->children[i]);
-    return bytes;
-}
-
-static void set_type(column *c, const datatype *t) {
-    c->type = t;
-    for (size_t i = 0; i < t->children.count; i++) set_type(&c->children[i], &t->children.fields[i].type);
-}
-
 static bool has_edges(const column *c) {
     for (size_t row = 0; !column_holds_points(c) && row < c->rows; row++) {
         if (column_is_null(c, row)) continue;
@@ -116,17 +95,11 @@ static bool has_edges(const column *c) {
 static calve_status add_parquet(void *self, const batch *rows, calve_error *err) {
     table_writer *w = self;
     pending_group *g = &w->groups[w->filled];
-    SCOPED(arena_free) arena scratch = {0};
     batch *kept = ARENA_PUSH(&g->arena, g->batches, g->count);
-    TRY_ALLOC(kept && (kept->columns = ARENA_NEW(&g->arena, column, rows->count)));
-    for (size_t i = 0; i < rows->count; i++) {
-        column plain, none;
-        TRY_ALLOC(column_flatten(&rows->columns[i], &scratch, &plain) && column_slice(&plain, 0, 0, &scratch, &none) &&
-                  column_concat(&plain, &none, &g->arena, &kept->columns[i]));
-        set_type(&kept->columns[i], &w->job->columns.fields[i].type);
-        g->bytes += held_bytes(&kept->columns[i]);
-        if (plain.type->geometry && !w->has_edges[i]) w->has_edges[i] = has_edges(&rows->columns[i]);
-    }
+    TRY_ALLOC(kept && batch_join(rows, 1, &w->job->columns, &g->arena, kept));
+    g->bytes += batch_joined_bytes(kept);
+    for (size_t i = 0; i < rows->count; i++)
+        if (rows->columns[i].type->geometry && !w->has_edges[i]) w->has_edges[i] = has_edges(&rows->columns[i]);
     g->rows += rows->rows;
     w->filled += g->rows >= GROUP_ROWS || g->bytes >= MIN(w->job->budget.worker_bytes / 4, MOST_GROUP_BYTES);
     return w->filled == w->job->budget.threads ? write_groups(w, err) : CALVE_OK;
