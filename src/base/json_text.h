@@ -8,12 +8,12 @@
 
 #include <jansson.h>
 
-static inline const char *json_text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
+static inline const char *json_text_at(const json_t *json, const char *key) {
+    return json_string_value(json_object_get(json, key));
 }
 
-static inline int64_t json_integer_at(const json_t *object, const char *key, int64_t fallback) {
-    const json_t *number = json_object_get(object, key);
+static inline int64_t json_integer_at(const json_t *json, const char *key, int64_t fallback) {
+    const json_t *number = json_object_get(json, key);
     return json_is_integer(number) ? json_integer_value(number) : fallback;
 }
 

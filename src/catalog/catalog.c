@@ -39,13 +39,12 @@ calve_status catalog_list_tables(catalog *c, const char *schema_name, arena *a, 
     return CALVE_OK;
 }
 
-calve_status catalog_search_metadata(catalog *c, const char *text, arena *a, const char ***files, size_t *count,
-                                     calve_error *err) {
+calve_status catalog_search_metadata(catalog *c, const char *text, arena *a, text_list *files, calve_error *err) {
     db_rows rows;
     TRY(db_query(c, DB_ICEBERG, "SELECT metadata_location FROM iceberg_tables WHERE instr(metadata_location, ?)",
                  VALUES(text), a, &rows, err));
-    TRY_ALLOC(*files = ARENA_NEW(a, const char *, rows.count));
-    for (*count = 0; *count < rows.count; ++*count) (*files)[*count] = rows.items[*count].items[0];
+    *files = (text_list){0};
+    for (size_t i = 0; i < rows.count; i++) TRY_ALLOC(text_list_add(files, a, rows.items[i].items[0]));
     return CALVE_OK;
 }
 

@@ -9,6 +9,7 @@
 #include "catalog/name.h"
 #include "iceberg/metadata.h"
 
+#include "base/text_list.h"
 #include <stdatomic.h>
 
 #define CATALOG_FILE "catalog.db"
@@ -45,8 +46,7 @@ FALLIBLE catalog_finish(catalog *c, calve_status status, calve_error *err);
 FALLIBLE catalog_find_table(catalog *c, qualified_name name, arena *a, const char **metadata, calve_error *err);
 FALLIBLE catalog_list_tables(catalog *c, const char *schema_name, arena *a, name_list *out, calve_error *err);
 /* The current metadata files that have this text in their locations, under any catalog name. */
-FALLIBLE catalog_search_metadata(catalog *c, const char *text, arena *a, const char ***files, size_t *count,
-                                 calve_error *err);
+FALLIBLE catalog_search_metadata(catalog *c, const char *text, arena *a, text_list *files, calve_error *err);
 
 /* Without `old_metadata` it creates a table, and without `new_metadata` it drops one. */
 typedef struct {

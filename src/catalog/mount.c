@@ -136,7 +136,7 @@ static bool is_choice(const char *choices, const char *text) {
 }
 
 static calve_status check_property(const mount *m, property p, calve_error *err) {
-    if (m->kind == MOUNT_REST && strncmp(p.key, HEADER_PREFIX, strlen(HEADER_PREFIX)) == 0) return check_header(p, err);
+    if (m->kind == MOUNT_REST && text_starts_with(p.key, HEADER_PREFIX)) return check_header(p, err);
     SCOPED(buffer_free) buffer known = {0};
     for (size_t i = 0; i < COUNT_OF(PROPERTIES); i++) {
         const char *choices = PROPERTIES[i].choices;

@@ -142,11 +142,9 @@ static calve_status use_namespace(table_catalog *c, const char *schema_name, are
     return found ? CALVE_OK : create_namespace(c, schema_name, err);
 }
 
-static void free_metadata(table_metadata **m) { metadata_free(*m); }
-
 static calve_status stage(table_catalog *c, qualified_name name, table_definition *d, arena *a, const char **parent,
                           calve_error *err) {
-    SCOPED(free_metadata) table_metadata *draft = NULL;
+    SCOPED(metadata_release) table_metadata *draft = NULL;
     TRY(metadata_new(&(table_definition){.uuid = d->uuid, .location = "", .schema = d->schema}, &draft, err));
     json_auto_t *result = NULL;
     TRY(use_namespace(c, name.schema, a, err));

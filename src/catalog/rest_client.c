@@ -51,23 +51,17 @@ static span root_of(const char *endpoint) {
     return root;
 }
 
-static bool add_header(header_list *to, arena *a, const char *line) {
-    const char **slot = ARENA_PUSH(a, to->items, to->count);
-    if (slot) *slot = line;
-    return slot;
-}
-
 /* `first` may be NULL. The mount's own headers may be another server's business, and go only to the catalog's. */
 static const char *const *list_headers(const mount *m, const char *type, const char *first, bool for_catalog,
                                        arena *a) {
-    header_list all = {0};
-    if (!add_header(&all, a, type) || (first && !add_header(&all, a, first))) return NULL;
+    text_list all = {0};
+    if (!text_list_add(&all, a, type) || (first && !text_list_add(&all, a, first))) return NULL;
     for (const property *p = m->properties.items; for_catalog && p < m->properties.items + m->properties.count; p++) {
-        if (strncmp(p->key, HEADER_PREFIX, strlen(HEADER_PREFIX)) != 0) continue;
+        if (!text_starts_with(p->key, HEADER_PREFIX)) continue;
         const char *line = arena_printf(a, "%s: %s", p->key + strlen(HEADER_PREFIX), p->value);
-        if (!line || !add_header(&all, a, line)) return NULL;
+        if (!text_list_add(&all, a, line)) return NULL;
     }
-    return add_header(&all, a, NULL) ? all.items : NULL;
+    return ARENA_PUSH(a, all.items, all.count) ? all.items : NULL;
 }
 
 static void add_field(buffer *form, const char *name, const char *text) {

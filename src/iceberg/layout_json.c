@@ -4,21 +4,15 @@
 #include <stdio.h>
 #include <strings.h>
 
-enum { FIRST_PARTITION_FIELD_ID = 1000 };
-
-static const char *const transform_names[] = {"identity", "bucket", "truncate", "year", "month", "day", "hour", "void"};
-
-static bool takes_parameter(transform_kind kind) { return kind == TRANSFORM_BUCKET || kind == TRANSFORM_TRUNCATE; }
-
 static transform transform_from_text(const char *text) {
     for (transform_kind kind = 0; text && kind < TRANSFORM_UNKNOWN; kind++) {
-        size_t length = strlen(transform_names[kind]);
-        if (strncasecmp(text, transform_names[kind], length) != 0) continue;
-        if (!takes_parameter(kind) && !text[length]) return (transform){kind, 0};
+        size_t length = strlen(transform_name(kind));
+        if (strncasecmp(text, transform_name(kind), length) != 0) continue;
+        if (!transform_takes_number(kind) && !text[length]) return (transform){kind, 0};
         long long parameter;
         char close;
-        if (takes_parameter(kind) && sscanf(text + length, "[%10lld%c", &parameter, &close) == 2 && close == ']' &&
-            parameter > 0 && parameter <= INT32_MAX)
+        if (transform_takes_number(kind) && sscanf(text + length, "[%10lld%c", &parameter, &close) == 2 &&
+            close == ']' && parameter > 0 && parameter <= INT32_MAX)
             return (transform){kind, (int32_t)parameter};
     }
     return (transform){TRANSFORM_UNKNOWN, 0};
@@ -26,8 +20,8 @@ static transform transform_from_text(const char *text) {
 
 static json_t *transform_to_json(transform t) {
     if (t.kind == TRANSFORM_UNKNOWN) return NULL;
-    const char *name = transform_names[t.kind];
-    return takes_parameter(t.kind) ? json_sprintf("%s[%d]", name, t.parameter) : json_string(name);
+    const char *name = transform_name(t.kind);
+    return transform_takes_number(t.kind) ? json_sprintf("%s[%d]", name, t.parameter) : json_string(name);
 }
 
 /* Version 3 allows several sources, but defines no transform that takes them. */

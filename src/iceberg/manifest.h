@@ -56,7 +56,7 @@ typedef struct {
 FALLIBLE manifest_open(const table_metadata *m, const manifest_file *manifest, manifest_reader **out, calve_error *err);
 /* Sets *out to NULL at the end. The entry and all that it points to last until the next call. */
 FALLIBLE manifest_next(manifest_reader *r, manifest_entry **out, calve_error *err);
-/* Decodes file.stats. A column that the table does not know has the type BINARY. */
+/* Decodes file.stats, unless the entry has no reader. A column that the table does not know has the type BINARY. */
 FALLIBLE manifest_entry_stats(manifest_entry *entry, calve_error *err);
 void manifest_close(manifest_reader *r); /* takes NULL */
 

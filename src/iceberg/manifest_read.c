@@ -274,7 +274,7 @@ static bool read_metric(manifest_reader *r, int metric, int32_t *highest) {
 
 calve_status manifest_entry_stats(manifest_entry *entry, calve_error *err) {
     manifest_reader *r = entry->reader;
-    if (entry->file.stats) return CALVE_OK;
+    if (!r || entry->file.stats) return CALVE_OK;
     buffer_clear(&r->stats);
     int32_t highest = -1;
     for (int metric = 0; metric < METRICS; metric++)

@@ -102,6 +102,7 @@ MUST_USE bool metadata_print(const table_metadata *m, buffer *out);
 /* An independent copy, with the same changes pending. */
 FALLIBLE metadata_copy(const table_metadata *m, table_metadata **out, calve_error *err);
 void metadata_free(table_metadata *m); /* takes NULL */
+static inline void metadata_release(table_metadata **m) { metadata_free(*m); }
 
 /* Each gives NULL where there is none. */
 const snapshot *metadata_snapshot(const table_metadata *m, int64_t id);

@@ -24,7 +24,7 @@ calve_status metadata_schema(const table_metadata *m, int32_t id, arena *a, sche
 
 static int by_id(const void *a, const void *b) {
     int32_t x = ((const known_field *)a)->id, y = ((const known_field *)b)->id;
-    return (x > y) - (x < y);
+    return ORDER(x, y);
 }
 
 static known_field *find_field(known_field *fields, size_t count, int32_t id) {

@@ -4,30 +4,28 @@
 #include "column/declare.h"
 #include "column/terms.h"
 
-enum { FIRST_PARTITION_FIELD_ID = 1000 };
-
 #define KIND(k) (1U << TYPE_##k)
 #define INSTANTS (KIND(TIMESTAMP) | KIND(TIMESTAMPTZ))
 #define PRIMITIVES (KIND(LIST) - 1)
 
 static const struct {
     const char *name, *suffix;
-    bool takes_number;
     unsigned kinds;
 } TRANSFORMS[] = {
     /* Iceberg's Java library, and so Spark, cannot read a manifest whose partition values are FIXED, and
      * orders UUIDs as signed numbers, so that it would skip manifests that hold the rows it wants. */
-    [TRANSFORM_IDENTITY] = {"identity", "", false, PRIMITIVES & ~(KIND(FIXED) | KIND(UUID))},
-    [TRANSFORM_BUCKET] = {"bucket", "_bucket", true, PRIMITIVES & ~(KIND(BOOL) | KIND(FLOAT) | KIND(DOUBLE))},
-    [TRANSFORM_TRUNCATE] = {"truncate", "_trunc", true,
-                            KIND(INT) | KIND(LONG) | KIND(DECIMAL) | KIND(STRING) | KIND(BINARY)},
-    [TRANSFORM_YEAR] = {"year", "_year", false, KIND(DATE) | INSTANTS},
-    [TRANSFORM_MONTH] = {"month", "_month", false, KIND(DATE) | INSTANTS},
-    [TRANSFORM_DAY] = {"day", "_day", false, KIND(DATE) | INSTANTS},
-    [TRANSFORM_HOUR] = {"hour", "_hour", false, INSTANTS},
-    [TRANSFORM_VOID] = {"void", "", false, 0},
-    [TRANSFORM_UNKNOWN] = {"unknown", "", false, 0},
+    [TRANSFORM_IDENTITY] = {"identity", "", PRIMITIVES & ~(KIND(FIXED) | KIND(UUID))},
+    [TRANSFORM_BUCKET] = {"bucket", "_bucket", PRIMITIVES & ~(KIND(BOOL) | KIND(FLOAT) | KIND(DOUBLE))},
+    [TRANSFORM_TRUNCATE] = {"truncate", "_trunc", KIND(INT) | KIND(LONG) | KIND(DECIMAL) | KIND(STRING) | KIND(BINARY)},
+    [TRANSFORM_YEAR] = {"year", "_year", KIND(DATE) | INSTANTS},
+    [TRANSFORM_MONTH] = {"month", "_month", KIND(DATE) | INSTANTS},
+    [TRANSFORM_DAY] = {"day", "_day", KIND(DATE) | INSTANTS},
+    [TRANSFORM_HOUR] = {"hour", "_hour", INSTANTS},
+    [TRANSFORM_VOID] = {"void", "", 0},
+    [TRANSFORM_UNKNOWN] = {"unknown", "", 0},
 };
+
+const char *transform_name(transform_kind kind) { return TRANSFORMS[kind].name; }
 
 static calve_status read_transform(const term *t, transform *out, calve_error *err) {
     const char *name = t->function ? t->function : "identity";
@@ -35,9 +33,9 @@ static calve_status read_transform(const term *t, transform *out, calve_error *e
         size_t size = strlen(TRANSFORMS[kind].name);
         /* Spark also spells them in the plural. */
         if (strncmp(name, TRANSFORMS[kind].name, size) != 0 || (name[size] && strcmp(name + size, "s") != 0)) continue;
-        if (TRANSFORMS[kind].takes_number && (t->number < 1 || t->number > INT32_MAX))
+        if (transform_takes_number(kind) && (t->number < 1 || t->number > INT32_MAX))
             return error_set(err, CALVE_EUSAGE, "%s needs a positive number, as in %s(16, %s)", name, name, t->column);
-        if (!TRANSFORMS[kind].takes_number && t->number >= 0)
+        if (!transform_takes_number(kind) && t->number >= 0)
             return error_set(err, CALVE_EUSAGE, "%s takes only a column, as in %s(%s)", name, name, t->column);
         *out = (transform){kind, (int32_t)MAX(t->number, 0)};
         return CALVE_OK;
@@ -97,7 +95,7 @@ void partition_spec_print(const partition_spec *spec, const schema *columns, buf
         bool bare = f->transform.kind == TRANSFORM_IDENTITY;
         if (i) buffer_text(out, ", ");
         if (!bare) buffer_printf(out, "%s(", TRANSFORMS[f->transform.kind].name);
-        if (TRANSFORMS[f->transform.kind].takes_number) buffer_printf(out, "%d, ", f->transform.parameter);
+        if (transform_takes_number(f->transform.kind)) buffer_printf(out, "%d, ", f->transform.parameter);
         terms_print_name(source >= 0 ? columns->fields[source].name : f->name, out);
         if (!bare) buffer_byte(out, ')');
     }

@@ -20,7 +20,15 @@ typedef struct {
     int32_t parameter; /* the number of buckets, or the width to truncate to */
 } transform;
 
+/* As metadata and users spell it, and whether a number goes with it. */
+const char *transform_name(transform_kind kind);
+static inline bool transform_takes_number(transform_kind kind) {
+    return kind == TRANSFORM_BUCKET || kind == TRANSFORM_TRUNCATE;
+}
+
 static inline bool transform_is_time(transform t) { return t.kind >= TRANSFORM_YEAR && t.kind <= TRANSFORM_HOUR; }
+
+enum { FIRST_PARTITION_FIELD_ID = 1000 };
 
 typedef struct {
     const char *name;

@@ -32,11 +32,6 @@ static calve_status report_snapshot(const table_metadata *m, const snapshot *s, 
     return report(v, REACH_MANIFEST_LIST, s->manifest_list, err);
 }
 
-calve_status reach_snapshot(const table_metadata *m, const snapshot *s, const reach_visitor *v, calve_error *err) {
-    SCOPED(location_set_free) location_set seen = {0};
-    return s ? report_snapshot(m, s, &seen, v, err) : CALVE_OK;
-}
-
 calve_status reach_all(const table_metadata *m, const reach_visitor *v, calve_error *err) {
     SCOPED(location_set_free) location_set seen = {0};
     for (size_t i = 0; i < m->nsnapshots; i++) TRY(report_snapshot(m, &m->snapshots[i], &seen, v, err));

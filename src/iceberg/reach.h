@@ -14,10 +14,8 @@ typedef struct {
     bool skip_missing; /* pass over a list or a manifest that is gone: right for a purge, never for a sweep */
 } reach_visitor;
 
-/* The files that are live in one snapshot, its manifests and its list. */
-FALLIBLE reach_snapshot(const table_metadata *m, const snapshot *s, const reach_visitor *visitor, calve_error *err);
-
-/* The same for every snapshot; then statistics files, the metadata log and m->file. Data files may repeat. */
+/* The live files, the manifests and the list of every snapshot; then statistics files, the metadata log and m->file.
+ * Data files may repeat. */
 FALLIBLE reach_all(const table_metadata *m, const reach_visitor *visitor, calve_error *err);
 
 /* The files that only these snapshots reach, each once. Call it while m still has the snapshots, and delete the files

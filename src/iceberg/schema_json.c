@@ -194,7 +194,7 @@ bool schema_record_rules(const schema *columns, json_t *properties) {
     for (void *at = json_object_iter(properties), *next; at; at = next) {
         const char *key = json_object_iter_key(at);
         next = json_object_iter_next(properties, at);
-        if (strncmp(key, RULES_PREFIX, strlen(RULES_PREFIX)) == 0) json_object_del(properties, key);
+        if (text_starts_with(key, RULES_PREFIX)) json_object_del(properties, key);
     }
     return record_field_rules(&(field){.type = {.kind = TYPE_STRUCT, .children = *columns}}, properties);
 }

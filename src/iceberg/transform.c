@@ -2,6 +2,7 @@
 #include "base/calendar.h"
 #include "base/cpu.h"
 #include "column/print.h"
+#include "iceberg/bound.h"
 #include "iceberg/partition.h"
 
 const datatype *transform_result_type(transform t, const datatype *source) {
@@ -43,17 +44,6 @@ static uint32_t hash_bytes(span bytes) {
     return avalanche(hash ^ scramble(tail), (uint32_t)bytes.size);
 }
 
-/* Hashes the shortest big-endian two's complement. */
-static uint32_t hash_decimal(int128 v) {
-    char bytes[16];
-    size_t size = 0;
-    do {
-        bytes[15 - size] = (char)(v >> 8 * size);
-        size++;
-    } while (size < 16 && v >> (8 * size - 1) != v >> 127);
-    return hash_bytes((span){bytes + 16 - size, size});
-}
-
 ALWAYS_INLINE void hash_integers_body(const column *c, uint32_t *restrict out) {
     const int32_t *narrow = c->values;
     const int64_t *wide = c->values;
@@ -78,10 +68,8 @@ ALWAYS_INLINE void take_remainders_body(uint32_t *hashes, size_t count, uint32_t
 KERNEL_VOID(take_remainders, (uint32_t * hashes, size_t count, uint32_t buckets), (hashes, count, buckets))
 
 static uint32_t hash_value(const datatype *type, const value *v) {
-    value_member member = value_member_of(type);
-    return member == VALUE_INTEGER ? hash_long(v->integer)
-           : member == VALUE_WIDE  ? hash_decimal(v->wide)
-                                   : hash_bytes(v->bytes);
+    char scratch[16];
+    return value_member_of(type) == VALUE_INTEGER ? hash_long(v->integer) : hash_bytes(bound_encode(type, v, scratch));
 }
 
 int32_t transform_bucket(int32_t buckets, const datatype *type, const value *source) {

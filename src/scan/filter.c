@@ -211,7 +211,7 @@ calve_status filter_match_file(const filter *f, manifest_entry *entry, match *ou
         if (match_tuple(f, &f->terms[i], &entry->file) == MATCH_NONE) return *out = MATCH_NONE, CALVE_OK;
     for (size_t i = 0; i < f->count && *out != MATCH_NONE; i++) {
         if (match_tuple(f, &f->terms[i], &entry->file) == MATCH_ALL) continue;
-        if (entry->reader) TRY(manifest_entry_stats(entry, err));
+        TRY(manifest_entry_stats(entry, err));
         match found = match_file_stats(&f->terms[i], &entry->file);
         *out = MIN(*out, found);
     }

@@ -65,7 +65,7 @@ static calve_status visit_data(planner *p, manifest_entry *entry, calve_error *e
 
 /* The one data file that position deletes are for, where their bounds show that. */
 static calve_status find_referenced(manifest_entry *entry, arena *a, const char **out, calve_error *err) {
-    if (entry->reader) TRY(manifest_entry_stats(entry, err));
+    TRY(manifest_entry_stats(entry, err));
     for (size_t i = 0; i < entry->file.nstats; i++) {
         const column_stats *s = &entry->file.stats[i];
         if (s->field_id == DELETED_PATH_FIELD_ID && !s->lower.null && !s->upper.null &&

@@ -1,9 +1,9 @@
 /* state.h: the insides of a session, for its core only. */
 #pragma once
 
+#include "base/text_list.h"
 #include "session/held.h"
 #include "session/parts.h"
-#include "table/text_list.h"
 
 /* A transaction ends with its last user: the session, or a stream of a cursor that outlived a commit. */
 typedef struct {

@@ -1,10 +1,10 @@
 #include "session/stored_rows.h"
 
+#include "base/text_list.h"
 #include "base/threads.h"
 #include "session/defaults.h"
 #include "session/table_relation.h"
 #include "table/shards/fetch.h"
-#include "table/text_list.h"
 
 /* A table's files, as a stream of its present columns. */
 typedef struct {

@@ -64,7 +64,7 @@ static calve_status refused(shard_link *l, const PGresult *r, calve_error *err) 
     if (!state) return lost(l, err);
     snprintf(l->state, sizeof l->state, "%s", state);
     size_t i = 0;
-    while (i < COUNT_OF(FAILURES) && strncmp(state, FAILURES[i].state, strlen(FAILURES[i].state)) != 0) i++;
+    while (i < COUNT_OF(FAILURES) && !text_starts_with(state, FAILURES[i].state)) i++;
     bool known = i < COUNT_OF(FAILURES);
     const char *detail = pq.PQresultErrorField(r, PG_DIAG_MESSAGE_DETAIL), *remedy = known ? FAILURES[i].remedy : NULL;
     if (!detail) detail = pq.PQresultErrorField(r, PG_DIAG_MESSAGE_HINT);

@@ -70,7 +70,7 @@ static calve_status read_section(char *text, const char *prefix, const char *nam
         if (*line == '[') {
             line[strcspn(line, "]")] = '\0';
             line = trimmed(line + 1);
-            bool prefixed = strncmp(line, prefix, strlen(prefix)) == 0;
+            bool prefixed = text_starts_with(line, prefix);
             inside = (prefixed || strcmp(name, "default") == 0) &&
                      strcmp(trimmed(line + (prefixed ? strlen(prefix) : 0)), name) == 0;
             p->found |= inside, parent = NULL;

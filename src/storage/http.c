@@ -152,17 +152,13 @@ static const char *method_of(const http_request *r) { return r->method ? r->meth
 static bool is_method(const http_request *r, const char *name) { return strcmp(method_of(r), name) == 0; }
 
 static calve_status list_headers(const http_request *r, arena *a, struct curl_slist **out, calve_error *err) {
-    header_list lines = {0};
-    const char **slot;
-    for (const char *const *line = r->headers; line && *line; line++)
-        TRY_ALLOC((slot = ARENA_PUSH(a, lines.items, lines.count)) && (*slot = *line));
-    if (r->bearer)
-        TRY_ALLOC((slot = ARENA_PUSH(a, lines.items, lines.count)) &&
-                  (*slot = arena_printf(a, "Authorization: Bearer %s", r->bearer)));
+    text_list lines = {0};
+    for (const char *const *line = r->headers; line && *line; line++) TRY_ALLOC(text_list_add(&lines, a, *line));
+    if (r->bearer) TRY_ALLOC(text_list_add(&lines, a, arena_printf(a, "Authorization: Bearer %s", r->bearer)));
     if (r->sigv4)
         TRY(sigv4_sign(r->sigv4, method_of(r), r->url, r->give ? NULL : &r->body, time(NULL), a, &lines, err));
     /* Waiting for "100 Continue" would cost a round trip. */
-    TRY_ALLOC((slot = ARENA_PUSH(a, lines.items, lines.count)) && (*slot = "Expect:"));
+    TRY_ALLOC(text_list_add(&lines, a, "Expect:"));
     TRY_ALLOC(*out = ARENA_NEW(a, struct curl_slist, lines.count));
     for (size_t i = 0; i < lines.count; i++) {
         if (strpbrk(lines.items[i], "\r\n"))

@@ -1,8 +1,7 @@
 /* listing.c: paged listings, in the three APIs that have them. */
 #include "storage/listing.h"
-#include "base/json_memory.h"
+#include "base/json_text.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 
 /* After every name in a folder, and before the next: UTF-8 has nothing higher. */
@@ -65,19 +64,15 @@ static calve_status parse_s3(span body, arena *a, listing_page *page, calve_erro
     return page->next && *page->next ? CALVE_OK : not_a_listing(err);
 }
 
-static const char *text_in(const json_t *item, const char *name) {
-    return json_string_value(json_object_get(item, name));
-}
-
 static calve_status add_json(listing_page *page, const json_t *item, const char *const names[3], arena *a,
                              calve_error *err) {
     const json_t *size = json_object_get(item, names[0]);
-    const char *folder = json_string_value(item) ?: text_in(item, "subdir");
+    const char *folder = json_string_value(item) ?: json_text_at(item, "subdir");
     if (folder) return add_entry(page, a, (page_entry){.key = folder, .is_folder = true}, err);
     if (!json_is_integer(size)) return not_a_listing(err);
     return add_entry(page, a,
-                     (page_entry){text_in(item, "name"), false, (uint64_t)json_integer_value(size),
-                                  time_ns(text_in(item, names[1])), text_in(item, names[2])},
+                     (page_entry){json_text_at(item, "name"), false, (uint64_t)json_integer_value(size),
+                                  time_ns(json_text_at(item, names[1])), json_text_at(item, names[2])},
                      err);
 }
 
@@ -86,16 +81,15 @@ static calve_status parse_json(object_api api, span body, arena *a, listing_page
     static const char *const SWIFT[] = {"bytes", "last_modified", "hash"}, *const OCI[] = {"size", "timeModified",
                                                                                            "etag"};
     if (api == API_SWIFT && !body.size) return CALVE_OK;
-    uint64_t failures = json_memory_failures();
-    json_auto_t *root = json_loadb(body.data, body.size, 0, NULL);
-    TRY_ALLOC(json_memory_failures() == failures);
+    json_auto_t *root = NULL;
+    TRY(json_from_text(body, &root, err));
     const json_t *lists[] = {api == API_SWIFT ? root : json_object_get(root, "objects"),
                              json_object_get(root, "prefixes")};
     if (!json_is_array(lists[0])) return not_a_listing(err);
     for (size_t k = 0; k < COUNT_OF(lists); k++)
         for (size_t i = 0; i < json_array_size(lists[k]); i++)
             TRY(add_json(page, json_array_get(lists[k], i), api == API_SWIFT ? SWIFT : OCI, a, err));
-    const char *next = api == API_OCI ? text_in(root, "nextStartWith")
+    const char *next = api == API_OCI ? json_text_at(root, "nextStartWith")
                        : page->count  ? page->entries[page->count - 1].key
                                       : NULL;
     if (next) TRY_ALLOC(page->next = arena_strdup(a, next));
@@ -228,8 +222,7 @@ calve_status listing_uploads(const object *o, const char *prefix, arena *a, unfi
         TRY(status);
         for (size_t i = 1; i < d.count; i++) {
             const char *key = xml_child(&d, i, "Key"), *id = xml_child(&d, i, "UploadId");
-            if (strcmp(d.items[i].name, "Upload") != 0 || !key || !id || strncmp(key, prefix, strlen(prefix)) != 0)
-                continue;
+            if (strcmp(d.items[i].name, "Upload") != 0 || !key || !id || !text_starts_with(key, prefix)) continue;
             unfinished_upload *u = ARENA_PUSH(a, *out, *count);
             TRY_ALLOC(u);
             *u = (unfinished_upload){address_location(&o->address, key, a), id, time_ns(xml_child(&d, i, "Initiated"))};

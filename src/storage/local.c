@@ -3,6 +3,7 @@
 #include "storage/remote.h"
 #include "storage/upload.h"
 
+#include <assert.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -27,12 +28,6 @@ const char *storage_spelling(const char *location) {
     bool is_s3 = strncmp(location, "s3://", 5) == 0 || strncmp(location, "s3a://", 6) == 0 ||
                  strncmp(location, "s3n://", 6) == 0;
     return is_s3 ? strchr(location, ':') : storage_path(location) ?: location;
-}
-
-calve_status storage_local_path(const char *location, const char **path, calve_error *err) {
-    if ((*path = storage_path(location))) return CALVE_OK;
-    return error_set(err, CALVE_EUSAGE, "%.*s:// locations cannot be used here; give a local path",
-                     (int)strcspn(location, ":"), location);
 }
 
 file_info storage_info(const char *location, const struct stat *s) {
@@ -152,9 +147,9 @@ calve_status storage_link(const char *from, const char *to, calve_error *err) {
 }
 
 calve_status storage_rename(const char *from, const char *to, calve_error *err) {
-    const char *source = storage_path(from), *path;
+    const char *source = storage_path(from), *path = storage_path(to);
     if (!source) return remote_rename(from, to, err);
-    TRY(storage_local_path(to, &path, err));
+    assert(path); /* it is in the same folder */
     return rename(source, path) ? error_from_errno(err, "renaming %s", source) : CALVE_OK;
 }
 
@@ -229,11 +224,10 @@ static void close_folder(DIR **folder) {
     if (*folder) closedir(*folder);
 }
 
-calve_status storage_list(const char *location, arena *a, const char ***names, size_t *count, calve_error *err) {
+calve_status storage_list(const char *location, arena *a, text_list *names, calve_error *err) {
     const char *path = storage_path(location);
-    if (!path) return remote_list(location, a, names, count, err);
-    *names = NULL;
-    *count = 0;
+    if (!path) return remote_list(location, a, names, err);
+    *names = (text_list){0};
     SCOPED(close_folder) DIR *folder = opendir(path);
     if (!folder) return errno == ENOENT ? CALVE_OK : error_from_errno(err, "listing %s", path);
     for (;;) {
@@ -241,7 +235,6 @@ calve_status storage_list(const char *location, arena *a, const char ***names, s
         const struct dirent *entry = readdir(folder);
         if (!entry) return errno ? error_from_errno(err, "listing %s", path) : CALVE_OK;
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
-        const char **slot = ARENA_PUSH(a, *names, *count);
-        TRY_ALLOC(slot && (*slot = arena_strdup(a, entry->d_name)));
+        TRY_ALLOC(text_list_add(names, a, arena_strdup(a, entry->d_name)));
     }
 }

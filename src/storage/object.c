@@ -258,7 +258,7 @@ calve_status object_ask(const object *o, const object_request *request, const ch
     if (!response) response = &own;
     TRY(object_send(o, request, response, err));
     calve_status status = xml_parse(buffer_span(&response->body), a, out, err);
-    if (status == CALVE_OK && strncmp(out->items[0].name, root, strlen(root)) != 0)
+    if (status == CALVE_OK && !text_starts_with(out->items[0].name, root))
         status = error_set(err, CALVE_EIO, "the server's answer is not S3's");
     return status == CALVE_OK ? CALVE_OK : error_wrap(err, "%s %s", request->doing, o->address.location);
 }

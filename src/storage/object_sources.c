@@ -133,15 +133,15 @@ static calve_status take_listing(search *s, visit *v, calve_error *err) {
 /* Takes the unwanted folders out of the next visits. */
 static calve_status sift(search *s, calve_error *err) {
     SCOPED(arena_free) arena a = {0};
-    folder_names *skipped = &s->sieve->skipped;
+    text_list *skipped = &s->sieve->skipped;
     size_t most = s->nnext + skipped->count - s->skipped_before;
-    folder_names asked = {ARENA_NEW(&a, const char *, most), 0};
+    text_list asked = {ARENA_NEW(&a, const char *, most), 0};
     folder_verdict *verdicts = ARENA_NEW(&a, folder_verdict, most);
-    TRY_ALLOC(asked.names && verdicts);
+    TRY_ALLOC(asked.items && verdicts);
     for (size_t i = 0; i < s->nnext; i++)
-        if (s->next[i].keyed) asked.names[asked.count++] = s->next[i].key + s->fixed;
+        if (s->next[i].keyed) asked.items[asked.count++] = s->next[i].key + s->fixed;
     if (!asked.count) return CALVE_OK;
-    for (size_t i = s->skipped_before; i < skipped->count; i++) asked.names[asked.count++] = skipped->names[i];
+    for (size_t i = s->skipped_before; i < skipped->count; i++) asked.items[asked.count++] = skipped->items[i];
     TRY(s->sieve->judge(s->sieve->context, asked, verdicts, err));
     size_t kept = 0;
     for (visit *v = s->next; v < s->next + s->nnext; v++) {
@@ -151,9 +151,7 @@ static calve_status sift(search *s, calve_error *err) {
             s->next[kept++] = *v;
             continue;
         }
-        const char **name = ARENA_PUSH(s->arena, skipped->names, skipped->count);
-        TRY_ALLOC(name);
-        *name = v->key + s->fixed;
+        TRY_ALLOC(text_list_add(skipped, s->arena, v->key + s->fixed));
     }
     s->nnext = kept;
     return CALVE_OK;

@@ -80,16 +80,12 @@ calve_status remote_rename(const char *from, const char *to, calve_error *err) {
     return status != CALVE_OK || renamed ? status : remote_remove(&from, 1, err);
 }
 
-calve_status remote_list(const char *location, arena *a, const char ***names, size_t *count, calve_error *err) {
+calve_status remote_list(const char *location, arena *a, text_list *names, calve_error *err) {
     object_list found;
-    *names = NULL, *count = 0;
+    *names = (text_list){0};
     calve_status status = objects_list(location, &(listing_request){0}, a, &found, err);
     if (status != CALVE_OK) return status == CALVE_ENOTFOUND ? CALVE_OK : status;
-    for (size_t i = 0; i < found.count; i++) {
-        const char **slot = ARENA_PUSH(a, *names, *count);
-        TRY_ALLOC(slot);
-        *slot = found.items[i].name;
-    }
+    for (size_t i = 0; i < found.count; i++) TRY_ALLOC(text_list_add(names, a, found.items[i].name));
     return CALVE_OK;
 }
 

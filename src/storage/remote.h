@@ -8,7 +8,7 @@ FALLIBLE remote_stat(const char *location, file_info *out, calve_error *err);
 FALLIBLE remote_copy(const char *from, const char *to, bool *copied, calve_error *err);
 FALLIBLE remote_copy_start(const file_info *from, uint64_t size, const char *to, bool *copied, calve_error *err);
 FALLIBLE remote_rename(const char *from, const char *to, calve_error *err);
-FALLIBLE remote_list(const char *location, arena *a, const char ***names, size_t *count, calve_error *err);
+FALLIBLE remote_list(const char *location, arena *a, text_list *names, calve_error *err);
 /* These two pass over the local ones. */
 FALLIBLE remote_sync(const char *const *locations, size_t count, calve_error *err);
 FALLIBLE remote_remove(const char *const *locations, size_t count, calve_error *err);

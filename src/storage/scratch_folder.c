@@ -28,11 +28,10 @@ calve_status storage_scratch_folder(const char *folder, arena *a, const char **p
 
 static calve_status remove_with_files(const char *folder, calve_error *err) {
     SCOPED(arena_free) arena a = {0};
-    const char **names;
-    size_t count;
-    TRY(storage_list(folder, &a, &names, &count, err));
-    for (size_t i = 0; i < count; i++) {
-        const char *path = arena_printf(&a, "%s/%s", folder, names[i]);
+    text_list names;
+    TRY(storage_list(folder, &a, &names, err));
+    for (size_t i = 0; i < names.count; i++) {
+        const char *path = arena_printf(&a, "%s/%s", folder, names.items[i]);
         TRY_ALLOC(path);
         TRY(storage_remove(path, err));
     }

@@ -90,7 +90,7 @@ static calve_status canonical_header(const char *line, arena *a, pair *out, calv
     return CALVE_OK;
 }
 
-static calve_status put_headers(const header_list *headers, arena *a, buffer *out, buffer *names, calve_error *err) {
+static calve_status put_headers(const text_list *headers, arena *a, buffer *out, buffer *names, calve_error *err) {
     pair *pairs = ARENA_NEW(a, pair, headers->count);
     TRY_ALLOC(pairs);
     for (size_t i = 0; i < headers->count; i++) TRY(canonical_header(headers->items[i], a, &pairs[i], err));
@@ -103,15 +103,8 @@ static calve_status put_headers(const header_list *headers, arena *a, buffer *ou
     return CALVE_OK;
 }
 
-static calve_status add(header_list *headers, arena *a, const char *line, calve_error *err) {
-    const char **slot = line ? ARENA_PUSH(a, headers->items, headers->count) : NULL;
-    TRY_ALLOC(slot);
-    *slot = line;
-    return CALVE_OK;
-}
-
 calve_status sigv4_sign(const sigv4_key *key, const char *method, const char *url, const span *body, time_t now,
-                        arena *a, header_list *headers, calve_error *err) {
+                        arena *a, text_list *headers, calve_error *err) {
     url_parts u;
     if (!url_split(url, &u)) return error_set(err, CALVE_EUSAGE, "only an http: or https: request can be signed");
     char stamp[20], day[12];
@@ -119,10 +112,10 @@ calve_status sigv4_sign(const sigv4_key *key, const char *method, const char *ur
     strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &utc));
     strftime(day, sizeof day, "%Y%m%d", &utc);
     hash_text payload = body ? hex(sha256(*body, (span){0})) : (hash_text){"UNSIGNED-PAYLOAD"};
-    TRY(add(headers, a, arena_printf(a, "Host: %.*s", SPAN_ARGS(u.host)), err));
-    TRY(add(headers, a, arena_printf(a, "X-Amz-Date: %s", stamp), err));
-    TRY(add(headers, a, arena_printf(a, "X-Amz-Content-Sha256: %s", payload.text), err));
-    if (key->token) TRY(add(headers, a, arena_printf(a, "X-Amz-Security-Token: %s", key->token), err));
+    TRY_ALLOC(text_list_add(headers, a, arena_printf(a, "Host: %.*s", SPAN_ARGS(u.host))));
+    TRY_ALLOC(text_list_add(headers, a, arena_printf(a, "X-Amz-Date: %s", stamp)));
+    TRY_ALLOC(text_list_add(headers, a, arena_printf(a, "X-Amz-Content-Sha256: %s", payload.text)));
+    if (key->token) TRY_ALLOC(text_list_add(headers, a, arena_printf(a, "X-Amz-Security-Token: %s", key->token)));
 
     SCOPED(buffer_free) buffer request = {0}, names = {0};
     buffer_printf(&request, "%s\n%s", method, u.path.size ? "" : "/");
@@ -144,8 +137,9 @@ calve_status sigv4_sign(const sigv4_key *key, const char *method, const char *ur
     hash h = hmac(span_of(seed), day);
     const char *const steps[] = {key->region, key->service, "aws4_request", text};
     for (size_t i = 0; i < COUNT_OF(steps); i++) h = hmac(bytes_of(&h), steps[i]);
-    return add(headers, a,
-               arena_printf(a, "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s",
-                            key->key_id, scope, names.data, hex(h).text),
-               err);
+    TRY_ALLOC(text_list_add(
+        headers, a,
+        arena_printf(a, "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s", key->key_id,
+                     scope, names.data, hex(h).text)));
+    return CALVE_OK;
 }

@@ -2,8 +2,8 @@
  * and query differs from one version to the next. */
 #pragma once
 
-#include "base/arena.h"
 #include "base/error.h"
+#include "base/text_list.h"
 
 #include <time.h>
 
@@ -13,12 +13,7 @@ typedef struct {
     const char *region, *service;
 } sigv4_key;
 
-typedef struct {
-    const char **items; /* "Name: value" */
-    size_t count;
-} header_list;
-
-/* Adds Host, the X-Amz- headers and Authorization to a list that ARENA_PUSH grew, and signs all that it holds.
+/* Adds Host, the X-Amz- headers and Authorization to a list of "Name: value", and signs all that it holds.
  * A NULL `body` stays unsigned. */
 FALLIBLE sigv4_sign(const sigv4_key *key, const char *method, const char *url, const span *body, time_t now, arena *a,
-                    header_list *headers, calve_error *err);
+                    text_list *headers, calve_error *err);

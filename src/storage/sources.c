@@ -75,8 +75,6 @@ static calve_status add_file(search *s, const place *p, calve_error *err) {
     return CALVE_OK;
 }
 
-static int by_name(const void *a, const void *b) { return strcmp(*(const char *const *)a, *(const char *const *)b); }
-
 bool sources_name_matches(const char *part, const char *name) {
     bool hidden = (*name == '.' && *part != '.') || (*name == '_' && strcmp(part, "*") == 0);
     return !hidden && (strcmp(part, name) == 0 || fnmatch(part, name, 0) == 0);
@@ -105,14 +103,14 @@ static calve_status match_names(search *s, const place *folder, const char *cons
 /* Matches `rest` below each entry of the folder that `part` matches. */
 static calve_status match_entries(search *s, const place *folder, const char *part, const char *rest,
                                   calve_error *err) {
-    const char **names;
-    size_t count, kept = 0;
-    TRY(storage_list(folder->real, s->arena, &names, &count, err));
-    for (size_t i = 0; i < count; i++)
-        if (sources_name_matches(part, names[i])) names[kept++] = names[i];
-    if (kept) qsort((void *)names, kept, sizeof *names, by_name);
-    for (size_t i = 0; i < kept; i += ENTRIES_AT_ONCE)
-        TRY(match_names(s, folder, names + i, MIN(kept - i, ENTRIES_AT_ONCE), rest, err));
+    text_list all;
+    TRY(storage_list(folder->real, s->arena, &all, err));
+    text_list names = {all.items, 0};
+    for (size_t i = 0; i < all.count; i++)
+        if (sources_name_matches(part, all.items[i])) names.items[names.count++] = all.items[i];
+    text_list_sort(names);
+    for (size_t i = 0; i < names.count; i += ENTRIES_AT_ONCE)
+        TRY(match_names(s, folder, names.items + i, MIN(names.count - i, ENTRIES_AT_ONCE), rest, err));
     return CALVE_OK;
 }
 
@@ -158,7 +156,7 @@ static calve_status expand(search *s, const char *name, calve_error *err) {
 static int by_location(const void *left, const void *right) {
     const source_file *a = *(source_file *const *)left, *b = *(source_file *const *)right;
     int order = strcmp(a->info.location, b->info.location);
-    return order ? order : (a > b) - (a < b);
+    return order ? order : ORDER(a, b);
 }
 
 static calve_status drop_repeats(source_list *list, arena *a, calve_error *err) {
@@ -175,20 +173,10 @@ static calve_status drop_repeats(source_list *list, arena *a, calve_error *err) 
     return CALVE_OK;
 }
 
-calve_status sources_sift(const char *const *names, size_t count, const char *except, bool may_be_empty,
-                          folder_sieve *sieve, arena *a, source_list *out, calve_error *err) {
+calve_status sources_expand(const char *const *names, size_t count, const char *except, bool may_be_empty,
+                            folder_sieve *sieve, arena *a, source_list *out, calve_error *err) {
     search s = {a, except, out, may_be_empty, sieve};
     *out = (source_list){0};
     for (size_t i = 0; i < count; i++) TRY(expand(&s, names[i], err));
     return drop_repeats(out, a, err);
-}
-
-calve_status sources_expand(const char *const *names, size_t count, const char *except, arena *a, source_list *out,
-                            calve_error *err) {
-    return sources_sift(names, count, except, false, NULL, a, out, err);
-}
-
-calve_status sources_so_far(const char *const *names, size_t count, const char *except, arena *a, source_list *out,
-                            calve_error *err) {
-    return sources_sift(names, count, except, true, NULL, a, out, err);
 }

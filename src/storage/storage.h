@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/progress.h"
+#include "base/text_list.h"
 
 typedef struct {
     const char *location;
@@ -21,9 +22,6 @@ const char *storage_path(const char *location);
 
 /* What is left of a location without what two spellings of it may differ in: file: or not, s3: or s3a:. */
 const char *storage_spelling(const char *location);
-
-/* The path, or a refusal. */
-FALLIBLE storage_local_path(const char *location, const char **path, calve_error *err);
 
 /* How many threads suit many small calls about files in this place: more than `locally` where they mostly wait. */
 unsigned storage_threads(const char *location, unsigned locally);
@@ -47,7 +45,8 @@ void file_fetch_start(file *f, bool whole);
 const file_info *file_about(const file *f);
 /* Reads exactly `size` bytes; a file that ends sooner is CALVE_EDATA. */
 FALLIBLE file_read(file *f, uint64_t offset, void *out, size_t size, calve_error *err);
-void file_close(file *f);
+void file_close(file *f); /* takes NULL */
+static inline void file_release(file **f) { file_close(*f); }
 /* Starts a 128-bit digest of the file's content. What is read from then on is hashed as it passes, and finishing, once
  * nothing else reads, fetches only the rest. */
 FALLIBLE file_digest_start(file *f, calve_error *err);
@@ -102,4 +101,4 @@ FALLIBLE storage_remove(const char *location, calve_error *err);
 /* The same for many, with objects in batches. */
 FALLIBLE storage_remove_many(const char *const *locations, size_t count, calve_error *err);
 /* The names of a folder's entries, in no order. A missing folder has none. */
-FALLIBLE storage_list(const char *location, arena *a, const char ***names, size_t *count, calve_error *err);
+FALLIBLE storage_list(const char *location, arena *a, text_list *names, calve_error *err);

@@ -22,7 +22,6 @@ struct append {
     append_options options;
     arena arena;
     schema schema;
-    scheme scheme;
     const placer *placer; /* NULL without Oracle partitions */
     enforcer *keys;       /* borrowed; NULL without any */
     check_list checks;
@@ -99,8 +98,7 @@ static calve_status start(append *a, calve_error *err) {
     if (o->moves_rows ? own.not_on_movement : own.not_on_load) own.clustering = (clustering){0};
     a->schema = m->schema;
     TRY(indexes_read(m, &a->arena, &a->indexes, err));
-    TRY(scheme_read(m, &a->arena, &a->scheme, err));
-    if (a->scheme.level.method) TRY_ALLOC(a->placer = placer_new(&a->scheme, &a->arena));
+    TRY(placer_of_table(m, &a->arena, &a->placer, err));
     if (table_is_in_shards(a->table) && o->clustering && o->clustering->count)
         return sharding_refuse(a->table, "clustering is", err);
     if (table_is_in_shards(a->table)) TRY(shipment_new(a->table, o->dry_run, &a->arena, &a->shipment, err));

@@ -73,3 +73,4 @@ const schema *append_schema(const append *a);
  * append_free. */
 FALLIBLE append_finish(append *a, load_result *out, calve_error *err);
 void append_free(append *a); /* takes NULL */
+static inline void append_release(append **a) { append_free(*a); }

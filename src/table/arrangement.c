@@ -1,9 +1,9 @@
 #include "table/arrangement.h"
 
+#include "base/text_list.h"
 #include "column/declare.h"
 #include "column/terms.h"
 #include "load/curve.h"
-#include "table/text_list.h"
 
 #include <stdlib.h>
 
@@ -44,7 +44,7 @@ calve_status arrangement_read(const table_metadata *m, arena *a, arrangement *ou
                          .not_on_load = text_equal(property_find(m->properties, ON_LOAD), "false"),
                          .not_on_movement = text_equal(property_find(m->properties, ON_MOVEMENT), "false")};
     for (const property *p = m->properties.items; p < m->properties.items + m->properties.count; p++) {
-        if (strncmp(p->key, POINT, strlen(POINT)) != 0) continue;
+        if (!text_starts_with(p->key, POINT)) continue;
         int geometry = schema_find_id(&m->schema, (int32_t)strtol(p->key + strlen(POINT), NULL, 10));
         size_t sources[2];
         if (geometry < 0 || !m->schema.fields[geometry].type.geometry || read_ids(p->value, &m->schema, sources, 2) < 2)

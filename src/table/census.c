@@ -33,7 +33,7 @@ static calve_status add_file(void *context, manifest_entry *entry, calve_error *
 
 static int by_tuple(const void *left, const void *right, void *metadata) {
     const partition_census *a = left, *b = right;
-    int order = (a->spec->id > b->spec->id) - (a->spec->id < b->spec->id);
+    int order = ORDER(a->spec->id, b->spec->id);
     for (size_t i = 0; order == 0 && i < a->spec->count; i++)
         order = value_compare(metadata_partition_type(metadata, &a->spec->fields[i]), &a->tuple[i], &b->tuple[i]);
     return order;
@@ -60,12 +60,11 @@ calve_status census_take(const table *t, arena *a, partition_census **out, size_
 calve_status census_as_declared(const workspace *space, table *t, arena *a, partition_census **out, size_t *count,
                                 calve_error *err) {
     if (!scheme_is_in(table_view(t))) return census_take(t, a, out, count, err);
-    scheme named;
+    const placer *p;
     occupancy used;
-    TRY(scheme_read(table_view(t), a, &named, err));
-    const placer *p = placer_new(&named, a);
+    TRY(placer_of_table(table_view(t), a, &p, err));
     partition_spec *empty = ARENA_NEW(a, partition_spec, 1);
-    TRY_ALLOC(p && empty);
+    TRY_ALLOC(empty);
     empty->id = table_view(t)->spec->id;
     TRY(occupancy_of(space, t, p, a, &used, err));
     TRY_ALLOC(*out = ARENA_NEW(a, partition_census, used.count));
@@ -74,7 +73,7 @@ calve_status census_as_declared(const workspace *space, table *t, arena *a, part
         int32_t number = used.items[i].part;
         if (i && used.items[i - 1].part == number) continue;
         scheme_part part = {.name = "(none)"};
-        if (number >= 0) TRY_ALLOC(scheme_part_at(&named, number, a, &part));
+        if (number >= 0) TRY_ALLOC(scheme_part_at(placer_scheme(p), number, a, &part));
         occupant sum = occupancy_at(used, number, -1);
         (*out)[(*count)++] = (partition_census){
             empty, NULL, (int64_t)sum.rows, (int64_t)sum.files, (int64_t)sum.bytes, .name = part.name};

@@ -75,10 +75,8 @@ typedef struct {
 } verification;
 
 static calve_status verify_batch(const verification *v, const batch *read, arena *a, calve_error *err) {
-    size_t count = table_view(v->table)->schema.count;
-    batch rows = {read->rows, count, ARENA_NEW(a, column, count)};
-    TRY_ALLOC(rows.columns);
-    for (size_t i = 0; i < read->count; i++) rows.columns[v->check->columns[i]] = read->columns[i];
+    batch rows;
+    TRY_ALLOC(columns_in_place(read, v->check->columns, read->count, table_view(v->table)->schema.count, a, &rows));
     fault_list faults = {.arena = a};
     TRY(apply(v->check, &rows, &faults, err));
     return faults.count ? constraint_refuse(v->table, faults.items, a, err) : CALVE_OK;

@@ -50,9 +50,6 @@ struct commit {
 #define EACH_TABLE(tc, c) for (table_commit * (tc) = (c)->tables; (tc) < (c)->tables + (c)->tx->ntables; (tc)++)
 
 static inline bool table_is_mounted(const table *t) { return t->catalog->mount.kind != MOUNT_EMBEDDED; }
-static inline bool table_is_renamed(const table *t) {
-    return !t->is_new && t->pending.exists && !name_equal(t->pending.name, t->pinned_name);
-}
 static inline bool table_is_relied_on(const table *t) {
     return t->pending.relies_on_rows || t->pending.relies_on_staying;
 }

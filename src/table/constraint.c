@@ -1,7 +1,7 @@
 #include "table/constraint.h"
 
 #include "base/json_memory.h"
-#include "table/text_list.h"
+#include "base/text_list.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -9,8 +9,6 @@
 static const char PREFIX[] = "calve.constraint.", REFERRER_PREFIX[] = "calve.referrer.";
 static const char *const KINDS[] = {"check", "primary", "unique", "foreign"};
 static const char *const ON_DELETE[] = {"refuse", "cascade", "set null"};
-
-static bool starts_with(const char *text, const char *prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
 
 static int find_word(const char *word, const char *const *words, int count) {
     while (count-- > 0 && strcmp(word, words[count]) != 0) continue;
@@ -52,7 +50,7 @@ calve_status constraints_read(const table_metadata *m, arena *a, constraint_list
     *out = (constraint_list){0};
     for (size_t i = 0; i < m->properties.count; i++) {
         const property *p = &m->properties.items[i];
-        if (!starts_with(p->key, PREFIX)) continue;
+        if (!text_starts_with(p->key, PREFIX)) continue;
         constraint *c = ARENA_PUSH(a, out->items, out->count);
         TRY_ALLOC(c && (c->name = arena_strdup(a, p->key + strlen(PREFIX))));
         json_t *json = NULL;
@@ -99,13 +97,10 @@ calve_status constraints_for_change(const table *t, const bool *assigned, arena 
     TRY(constraints_read_with_indexes(table_view(t), a, &all, err));
     *out = (constraint_list){all.items, 0};
     for (const constraint *c = all.items; c < all.items + all.count; c++) {
-        if (c->validated && !c->enabled) {
-            error_fill(err, CALVE_EUSAGE,
-                       "the rows of %s.%s cannot be changed while its constraint %s is DISABLE VALIDATE",
-                       NAME_ARGS(table_name(t)), c->name);
-            err->number = ORA_DISABLED_AND_VALIDATED;
-            return CALVE_EUSAGE;
-        }
+        if (c->validated && !c->enabled)
+            return error_numbered(err, CALVE_EUSAGE, ORA_DISABLED_AND_VALIDATED,
+                                  "the rows of %s.%s cannot be changed while its constraint %s is DISABLE VALIDATE",
+                                  NAME_ARGS(table_name(t)), c->name);
         if (c->enabled && constraint_touches(c, c->ids, &table_view(t)->schema, assigned))
             out->items[out->count++] = *c;
     }
@@ -194,13 +189,13 @@ calve_status constraint_referrers(table *parent, arena *a, referrer_list *out, c
     property_list all = table_view(parent)->properties;
     *out = (referrer_list){0};
     for (size_t i = 0; i < all.count; i++)
-        if (starts_with(all.items[i].key, REFERRER_PREFIX)) TRY(add_referrer(parent, &all.items[i], a, out, err));
+        if (text_starts_with(all.items[i].key, REFERRER_PREFIX)) TRY(add_referrer(parent, &all.items[i], a, out, err));
     return CALVE_OK;
 }
 
 static bool has_constraints_of(property_list a, property_list b) {
     for (const property *p = b.items; p < b.items + b.count; p++)
-        if ((starts_with(p->key, PREFIX) || starts_with(p->key, REFERRER_PREFIX)) &&
+        if ((text_starts_with(p->key, PREFIX) || text_starts_with(p->key, REFERRER_PREFIX)) &&
             !text_equal(property_find(a, p->key), p->value))
             return false;
     return true;
@@ -213,9 +208,7 @@ bool constraints_are_same(const table_metadata *a, const table_metadata *b) {
 calve_status constraint_refuse(const table *t, const fault *f, arena *a, calve_error *err) {
     const char *text = fault_describe(f, a);
     TRY_ALLOC(text);
-    error_fill(err, CALVE_EDATA, "in %s.%s, %s", NAME_ARGS(table_name(t)), text);
-    err->number = f->number;
-    return CALVE_EDATA;
+    return error_numbered(err, CALVE_EDATA, f->number, "in %s.%s, %s", NAME_ARGS(table_name(t)), text);
 }
 
 calve_status constraint_columns(const constraint *c, const int32_t *ids, const schema *columns, size_t *indexes,

@@ -18,8 +18,6 @@ enum {
 /* The highest id that a table may use. Those of a file's dropped columns count down from it. */
 enum { RETIRED_FIELD_ID = 2147483447 };
 
-#define REFUSE(code, ora, ...) (error_fill(err, code, __VA_ARGS__), err->number = (ora), (calve_status)(code))
-
 /* Types of one family can be tried value by value. */
 static int family_of(const datatype *t) {
     if (t->kind >= TYPE_INT && t->kind <= TYPE_DECIMAL) return TYPE_DECIMAL;
@@ -41,21 +39,22 @@ static calve_status match_columns(const table *target, const table *staging, con
     for (size_t i = 0; i < MIN(ours->count, theirs->count); i++) {
         const field *x = &ours->fields[i], *y = &theirs->fields[i];
         if (schema_find(theirs, x->name) != (int)i)
-            return REFUSE(CALVE_EUSAGE, ORA_COLUMN_MISMATCH, "column %zu is %s in %s but %s in %s", i + 1, x->name, a,
-                          y->name, b);
+            return error_numbered(err, CALVE_EUSAGE, ORA_COLUMN_MISMATCH, "column %zu is %s in %s but %s in %s", i + 1,
+                                  x->name, a, y->name, b);
         if (x->required != y->required)
-            return REFUSE(CALVE_EUSAGE, ORA_COLUMN_MISMATCH, "column %s is NOT NULL in %s but not in %s", x->name,
-                          x->required ? a : b, x->required ? b : a);
+            return error_numbered(err, CALVE_EUSAGE, ORA_COLUMN_MISMATCH, "column %s is NOT NULL in %s but not in %s",
+                                  x->name, x->required ? a : b, x->required ? b : a);
         if (type_equal(&x->type, &y->type)) continue;
         if (family_of(&x->type) < 0 || family_of(&x->type) != family_of(&y->type))
-            return REFUSE(CALVE_EUSAGE, ORA_COLUMN_MISMATCH, "column %s is %s in %s but %s in %s", x->name,
-                          type_name(&x->type).text, a, type_name(&y->type).text, b);
+            return error_numbered(err, CALVE_EUSAGE, ORA_COLUMN_MISMATCH, "column %s is %s in %s but %s in %s", x->name,
+                                  type_name(&x->type).text, a, type_name(&y->type).text, b);
         if (!*retyped) *retyped = x->name;
     }
     if (ours->count == theirs->count) return CALVE_OK;
     bool more = ours->count > theirs->count;
-    return REFUSE(CALVE_EUSAGE, ORA_COLUMN_COUNT, "column %s is in %s but not in %s",
-                  (more ? ours : theirs)->fields[MIN(ours->count, theirs->count)].name, more ? a : b, more ? b : a);
+    return error_numbered(err, CALVE_EUSAGE, ORA_COLUMN_COUNT, "column %s is in %s but not in %s",
+                          (more ? ours : theirs)->fields[MIN(ours->count, theirs->count)].name, more ? a : b,
+                          more ? b : a);
 }
 
 /* One direction of the swap. */
@@ -158,10 +157,10 @@ static calve_status compare_defaults(const transfer *t, const schema *from, cons
 static calve_status check_strays(const transfer *t, holdings files, calve_error *err) {
     for (size_t i = 0; i < files.count; i++)
         if (files.items[i].outside)
-            return REFUSE(CALVE_EDATA, ORA_ROW_DOES_NOT_QUALIFY,
-                          "%s.%s has a row with the key %s, which does not belong in that partition of %s.%s",
-                          NAME_ARGS(table_name(t->giver)), error_quote(span_of(files.items[i].stray)).text,
-                          NAME_ARGS(table_name(t->receiver)));
+            return error_numbered(err, CALVE_EDATA, ORA_ROW_DOES_NOT_QUALIFY,
+                                  "%s.%s has a row with the key %s, which does not belong in that partition of %s.%s",
+                                  NAME_ARGS(table_name(t->giver)), error_quote(span_of(files.items[i].stray)).text,
+                                  NAME_ARGS(table_name(t->receiver)));
     return CALVE_OK;
 }
 
@@ -229,7 +228,7 @@ calve_status exchange_run(const workspace *space, transaction *tx, table *target
                           table *staging, bool including_indexes, arena *a, exchange_report *out, calve_error *err) {
     *out = (exchange_report){0};
     if (target == staging)
-        return REFUSE(CALVE_EUSAGE, ORA_WRONG_TABLE, "a table cannot be exchanged with its own partition");
+        return error_numbered(err, CALVE_EUSAGE, ORA_WRONG_TABLE, "a table cannot be exchanged with its own partition");
     savepoint start = transaction_savepoint(tx);
     TRY(share_srids(target, staging, err));
     TRY(match_columns(target, staging, &out->retyped, err));
@@ -241,10 +240,8 @@ calve_status exchange_run(const workspace *space, transaction *tx, table *target
     transfer in = {
         space, tx, staging, target, .choice = *choice, .retyped = out->retyped, .arena = a, .gain = &out->target};
     transfer back = {space, tx, target, staging, .retyped = out->retyped, .arena = a, .gain = &out->staging};
-    scheme own;
-    TRY(scheme_read(table_view(staging), a, &own, err));
     back.choice = (partition_choice){NULL, 0, SCHEME_MOST_PARTITIONS, EVERY_SUBPARTITION};
-    if (own.level.method) TRY_ALLOC(back.choice.placer = placer_new(&own, a));
+    TRY(placer_of_table(table_view(staging), a, &back.choice.placer, err));
 
     TRY(holdings_find(space, staging, &(partition_choice){0}, a, &in.files, err));
     TRY(holdings_isolate(space, tx, target, choice, a, &back.files, err));

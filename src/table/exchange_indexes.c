@@ -30,12 +30,11 @@ static calve_status check_matches(const side *from, bool only_local, const side 
     for (size_t i = 0; i < from->indexes.count; i++) {
         const index_definition *d = &from->indexes.items[i];
         if ((only_local && !d->local) || find_match(from, d, to)) continue;
-        error_fill(err, CALVE_EUSAGE,
-                   "%s.%s has no index that matches %s of %s.%s in its kind, columns, uniqueness and layer_gtype; "
-                   "create one, or exchange EXCLUDING INDEXES",
-                   NAME_ARGS(table_name(to->table)), d->name, NAME_ARGS(table_name(from->table)));
-        err->number = ORA_INDEX_MISMATCH;
-        return CALVE_EUSAGE;
+        return error_numbered(
+            err, CALVE_EUSAGE, ORA_INDEX_MISMATCH,
+            "%s.%s has no index that matches %s of %s.%s in its kind, columns, uniqueness and layer_gtype; "
+            "create one, or exchange EXCLUDING INDEXES",
+            NAME_ARGS(table_name(to->table)), d->name, NAME_ARGS(table_name(from->table)));
     }
     return CALVE_OK;
 }

@@ -61,3 +61,15 @@ void file_scan_close(file_scan *s) {
     scan_table_free(s->table);
     *s = (file_scan){0};
 }
+
+size_t *columns_up_to(size_t count, arena *a) {
+    size_t *indexes = ARENA_NEW(a, size_t, count);
+    for (size_t i = 0; indexes && i < count; i++) indexes[i] = i;
+    return indexes;
+}
+
+bool columns_in_place(const batch *read, const size_t *indexes, size_t count, size_t width, arena *a, batch *out) {
+    *out = (batch){read->rows, width, ARENA_NEW(a, column, width)};
+    for (size_t i = 0; out->columns && i < count; i++) out->columns[indexes[i]] = read->columns[i];
+    return out->columns != NULL;
+}

@@ -1,9 +1,9 @@
 /* file_scan.h: some columns of some of a table's files, as its transaction sees them. */
 #pragma once
 
+#include "base/text_list.h"
 #include "scan/scan.h"
 #include "table/table.h"
-#include "table/text_list.h"
 
 /* The table's files as they are now, or in a `past` snapshot, read as these columns, which are borrowed. */
 FALLIBLE file_scan_table(table *t, const schema *columns, const snapshot *past, progress *p, scan_table **out,
@@ -41,3 +41,10 @@ FALLIBLE file_scan_start(const workspace *space, file_scan *s, const size_t *col
 FALLIBLE file_scan_next(const workspace *space, const file_scan *s, unsigned worker, arena *a, batch *out,
                         calve_error *err);
 void file_scan_close(file_scan *s);
+
+/* The indexes from 0 up to `count`, to ask for every column. NULL when memory runs out. */
+MUST_USE size_t *columns_up_to(size_t count, arena *a);
+/* A batch as wide as the table, in which only the first `count` columns that were read are set, each at its index.
+ * False when memory runs out. */
+MUST_USE bool columns_in_place(const batch *read, const size_t *indexes, size_t count, size_t width, arena *a,
+                               batch *out);

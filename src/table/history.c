@@ -22,10 +22,8 @@ typedef struct {
     size_t count;
 } run_stack;
 
-static void close_file(file **f) { file_close(*f); }
-
 static calve_status read_run(const char *location, bool with_records, arena *a, history_run *run, calve_error *err) {
-    SCOPED(close_file) file *f = NULL;
+    SCOPED(file_release) file *f = NULL;
     TRY(file_open(location, &f, err));
     char header[RUN_HEADER_BYTES];
     TRY(file_read(f, 0, header, sizeof header, err));
@@ -264,7 +262,7 @@ static calve_status list_suspects(table *t, const table_metadata *m, text_list h
     text_list names;
     const char *folder = layout_inner_folder(m->location, HISTORY_FOLDER, a);
     TRY_ALLOC(folder);
-    TRY(storage_list(folder, a, &names.items, &names.count, err));
+    TRY(storage_list(folder, a, &names, err));
     for (size_t i = 0; i < names.count; i++) {
         uuid_text head;
         if (!layout_is_history_file(m, names.items[i], &head) || text_list_has(heads, head.text)) continue;

@@ -113,9 +113,8 @@ static bool merge_tuple(reading *r, holding *h, bool first, const value *tuple) 
 
 /* A batch comes from one file. */
 static calve_status take_in(reading *r, const batch *read, arena *a, calve_error *err) {
-    batch rows = {read->rows, r->owner->schema.count, ARENA_NEW(a, column, r->owner->schema.count)};
-    TRY_ALLOC(rows.columns);
-    for (size_t i = 0; i < r->ncolumns; i++) rows.columns[r->columns[i]] = read->columns[i];
+    batch rows;
+    TRY_ALLOC(columns_in_place(read, r->columns, r->ncolumns, r->owner->schema.count, a, &rows));
     const bool *chosen = choice_rows(r->choice, &rows, a);
     value *tuple = NULL;
     TRY_ALLOC(chosen && (!r->other || common_tuple(r, &rows, a, &tuple)));
@@ -217,7 +216,7 @@ static bool may_have_keys(void *context, const manifest_file *manifest) {
 static calve_status consider(void *context, manifest_entry *entry, calve_error *err) {
     search *s = context;
     if (entry->file.content != CONTENT_DATA) return s->has_deletes = true, CALVE_OK;
-    if (entry->reader) TRY(manifest_entry_stats(entry, err));
+    TRY(manifest_entry_stats(entry, err));
     holding h = {.file = entry->file};
     judge(s->choice, s->metadata, &h);
     if (h.outside) return CALVE_OK;

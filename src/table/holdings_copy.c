@@ -15,10 +15,9 @@ static calve_status refuse_value(const copying *c, const column *values, size_t 
     enum { ORA_COLUMN_MISMATCH = 14097 };
     SCOPED(buffer_free) buffer text = {0};
     print_cell(values, row, &text);
-    error_fill(err, CALVE_EDATA, "column %s: %s in %s.%s would not survive as %s in %s.%s", f->name,
-               error_quote(buffer_span(&text)).text, NAME_ARGS(c->from), type_name(&f->type).text, NAME_ARGS(c->to));
-    err->number = ORA_COLUMN_MISMATCH;
-    return CALVE_EDATA;
+    return error_numbered(
+        err, CALVE_EDATA, ORA_COLUMN_MISMATCH, "column %s: %s in %s.%s would not survive as %s in %s.%s", f->name,
+        error_quote(buffer_span(&text)).text, NAME_ARGS(c->from), type_name(&f->type).text, NAME_ARGS(c->to));
 }
 
 /* A value survives if it comes back the same. */
@@ -51,15 +50,12 @@ static calve_status next_converted(stream *s, unsigned worker, stream_batch *b, 
     return CALVE_OK;
 }
 
-static void append_release(append **a) { append_free(*a); }
-
 calve_status holdings_copy(const workspace *space, transaction *tx, table *from, holdings files, table *to,
                            stray_rule strays, arena *a, text_list *written, calve_error *err) {
     if (files.count == 0) return CALVE_OK;
-    size_t count = table_view(from)->schema.count, *all = ARENA_NEW(a, size_t, count);
+    size_t count = table_view(from)->schema.count, *all = columns_up_to(count, a);
     text_list locations;
     TRY_ALLOC(all && holdings_locations(files, a, &locations));
-    for (size_t i = 0; i < count; i++) all[i] = i;
     SCOPED(file_scan_close) file_scan scan = {0};
     TRY(file_scan_plan(space, (file_choice){from, &locations, false}, NULL, &scan, err));
     TRY(file_scan_start(space, &scan, all, count, err));

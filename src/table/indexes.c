@@ -36,7 +36,6 @@ typedef struct {
     table *table;
     arena arena;
     const placer *placer; /* NULL until it is needed */
-    scheme scheme;
     index_job *jobs;
     size_t njobs;
     text_list locations;
@@ -64,10 +63,7 @@ bool index_covers_file(const index_definition *d, const table_metadata *m, const
 
 static calve_status is_wanted(building *b, const index_definition *d, const data_file *f, bool *out, calve_error *err) {
     const table_metadata *m = table_view(b->table);
-    if (!b->placer && d->nunusable && scheme_is_in(m)) {
-        TRY(scheme_read(m, &b->arena, &b->scheme, err));
-        TRY_ALLOC(b->placer = placer_new(&b->scheme, &b->arena));
-    }
+    if (!b->placer && d->nunusable) TRY(placer_of_table(m, &b->arena, &b->placer, err));
     TRY_ALLOC(index_covers_file(d, m, b->placer, f, &b->arena, out));
     return CALVE_OK;
 }

@@ -2,8 +2,7 @@
  *
  *     add the new rows -> key_match_repeats -> add the old rows -> key_match_replaced
  *
- * Keys are dealt by their fingerprints into buckets, which spill like waiting rows do and are then matched in the
- * cache. A filter made of the new keys turns away most old ones before that. */
+ * Keys are matched a bucket at a time (key_buckets.h). A filter made of the new keys turns away most old ones first. */
 #pragma once
 
 #include "table/file_scan.h"

@@ -1,11 +1,11 @@
 #include "table/key_search.h"
 
 #include "base/cpu.h"
-#include "load/runs.h"
+#include "table/key_buckets.h"
 
 #include <stdlib.h>
 
-enum { BUCKET_KEYS = 16384, MOST_BUCKETS = 4096, RECENT_KEYS = 65536, FILTER_BITS_PER_KEY = 16 };
+enum { RECENT_KEYS = 65536, FILTER_BITS_PER_KEY = 16 };
 enum { OURS, USERS, THEIRS, SIDES };
 enum { SEEN_ONCE, SEEN_TWICE, SEEN_IN_USERS, SEEN_IN_THEIRS };
 
@@ -26,7 +26,6 @@ static calve_status side_next(const workspace *space, const key_form *form, cons
 
 typedef struct {
     arena scratch, kept;
-    run **runs[SIDES]; /* for each bucket, the newest first */
     key_print *recent; /* a foreign key repeats, and need be checked only once */
     value least, most; /* of our first key column */
     bool unbounded;
@@ -36,8 +35,7 @@ typedef struct {
 typedef struct {
     const workspace *space;
     const key_form *form;
-    run_store store;
-    size_t nbuckets;
+    key_buckets buckets;
     searcher *workers;
     int side;
     const key_side *sides[SIDES]; /* all but ours may be NULL */
@@ -49,8 +47,6 @@ typedef struct {
     key_set *found;
     bool any;
 } search;
-
-static size_t bucket_of(const search *s, key_print p) { return (p.hash >> 48) & (s->nbuckets - 1); }
 
 /* Each of these two leaves the prints that matter at the front, and gives their number. */
 
@@ -77,28 +73,11 @@ static size_t apply_filter(const search *s, key_print *prints, size_t rows) {
     return count;
 }
 
-static calve_status keep(search *s, run **newest, const key_print *prints, size_t count, calve_error *err) {
-    return runs_append(&s->store, newest, (span){(const char *)prints, count * sizeof *prints}, err);
-}
-
-static calve_status deal(search *s, searcher *w, key_print *prints, size_t rows, calve_error *err) {
-    uint32_t *ends = ARENA_NEW(&w->scratch, uint32_t, s->nbuckets + 1);
-    key_print *dealt = arena_padded(&w->scratch, rows, sizeof *dealt);
-    TRY_ALLOC(ends && dealt);
+static calve_status deal(search *s, unsigned worker, key_print *prints, size_t rows, calve_error *err) {
+    searcher *w = &s->workers[worker];
     size_t count = drop_absent_and_recent(s->side != THEIRS ? w->recent : NULL, prints, rows);
     if (s->filter) count = apply_filter(s, prints, count);
-    for (size_t i = 0; i < count; i++) ends[bucket_of(s, prints[i]) + 1]++;
-    for (size_t b = 0; b < s->nbuckets; b++) ends[b + 1] += ends[b];
-    for (size_t i = 0; i < count; i++) dealt[ends[bucket_of(s, prints[i])]++] = prints[i];
-    for (size_t b = 0, start = 0; b < s->nbuckets; start = ends[b++])
-        if (ends[b] > start) TRY(keep(s, &w->runs[s->side][b], dealt + start, ends[b] - start, err));
-
-    if (s->store.held_bytes <= s->space->budget.buffer_bytes / 2) return CALVE_OK;
-    for (size_t i = 0; i < SIDES * s->nbuckets; i++) {
-        run *r = w->runs[i % SIDES][i / SIDES];
-        if (r && !run_is_spilled(r)) TRY(run_spill(&s->store, r, err));
-    }
-    return CALVE_OK;
+    return key_buckets_add(&s->buckets, worker, (size_t)s->side, prints, count, sizeof *prints, &w->scratch, err);
 }
 
 static bool widen_range(searcher *w, const datatype *type, value v) {
@@ -159,14 +138,14 @@ static calve_status gather(void *context, unsigned thread, size_t worker, calve_
         if (!prints) return CALVE_OK;
         if (s->side == OURS) TRY_ALLOC(note_range(s, w, converted));
         if (s->form->foreign && !w->recent) TRY_ALLOC(w->recent = ARENA_NEW(&w->kept, key_print, RECENT_KEYS));
-        TRY(deal(s, w, prints, keys.rows, err));
+        TRY(deal(s, (unsigned)worker, prints, keys.rows, err));
     }
 }
 
 static calve_status check_run(search *s, key_set *set, int side, run *r, bool *repeats, calve_error *err) {
-    TRY(run_fetch(&s->store, r, err));
+    TRY(run_fetch(&s->buckets.store, r, err));
     if (side == OURS) TRY_ALLOC(key_set_reserve(set, r->bytes / sizeof(key_print)));
-    for (run_reader at = {r, s->store.page_bytes, 0}; at.at < r->bytes;) {
+    for (run_reader at = {r, s->buckets.store.page_bytes, 0}; at.at < r->bytes;) {
         span page = run_read_some(&at, r->bytes - at.at);
         for (const key_print *p = (const key_print *)page.data; p < (const key_print *)(page.data + page.size); p++) {
             bool added = false;
@@ -200,12 +179,12 @@ static calve_status check_bucket(void *context, unsigned thread, size_t bucket, 
     key_set_clear(set);
     TRY(progress_check(s->space->progress, err));
     for (int side = OURS; side < SIDES; side++) {
-        for (searcher *w = s->workers; w < s->workers + s->space->budget.threads; w++) {
-            for (run *r; (r = w->runs[side][bucket]);) {
+        for (unsigned worker = 0; worker < s->buckets.workers; worker++) {
+            for (run **list = key_buckets_list(&s->buckets, worker, (size_t)side, bucket), *r; (r = *list);) {
                 TRY(check_run(s, set, side, r, &repeats, err));
-                w->runs[side][bucket] = r->next;
+                *list = r->next;
                 r->next = NULL;
-                run_free(&s->store, r);
+                run_free(&s->buckets.store, r);
             }
         }
     }
@@ -230,15 +209,11 @@ static bool join_ranges(search *s) {
 static calve_status prepare(search *s, arena *a, calve_error *err) {
     const budget *b = &s->space->budget;
     uint64_t rows = s->scans[OURS].plan->rows;
-    size_t most = MIN(b->buffer_bytes / 8 / b->threads / s->store.page_bytes, MOST_BUCKETS);
-    for (s->nbuckets = 1; s->nbuckets * BUCKET_KEYS < rows && 2 * s->nbuckets <= most;) s->nbuckets *= 2;
+    TRY(key_buckets_open(&s->buckets, s->space, rows, SIDES, err));
     if (rows <= MIB)
         TRY_ALLOC(s->filter =
                       arena_calloc(a, s->filter_words = rows * FILTER_BITS_PER_KEY / 64 + 1, sizeof *s->filter));
-    for (searcher *w = s->workers; w < s->workers + b->threads; w++) {
-        w->least.null = w->most.null = true;
-        for (int side = OURS; side < SIDES; side++) TRY_ALLOC(w->runs[side] = ARENA_NEW(a, run *, s->nbuckets));
-    }
+    for (searcher *w = s->workers; w < s->workers + b->threads; w++) w->least.null = w->most.null = true;
     return CALVE_OK;
 }
 
@@ -261,7 +236,7 @@ static calve_status run_search(search *s, arena *a, calve_error *err) {
         TRY(side_open(s->space, s->form, other, range, &s->scans[s->side], err));
         TRY(threads_for(threads, threads, gather, s, err));
     }
-    return threads_for(threads, s->nbuckets, check_bucket, s, err);
+    return threads_for(threads, s->buckets.count, check_bucket, s, err);
 }
 
 calve_status key_search(const workspace *space, const key_form *form, const key_side *ours, const key_side *theirs,
@@ -275,18 +250,15 @@ calve_status key_search_lost(const workspace *space, const key_form *form, const
     search s = {
         .space = space, .form = form, .sides = {lost, users, kept}, .lock = PTHREAD_MUTEX_INITIALIZER, .found = found};
     TRY_ALLOC(s.workers = ARENA_NEW(&a, searcher, space->budget.threads));
-    run_store_open(&s.store, space->budget.buffer_bytes, space->spill_folder);
     calve_status status = run_search(&s, &a, err);
     *any = s.any;
     for (int side = OURS; side < SIDES; side++) file_scan_close(&s.scans[side]);
     for (searcher *w = s.workers; w < s.workers + space->budget.threads; w++) {
-        for (size_t i = 0; w->runs[THEIRS] && i < SIDES * s.nbuckets; i++)
-            run_free(&s.store, w->runs[i % SIDES][i / SIDES]);
         key_set_free(&w->set);
         arena_free(&w->scratch);
         arena_free(&w->kept);
     }
-    run_store_close(&s.store);
+    key_buckets_close(&s.buckets);
     return status;
 }
 

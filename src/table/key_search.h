@@ -1,6 +1,6 @@
 /* key_search.h: finds the keys that break a constraint, in any amount of data and within the budget.
- * Fingerprints are dealt into buckets, which spill like waiting rows do and are then checked in the cache. Only the key
- * columns are read, and of the other side only the files whose bounds meet the range of the keys in question. */
+ * Fingerprints are checked a bucket at a time (key_buckets.h). Only the key columns are read, and of the other side
+ * only the files whose bounds meet the range of the keys in question. */
 #pragma once
 
 #include "table/file_scan.h"

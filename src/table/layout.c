@@ -89,10 +89,6 @@ const char *layout_metadata_file(const table_metadata *m, const char *transactio
                         TRANSACTION_PART, transaction_id, m->uuid + TRANSACTION_PART);
 }
 
-const char *layout_metadata_folder(const table_metadata *m, arena *a) {
-    return arena_printf(a, "%.*s/" METADATA_FOLDER, LOCATION_ARGS(m));
-}
-
 uuid_text layout_attempt_id(const char *transaction_id) {
     uuid_text id = random_uuid();
     memcpy(id.text, transaction_id, TRANSACTION_PART);

@@ -29,8 +29,6 @@ const char *layout_statistics_file(const table_metadata *m, const char *transact
 /* The one that follows m->file. */
 const char *layout_metadata_file(const table_metadata *m, const char *transaction_id, arena *a);
 
-const char *layout_metadata_folder(const table_metadata *m, arena *a);
-
 /* A new UUID, which in a file's name shows the file to be that transaction's. */
 uuid_text layout_attempt_id(const char *transaction_id);
 /* A new UUID that shows a file to belong to a fence against that transaction in that table, and not to the transaction.

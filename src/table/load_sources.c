@@ -5,13 +5,13 @@
 
 #include <stdlib.h>
 
-static calve_status judge(void *context, folder_names names, folder_verdict *out, calve_error *err) {
+static calve_status judge(void *context, text_list names, folder_verdict *out, calve_error *err) {
     const load_sources *s = context;
     SCOPED(arena_free) arena a = {0};
     folder_set folders = {.arena = &a};
     folder_verdict *verdicts = ARENA_NEW(&a, folder_verdict, names.count + 1);
     TRY_ALLOC(verdicts);
-    for (size_t i = 0; i < names.count; i++) TRY(folders_add_unlisted(&folders, names.names[i], err));
+    for (size_t i = 0; i < names.count; i++) TRY(folders_add_unlisted(&folders, names.items[i], err));
     TRY(folders_settle(&folders, s->options->date_format, err));
     TRY(s->choose(s->context, s->options->where, &folders, true, verdicts, err));
     memcpy(out, verdicts, names.count * sizeof *out);
@@ -21,7 +21,7 @@ static calve_status judge(void *context, folder_names names, folder_verdict *out
 calve_status load_sources_list(load_sources *s, const char *except, arena *a, source_list *out, calve_error *err) {
     const calve_load_options *o = s->options;
     folder_sieve sieve = {judge, .context = s};
-    TRY(sources_sift(o->sources, o->nsources, except, o->leave_unfinished, o->where ? &sieve : NULL, a, out, err));
+    TRY(sources_expand(o->sources, o->nsources, except, o->leave_unfinished, o->where ? &sieve : NULL, a, out, err));
     s->unlisted = sieve.skipped, s->filtered = sieve.skipped.count;
     return CALVE_OK;
 }
@@ -50,7 +50,7 @@ static int by_folder_values(const void *left, const void *right) {
         int order = value_compare(&a->keys->fields[i].type, &a->values[i], &b->values[i]);
         if (order) return order;
     }
-    return (a->file > b->file) - (a->file < b->file);
+    return ORDER(a->file, b->file);
 }
 
 static calve_status sort_by_folders(const folder_set *folders, load_sources *s, calve_error *err) {
@@ -89,7 +89,7 @@ calve_status load_sources_arrange(load_sources *s, arena *a, calve_error *err) {
             return error_set(err, CALVE_EUSAGE, "--where chooses folders, and %s is in none", f->source.name);
         if (!f->source.piped) TRY(folders_add(folders, f->source.name, &f->folder, err));
     }
-    for (size_t i = 0; i < s->unlisted.count; i++) TRY(folders_add_unlisted(folders, s->unlisted.names[i], err));
+    for (size_t i = 0; i < s->unlisted.count; i++) TRY(folders_add_unlisted(folders, s->unlisted.items[i], err));
     TRY(folders_settle(folders, o->date_format, err));
     if (o->where) TRY(apply_filter(folders, s, err));
     return o->merge_key && folders->keys.count ? sort_by_folders(folders, s, err) : CALVE_OK;

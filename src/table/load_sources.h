@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/feed.h"
-#include "storage/sieve.h"
+#include "storage/sources.h"
 
 /* Tells, for each of the set's folders, whether it meets a condition on the keys. One more answer follows, for the
  * files that have no folder values. With `partial`, folders below these may give more keys. */
@@ -13,7 +13,7 @@ typedef struct {
     const calve_load_options *options;
     folder_chooser choose;
     const void *context;
-    folder_names unlisted;
+    text_list unlisted;
     feed_file *files;
     size_t count;
     uint64_t filtered; /* the files that --where left out, and the unlisted folders */

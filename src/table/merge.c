@@ -59,7 +59,7 @@ struct merge {
 
 static int by_rank(const void *left, const void *right) {
     uint64_t a = (*(piece *const *)left)->range.rank, b = (*(piece *const *)right)->range.rank;
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 static calve_status enter_piece(merge *m, lane *l, uint64_t rank, calve_error *err) {

@@ -22,12 +22,12 @@ calve_status neighbours_find(catalog *c, const char *location, const char *table
     const char *within = layout_inner_folder(folder, "", &a),
                *beside = layout_inner_folder(folder, METADATA_FOLDER, &a);
     TRY_ALLOC(within && beside);
-    const char **files;
-    *out = (neighbours){0};
-    TRY(catalog_search_metadata(c, within, &a, &files, &out->count, err));
+    text_list files;
+    TRY(catalog_search_metadata(c, within, &a, &files, err));
+    *out = (neighbours){.count = files.count};
     for (size_t i = 0; i < out->count; i++) {
         bool is_twin = false;
-        if (strstr(files[i], beside)) TRY(is_of_table(files[i], table_uuid, &is_twin, err));
+        if (strstr(files.items[i], beside)) TRY(is_of_table(files.items[i], table_uuid, &is_twin, err));
         out->twins += is_twin;
     }
     return CALVE_OK;

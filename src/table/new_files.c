@@ -18,12 +18,10 @@ static bool is_untouched(const file_info *now, const loaded_file *then) {
 }
 
 static calve_status digest_file(const file_info *listed, const progress *p, uint128 *out, calve_error *err) {
-    file *f;
+    SCOPED(file_release) file *f = NULL;
     TRY(file_open_listed(listed, &f, err));
-    calve_status status = file_digest_start(f, err);
-    if (status == CALVE_OK) status = file_digest_finish(f, p, out, err);
-    file_close(f);
-    return status;
+    TRY(file_digest_start(f, err));
+    return file_digest_finish(f, p, out, err);
 }
 
 static calve_status compare(void *context, unsigned worker, size_t index, calve_error *err) {

@@ -126,8 +126,7 @@ calve_status objects_check_names(transaction *tx, calve_error *err) {
         if (tx->objects[i].definition && !tx->objects[i].replaces) TRY(check_name(tx, tx->objects[i].name, err));
     for (size_t i = 0; i < tx->ntables; i++) {
         const table *t = tx->tables[i];
-        if (t->pending.exists && (t->is_new || !name_equal(t->pending.name, t->pinned_name)))
-            TRY(check_name(tx, t->pending.name, err));
+        if ((t->pending.exists && t->is_new) || table_is_renamed(t)) TRY(check_name(tx, t->pending.name, err));
     }
     return CALVE_OK;
 }

@@ -63,9 +63,8 @@ static calve_status read_file(const workspace *space, const schema *columns, sca
     for (batch read;;) {
         TRY(file_scan_next(space, &scan, 0, &scratch, &read, err));
         if (!read.rows) break;
-        batch rows = {read.rows, columns->count, ARENA_NEW(&scratch, column, columns->count)};
-        TRY_ALLOC(rows.columns);
-        for (size_t i = 0; i < nkeys; i++) rows.columns[keys[i]] = read.columns[i];
+        batch rows;
+        TRY_ALLOC(columns_in_place(&read, keys, nkeys, columns->count, &scratch, &rows));
         TRY_ALLOC(occupancy_add_rows(p, &rows, &scratch, &counts, &own));
     }
     for (occupant *o = own.items; o < own.items + own.count; o++) {

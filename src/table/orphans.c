@@ -68,9 +68,8 @@ static calve_status next_sifted(stream *base, unsigned worker, stream_batch *b, 
 static calve_status fill(void *context, load *into, const schema *columns, calve_error *err) {
     sieve *s = context;
     SCOPED(arena_free) arena a = {0};
-    size_t *all = ARENA_NEW(&a, size_t, columns->count);
+    size_t *all = columns_up_to(columns->count, &a);
     TRY_ALLOC(all);
-    for (size_t i = 0; i < columns->count; i++) all[i] = i;
     scan_close(s->scan.rows);
     s->scan.rows = NULL;
     TRY(file_scan_start(s->space, &s->scan, all, columns->count, err));

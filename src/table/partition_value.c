@@ -43,11 +43,10 @@ static calve_status check_period(const placer *p, const char *text, value key, c
                      error_quote(span_of(text)).text);
 }
 
-static calve_status choose_named(const schema *columns, const scheme *s, const char *text, arena *a,
+static calve_status choose_named(const schema *columns, const placer *p, const char *text, arena *a,
                                  partition_choice *out, const char **name, calve_error *err) {
+    const scheme *s = placer_scheme(p);
     int32_t number = scheme_find(s, text);
-    const placer *p = placer_new(s, a);
-    TRY_ALLOC(p);
     if (number < 0 && s->level.count == 1) {
         value key;
         if (read_partition_key(text, &columns->fields[s->level.columns[0]].type, a, &key, err) != CALVE_OK)
@@ -133,10 +132,9 @@ static calve_status choose_by_field(const table_metadata *m, const char *text, a
 calve_status partition_of_value(const table *t, const char *text, arena *a, partition_choice *out, const char **name,
                                 calve_error *err) {
     const table_metadata *m = table_view(t);
-    scheme *s = ARENA_NEW(a, scheme, 1);
-    TRY_ALLOC(s);
-    TRY(scheme_read(m, a, s, err));
-    calve_status status = s->level.method ? choose_named(&m->schema, s, text, a, out, name, err)
-                                          : choose_by_field(m, text, a, out, name, err);
+    const placer *p;
+    TRY(placer_of_table(m, a, &p, err));
+    calve_status status =
+        p ? choose_named(&m->schema, p, text, a, out, name, err) : choose_by_field(m, text, a, out, name, err);
     return status == CALVE_OK ? status : error_wrap(err, "--replace-partition");
 }

@@ -72,6 +72,15 @@ const placer *placer_new(const scheme *s, arena *a) {
     return p;
 }
 
+calve_status placer_of_table(const table_metadata *m, arena *a, const placer **out, calve_error *err) {
+    scheme *s = ARENA_NEW(a, scheme, 1);
+    TRY_ALLOC(s);
+    TRY(scheme_read(m, a, s, err));
+    *out = NULL;
+    if (s->level.method) TRY_ALLOC(*out = placer_new(s, a));
+    return CALVE_OK;
+}
+
 const scheme *placer_scheme(const placer *p) { return p->scheme; }
 
 static int32_t find_listed(const placer *p, int32_t owner, const value *key) {

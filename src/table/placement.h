@@ -13,6 +13,8 @@ typedef struct placer placer;
 /* Borrows the scheme, which must not change meanwhile. NULL when memory runs out. */
 MUST_USE const placer *placer_new(const scheme *s, arena *a);
 
+/* That of the table's named partitions, or NULL if it has none. */
+FALLIBLE placer_of_table(const table_metadata *m, arena *a, const placer **out, calve_error *err);
 const scheme *placer_scheme(const placer *p);
 
 /* The partition of a tuple of the level's columns, or within a partition the subpartition; else PLACE_NONE. */

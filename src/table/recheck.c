@@ -10,13 +10,11 @@ static calve_status changed(const table *t, const char *what, calve_error *err) 
                      NAME_ARGS(t->pinned_name));
 }
 
-static bool starts_with(const char *text, const char *prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
-
 /* Our properties hold what rows are checked against and laid out by. */
 static bool has_rules_of(property_list a, property_list b) {
     for (size_t i = 0; i < b.count; i++) {
         property p = b.items[i];
-        bool is_rule = starts_with(p.key, "calve.") && !starts_with(p.key, HISTORY_PROPERTIES) &&
+        bool is_rule = text_starts_with(p.key, "calve.") && !text_starts_with(p.key, HISTORY_PROPERTIES) &&
                        !text_equal(p.key, STATISTICS_PROPERTY) && !text_equal(p.key, VIEW_LOG_PROPERTY);
         if (is_rule && !text_equal(property_find(a, p.key), p.value)) return false;
     }

@@ -153,7 +153,7 @@ static calve_status recover_writer(warehouse *w, lock_set *locks, const char *tr
 
 calve_status recovery_remove_spill_files(const warehouse *w, arena *a, recovery_report *report, calve_error *err) {
     text_list names;
-    TRY(storage_list(w->spill, a, &names.items, &names.count, err));
+    TRY(storage_list(w->spill, a, &names, err));
     for (size_t i = 0; i < names.count; i++) {
         const char *path = arena_printf(a, "%s/%s", w->spill, names.items[i]);
         TRY_ALLOC(path);

@@ -58,12 +58,10 @@ static calve_status settle_key(loss *l, const referrer *r, bool act, bool *acted
         return *acted = true, orphans_settle(l->space, r->table->tx, &form, &users, &wanted, r->key.on_delete, err);
     SCOPED(buffer_free) buffer text = {0};
     TRY(key_search_example(l->space, &form, &lost, &wanted, &text, err));
-    error_fill(err, CALVE_EDATA,
-               "the key %s cannot leave %s.%s, since a row of %s.%s refers to it by the foreign key %s",
-               error_quote(buffer_span(&text)).text, NAME_ARGS(table_name(l->now)), NAME_ARGS(table_name(r->table)),
-               r->key.name);
-    err->number = ORA_CHILD_FOUND;
-    return CALVE_EDATA;
+    return error_numbered(err, CALVE_EDATA, ORA_CHILD_FOUND,
+                          "the key %s cannot leave %s.%s, since a row of %s.%s refers to it by the foreign key %s",
+                          error_quote(buffer_span(&text)).text, NAME_ARGS(table_name(l->now)),
+                          NAME_ARGS(table_name(r->table)), r->key.name);
 }
 
 /* A column that a change of type has replaced is not in the old files. */

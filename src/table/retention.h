@@ -1,8 +1,8 @@
 /* retention.h: what each commit lets go of, so that a table's metadata stays small. The table's properties decide. */
 #pragma once
 
+#include "base/text_list.h"
 #include "table/table.h"
-#include "table/text_list.h"
 
 /* Adds the properties of a table that we create, where the list does not have them. False when memory runs out. */
 MUST_USE bool retention_add_defaults(property_list *properties, arena *a);

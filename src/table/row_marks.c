@@ -1,5 +1,6 @@
 #include "table/row_marks.h"
 
+#include "table/file_scan.h"
 #include <stdlib.h>
 
 bool marks_add(row_marks *m, uint64_t word, uint64_t bits, bool *again) {
@@ -64,10 +65,9 @@ static void staying_end(staying_rows *s) {
 calve_status marks_copy_staying(scan_table *scan, const marked_file *files, size_t count, size_t ncolumns,
                                 const budget *b, load *into, calve_error *err) {
     SCOPED(staying_end) staying_rows s = {.base.next = next_staying, .files = files, .ncolumns = ncolumns};
-    size_t nparts = 0, width = ncolumns + SCAN_HIDDEN_COLUMNS, *wanted = ARENA_NEW(&s.arena, size_t, width);
+    size_t nparts = 0, width = ncolumns + SCAN_HIDDEN_COLUMNS, *wanted = columns_up_to(width, &s.arena);
     scan_part *parts = ARENA_NEW(&s.arena, scan_part, count);
     TRY_ALLOC(wanted && parts);
-    for (size_t i = 0; i < width; i++) wanted[i] = i;
     for (size_t i = 0; i < count; i++)
         if (files[i].gone.marked && files[i].gone.marked < files[i].gone.rows) parts[nparts++].file = files[i].file;
     if (!nparts) return CALVE_OK;

@@ -10,9 +10,8 @@
 #include "column/print.h"
 #include "table/scheme.h"
 
-#include "base/json_memory.h"
+#include "base/json_text.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 
 static const char *const METHODS[] = {"none", "range", "list", "hash"};
@@ -117,7 +116,7 @@ static calve_status damaged(const char *what, calve_error *err) {
 }
 
 static calve_status read_level(const json_t *json, const schema *columns, scheme_level *out, calve_error *err) {
-    const char *method = json_string_value(json_object_get(json, "method"));
+    const char *method = json_text_at(json, "method");
     const json_t *ids = json_object_get(json, "columns");
     for (scheme_method m = SCHEME_RANGE; method && m <= SCHEME_HASH; m++)
         if (strcmp(method, METHODS[m]) == 0) out->method = m;
@@ -158,7 +157,7 @@ static calve_status read_parts(const scheme *s, const scheme_level *level, const
 
 static calve_status read_part(const scheme *s, const scheme_level *level, const json_t *json, arena *a,
                               scheme_part *out, calve_error *err) {
-    const char *name = json_string_value(json_object_get(json, "name"));
+    const char *name = json_text_at(json, "name");
     const json_t *values = json_object_get(json, "values");
     size_t count = json_array_size(values);
     if (!name || count % level->count || (level->method == SCHEME_RANGE && count != level->count))
@@ -192,8 +191,8 @@ static calve_status read_parts(const scheme *s, const scheme_level *level, const
         scheme_part *p = ARENA_PUSH(a, out->items, out->count);
         TRY_ALLOC(p);
         TRY(read_part(s, level, entry, a, p, err));
-        int64_t step = json_integer_value(json_object_get(entry, "step"));
-        for (int64_t left = json_integer_value(json_object_get(entry, "count")); left > 1; left--)
+        int64_t step = json_integer_at(entry, "step", 0);
+        for (int64_t left = json_integer_at(entry, "count", 0); left > 1; left--)
             TRY(continue_run(level, step, a, out, err));
     }
     return CALVE_OK;
@@ -203,9 +202,9 @@ static calve_status read_scheme(const json_t *json, const schema *columns, arena
     const json_t *sub = json_object_get(json, "sub");
     TRY(read_level(json_object_get(json, "by"), columns, &out->level, err));
     if (sub) TRY(read_level(sub, columns, &out->sublevel, err));
-    out->interval = json_integer_value(json_object_get(json, "interval"));
+    out->interval = json_integer_at(json, "interval", 0);
     out->interval_in_months = json_is_true(json_object_get(json, "months"));
-    out->first_interval_number = json_integer_value(json_object_get(json, "first-interval"));
+    out->first_interval_number = json_integer_at(json, "first-interval", 0);
     TRY(read_parts(out, &out->level, json_object_get(json, "partitions"), a, &out->parts, err));
     if (sub) TRY(read_parts(out, &out->sublevel, json_object_get(json, "template"), a, &out->template, err));
     if (out->parts.count == 0 || (sub && (out->template.count == 0 || out->sublevel.method == SCHEME_RANGE)))

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "table/state.h"
 
+#include "base/threads.h"
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -51,9 +52,7 @@ static calve_status parse(qualified_name name, const char *text, stored *out, ca
 }
 
 static calve_status refuse(const sequence *q, int number, const char *why, calve_error *err) {
-    error_fill(err, CALVE_ESQL, "the sequence %s.%s %s", NAME_ARGS(q->name), why);
-    err->number = number;
-    return err->code;
+    return error_numbered(err, CALVE_ESQL, number, "the sequence %s.%s %s", NAME_ARGS(q->name), why);
 }
 
 static calve_status take_block(sequence *q, uint64_t needed, stored *s, uint64_t *count, calve_error *err) {
@@ -90,7 +89,8 @@ static int64_t before_end(const sequence *q, uint64_t steps) {
     return (int64_t)((uint64_t)q->taken.state.position - steps * (uint64_t)q->taken.state.increment);
 }
 
-static calve_status draw(sequence *q, size_t count, int64_t *out, calve_error *err) {
+calve_status sequence_draw(sequence *q, size_t count, int64_t *out, calve_error *err) {
+    LOCKED(&q->lock);
     for (size_t done = 0; done < count;) {
         if (!q->left) TRY(refill(q, count - done, err));
         size_t run = MIN(count - done, q->left);
@@ -101,19 +101,10 @@ static calve_status draw(sequence *q, size_t count, int64_t *out, calve_error *e
     return CALVE_OK;
 }
 
-calve_status sequence_draw(sequence *q, size_t count, int64_t *out, calve_error *err) {
-    pthread_mutex_lock(&q->lock);
-    calve_status status = draw(q, count, out, err);
-    pthread_mutex_unlock(&q->lock);
-    return status;
-}
-
 calve_status sequence_latest(sequence *q, int64_t *out, calve_error *err) {
-    pthread_mutex_lock(&q->lock);
-    bool known = q->has_latest;
+    LOCKED(&q->lock);
     *out = q->latest;
-    pthread_mutex_unlock(&q->lock);
-    return known ? CALVE_OK : refuse(q, 8002, "has no CURRVAL until this session has used its NEXTVAL", err);
+    return q->has_latest ? CALVE_OK : refuse(q, 8002, "has no CURRVAL until this session has used its NEXTVAL", err);
 }
 
 static calve_status step_back(sequence *q, uint64_t steps, calve_error *err) {
@@ -188,9 +179,8 @@ calve_status sequence_open(transaction *tx, qualified_name name, sequence **out,
     if (!found) return CALVE_OK;
     sequence *q = *out = find_open(tx->warehouse, name);
     if (!q) return add_open(tx->warehouse, name, out, err);
-    pthread_mutex_lock(&q->lock);
+    LOCKED(&q->lock);
     if (strcmp(now.version.text, q->taken.version.text) != 0) q->left = 0;
-    pthread_mutex_unlock(&q->lock);
     return CALVE_OK;
 }
 

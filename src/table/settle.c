@@ -97,10 +97,10 @@ static bool is_staged(const inquiry *q, const char *name) {
 /* Removes the metadata of attempts that can no longer land, but for the manifests that a debt is paid from. */
 static calve_status remove_strays(const inquiry *q, const char *id, calve_error *err) {
     arena *a = &q->tx->memory;
-    const char *folder = layout_metadata_folder(q->m, a);
+    const char *folder = layout_inner_folder(q->m->location, METADATA_FOLDER, a);
     TRY_ALLOC(folder);
     text_list names, strays = {0}, reached = {0};
-    TRY(storage_list(folder, a, &names.items, &names.count, err));
+    TRY(storage_list(folder, a, &names, err));
     bool of_fence = !text_equal(id, q->entry->transaction_id);
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];

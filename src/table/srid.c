@@ -12,7 +12,7 @@ static calve_status look_for_values(void *context, manifest_entry *entry, calve_
     search *s = context;
     const data_file *f = &entry->file;
     if (s->found || f->content != CONTENT_DATA) return CALVE_OK;
-    if (entry->reader) TRY(manifest_entry_stats(entry, err));
+    TRY(manifest_entry_stats(entry, err));
     s->found = !f->nstats;
     for (size_t i = 0; i < f->nstats; i++)
         s->found |= f->stats[i].field_id == s->field_id && f->stats[i].nulls != f->rows;
@@ -25,14 +25,12 @@ calve_status table_adopt_srid(table *t, size_t index, int32_t srid, calve_error 
     search s = {f->id, false};
     if (table_view(t)->current || table_version(t) || !table_is_in_shards(t))
         TRY(table_walk(t, &(file_visitor){NULL, look_for_values, &s}, err));
-    if (s.found) {
-        error_fill(err, CALVE_EDATA,
-                   "the column %s holds geometries with no SRID, so it cannot take the SRID %d; if that is theirs, "
-                   "first run ALTER TABLE %s MODIFY (%s SDO_GEOMETRY(%d))",
-                   f->name, srid, table_name(t).name, f->name, srid);
-        err->number = 13365;
-        return CALVE_EDATA;
-    }
+    if (s.found)
+        return error_numbered(
+            err, CALVE_EDATA, 13365,
+            "the column %s holds geometries with no SRID, so it cannot take the SRID %d; if that is theirs, "
+            "first run ALTER TABLE %s MODIFY (%s SDO_GEOMETRY(%d))",
+            f->name, srid, table_name(t).name, f->name, srid);
     SCOPED(arena_free) arena a = {0};
     schema columns;
     TRY_ALLOC(schema_copy(&table_view(t)->schema, &a, &columns));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/random.h"
+#include "base/text_list.h"
 #include "base/threads.h"
 #include "catalog/ledger.h"
 #include "catalog/locks.h"
@@ -9,7 +10,6 @@
 #include "table/checks.h"
 #include "table/history.h"
 #include "table/table.h"
-#include "table/text_list.h"
 
 struct warehouse {
     arena memory;
@@ -108,6 +108,10 @@ struct table {
     bool is_maintained, merges_manifests;
     struct expiry_order *expiry; /* in place of the table's own retention, or NULL */
 };
+
+static inline bool table_is_renamed(const table *t) {
+    return !t->is_new && t->pending.exists && !name_equal(t->pending.name, t->pinned_name);
+}
 
 typedef struct {
     const char *kind;

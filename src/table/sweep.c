@@ -39,7 +39,7 @@ static calve_status remove_path(sweep *s, const char *parent, const char *name, 
         s->report->bytes_removed += (uint64_t)about.st_size;
     } else if (whole) {
         text_list names;
-        TRY(storage_list(path, &s->memory, &names.items, &names.count, err));
+        TRY(storage_list(path, &s->memory, &names, err));
         for (size_t i = 0; i < names.count; i++) TRY(remove_path(s, path, names.items[i], true, err));
         TRY(storage_remove(path, err));
     }
@@ -81,7 +81,7 @@ static calve_status list_folder(const char *folder, listing_request request, are
         return status == CALVE_ENOTFOUND ? (*out = (object_list){0}, CALVE_OK) : status;
     }
     text_list names = {0};
-    if (!cannot_exist(path)) TRY(storage_list(path, a, &names.items, &names.count, err));
+    if (!cannot_exist(path)) TRY(storage_list(path, a, &names, err));
     TRY_ALLOC(out->items = ARENA_NEW(a, listed_object, names.count));
     for (; out->count < names.count; out->count++) out->items[out->count].name = names.items[out->count];
     return CALVE_OK;
@@ -181,7 +181,7 @@ static calve_status doom_named(sweep *s, name_choice choice, calve_error *err) {
 }
 
 static calve_status doom_line(sweep *s, const char *line, calve_error *err) {
-    if (strncmp(line, SWEEP_SIDECARS, strlen(SWEEP_SIDECARS)) != 0)
+    if (!text_starts_with(line, SWEEP_SIDECARS))
         return layout_is_table_file(line) ? doom(s, s->folder, line, REACH_DATA, err) : CALVE_OK;
     const char *ending = arena_printf(&s->memory, ".%s.puffin", line + strlen(SWEEP_SIDECARS));
     TRY_ALLOC(ending);
@@ -219,11 +219,9 @@ static calve_status doom_reached(void *context, reach_kind kind, const char *loc
     return CALVE_OK;
 }
 
-static void free_metadata(table_metadata **m) { metadata_free(*m); }
-
 /* The last metadata file goes after all that it reaches, so it is there as long as it is needed. */
 static calve_status purge_shared(sweep *s, calve_error *err) {
-    SCOPED(free_metadata) table_metadata *m = NULL;
+    SCOPED(metadata_release) table_metadata *m = NULL;
     const char *last = s->entry->files ? s->entry->files : "",
                *path = arena_printf(&s->memory, "%s/%s", s->folder, last);
     TRY_ALLOC(path);

@@ -2,10 +2,10 @@
  * and only under its own folders, since its location may be shared with other tables and with the user's files. */
 #pragma once
 
+#include "base/text_list.h"
 #include "catalog/ledger.h"
 #include "index/definition.h"
 #include "storage/objects.h"
-#include "table/text_list.h"
 #include "table/warehouse.h"
 
 /* Among an entry's files, this and an index's id stand for all the sidecars of that index. */

@@ -127,10 +127,9 @@ void table_refreshes(table *t) { t->refreshes = true; }
 
 calve_status table_check_writable(table *t, calve_error *err) {
     if (t->refreshes || !property_find(t->pinned->properties, MVIEW_PROPERTY)) return check_ours(t, err);
-    error_fill(err, CALVE_EUSAGE, "%s.%s is a materialized view, which only DBMS_MVIEW.REFRESH may change",
-               NAME_ARGS(t->pending.name));
-    err->number = 1732;
-    return CALVE_EUSAGE;
+    return error_numbered(err, CALVE_EUSAGE, 1732,
+                          "%s.%s is a materialized view, which only DBMS_MVIEW.REFRESH may change",
+                          NAME_ARGS(t->pending.name));
 }
 
 calve_status table_announce_write(table *t, calve_error *err) {
@@ -143,11 +142,10 @@ calve_status table_announce_write(table *t, calve_error *err) {
 static calve_status check_sharding(const table *t, const table_change *c, calve_error *err) {
     bool repartitions =
         c->kind == CHANGE_SPEC || (c->kind == CHANGE_PROPERTY && text_equal(c->property.key, SCHEME_PROPERTY));
-    if (repartitions && sharding_kind_of(t->pending.view) == SHARDING_SHARDED) {
-        error_fill(err, CALVE_EUSAGE, "the partitions of %s.%s are its chunks, so changing them is not supported",
-                   NAME_ARGS(t->pending.name));
-        return err->number = 3001, CALVE_EUSAGE;
-    }
+    if (repartitions && sharding_kind_of(t->pending.view) == SHARDING_SHARDED)
+        return error_numbered(err, CALVE_EUSAGE, 3001,
+                              "the partitions of %s.%s are its chunks, so changing them is not supported",
+                              NAME_ARGS(t->pending.name));
     bool on_files = c->kind == CHANGE_APPEND || c->kind == CHANGE_REMOVE || c->kind == CHANGE_GO_BACK;
     return on_files && table_is_in_shards(t) ? sharding_refuse(t, "this is", err) : CALVE_OK;
 }

@@ -8,12 +8,12 @@
 
 #include <cmocka.h>
 
+#include "base/text_list.h"
 #include "iceberg/reach.h"
 #include "storage/storage.h"
 #include "table/background.h"
 #include "table/history.h"
 #include "table/table.h"
-#include "table/text_list.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -177,7 +177,7 @@ static inline const char *folder_of(const char *name) {
 
 static inline text_list list(const char *folder) {
     text_list names;
-    OK(storage_list(folder, &scratch, &names.items, &names.count, E));
+    OK(storage_list(folder, &scratch, &names, E));
     text_list_sort(names);
     return names;
 }

@@ -50,7 +50,7 @@ static void the_published_signature(void **state) {
     (void)state;
     SCOPED(arena_free) arena a = {0};
     sigv4_key key = {"AKIAIOSFODNN7EXAMPLE", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY", NULL, "us-east-1", "s3"};
-    header_list headers = {0};
+    text_list headers = {0};
     assert_int_equal(sigv4_sign(&key, "GET", "https://examplebucket.s3.amazonaws.com/?prefix=J&max-keys=2", &(span){0},
                                 1369353600, &a, &headers, &(calve_error){0}),
                      CALVE_OK);

@@ -373,9 +373,10 @@ static void canceling_interrupts(void **state) {
 }
 
 static size_t list(const char *folder, const char ***names) {
-    size_t count;
-    OK(storage_list(folder, &memory, names, &count, &err));
-    return count;
+    text_list found;
+    OK(storage_list(folder, &memory, &found, &err));
+    *names = found.items;
+    return found.count;
 }
 
 static void a_sort_spills_where_no_sweep_disturbs_it(void **state) {

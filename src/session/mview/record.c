@@ -1,7 +1,7 @@
 #include "session/mview/record.h"
 
+#include "base/text_list.h"
 #include "session/stored_json.h"
-#include "table/text_list.h"
 
 const char *mview_method_name(sql_refresh_method method) {
     static const char *const names[] = {

@@ -1,10 +1,10 @@
 #include "session/mview/shape.h"
 
+#include "base/text_list.h"
 #include "bind/binder.h"
 #include "bind/function.h"
 #include "column/number.h"
 #include "table/scheme.h"
-#include "table/text_list.h"
 
 #include <strings.h>
 

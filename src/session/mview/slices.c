@@ -54,7 +54,7 @@ static calve_status extent_of(const slicer *s, manifest_entry *entry, arena *a, 
     if (v) return e->items[e->count++] = (slice){*v, *v}, CALVE_OK;
     if ((v = file_partition_value(m, f, key->id, (transform){TRANSFORM_IDENTITY, 0})))
         return add_keys(s, &key->type, *v, *v, a, e, err);
-    if (entry->reader) TRY(manifest_entry_stats(entry, err));
+    TRY(manifest_entry_stats(entry, err));
     const column_stats *stats = NULL;
     for (size_t i = 0; i < f->nstats; i++)
         if (f->stats[i].field_id == key->id) stats = &f->stats[i];

@@ -2,10 +2,10 @@
  * Where the key has buckets, a value stands for its bucket. */
 #pragma once
 
+#include "base/text_list.h"
 #include "bind/settings.h"
 #include "format/stream.h"
 #include "session/mview/shape.h"
-#include "table/text_list.h"
 
 typedef struct {
     value low, high; /* both null for the slice of NULL */

@@ -170,22 +170,22 @@ static calve_status list_bucket(const package_call *call, object_list *out, calv
 static calve_status list_directory(const package_call *call, object_list *out, calve_error *err) {
     arena *a = call->arena;
     sql_object directory;
-    const char *folder, **names;
-    size_t count;
+    const char *folder;
+    text_list names;
     TRY(package_read_object(call, call->args[0], "directory_name", &directory, err));
     TRY(files_directory(call->session, directory.name, a, &folder, err));
     if (!storage_path(folder)) return objects_list(folder, &(listing_request){.interruptible = true}, a, out, err);
     TRY(storage_stat(folder, &(file_info){0}, err));
-    TRY(storage_list(folder, a, &names, &count, err));
-    text_list_sort((text_list){names, count});
-    for (size_t i = 0; i < count; i++) {
-        const char *path = arena_printf(a, "%s/%s", folder, names[i]);
+    TRY(storage_list(folder, a, &names, err));
+    text_list_sort(names);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *path = arena_printf(a, "%s/%s", folder, names.items[i]);
         TRY_ALLOC(path);
         struct stat about;
         if (stat(path, &about) || !S_ISREG(about.st_mode)) continue;
         listed_object *o = ARENA_PUSH(a, out->items, out->count);
         TRY_ALLOC(o);
-        *o = (listed_object){names[i], false, storage_info(path, &about), ""};
+        *o = (listed_object){names.items[i], false, storage_info(path, &about), ""};
     }
     return CALVE_OK;
 }

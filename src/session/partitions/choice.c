@@ -4,12 +4,7 @@
 #include "session/state.h"
 
 calve_status partitions_of_table(const table *t, arena *a, const placer **out, calve_error *err) {
-    scheme *s = ARENA_NEW(a, scheme, 1);
-    TRY_ALLOC(s);
-    TRY(scheme_read(table_view(t), a, s, err));
-    *out = NULL;
-    if (s->level.method) TRY_ALLOC(*out = placer_new(s, a));
-    return CALVE_OK;
+    return placer_of_table(table_view(t), a, out, err);
 }
 
 calve_status partitions_required(const table *t, sql_place at, arena *a, const placer **out, calve_error *err) {

@@ -193,9 +193,8 @@ static calve_status gather_rejects(rounds *r, const tally *t, calve_error *err) 
     const append_options *how = r->pass->how;
     table *rejects;
     TRY(rejects_open_table(r->table->tx, table_name(r->table), &rejects, err));
-    size_t count = table_view(rejects)->schema.count, *listed = ARENA_NEW(&r->arena, size_t, count);
+    size_t count = table_view(rejects)->schema.count, *listed = columns_up_to(count, &r->arena);
     TRY_ALLOC(listed);
-    for (size_t i = 0; i < count; i++) listed[i] = i;
     match_plan plan = {{t->rejects, t->nrejects, .options = r->pass->files->options, .budget = how->budget,
                         .progress = how->progress, .immutable = true},
                        listed,

@@ -22,7 +22,7 @@ typedef struct {
 
 static int by_key(const void *left, const void *right) {
     const piece *a = left, *b = right;
-    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : strcmp(a->file.location, b->file.location);
+    return a->key != b->key ? ORDER(a->key, b->key) : strcmp(a->file.location, b->file.location);
 }
 
 calve_status pieces_open_table(outpost *o, table **out, calve_error *err) {
@@ -37,12 +37,10 @@ calve_status pieces_open_table(outpost *o, table **out, calve_error *err) {
 static calve_status list_by_partition(outpost *o, const table *t, piece **out, size_t *count, calve_error *err) {
     const table_metadata *m = table_view(t);
     data_file *files;
-    scheme named;
-    const placer *p = NULL;
+    const placer *p;
     TRY(outpost_list_files(o, t, &files, count, err));
-    TRY(scheme_read(m, &o->arena, &named, err));
-    TRY_ALLOC((*out = ARENA_NEW(&o->arena, piece, *count)) &&
-              (!named.level.method || (p = placer_new(&named, &o->arena))));
+    TRY(placer_of_table(m, &o->arena, &p, err));
+    TRY_ALLOC(*out = ARENA_NEW(&o->arena, piece, *count));
     SCOPED(buffer_free) buffer key = {0};
     for (size_t i = 0; i < *count; i++) {
         buffer_clear(&key);
@@ -135,9 +133,8 @@ static calve_status merge_some(outpost *o, const piece *items, size_t count, con
     table_metadata plain = *table_view(o->table); /* the pieces come without their tuples */
     partition_spec none = {0};
     plain.spec = plain.specs = &none, plain.nspecs = 1;
-    size_t *columns = ARENA_NEW(&o->arena, size_t, plain.schema.count);
+    size_t *columns = columns_up_to(plain.schema.count, &o->arena);
     TRY_ALLOC(columns);
-    for (size_t i = 0; i < plain.schema.count; i++) columns[i] = i;
     SCOPED(merging_end) merging m = {.items = items, .count = count};
     const scan_source source = {o->brief.name.name, &plain, &table_view(o->table)->schema,
                                 walk_pieces,        &m,     .progress = o->space.progress};

@@ -11,7 +11,7 @@ typedef struct {
 
 static int by_task(const void *left, const void *right) {
     const arrival *a = left, *b = right;
-    return a->merged != b->merged ? a->merged - b->merged : (a->id > b->id) - (a->id < b->id);
+    return a->merged != b->merged ? a->merged - b->merged : ORDER(a->id, b->id);
 }
 
 static calve_status read_result(const tally *t, calve_message bytes, arena *a, task_result *out, calve_error *err) {

@@ -1,9 +1,9 @@
 /* tally.h: what the results of one round add up to, with exactly one taken for each task. */
 #pragma once
 
+#include "base/text_list.h"
 #include "table/distributed/division.h"
 #include "table/distributed/driver.h"
-#include "table/text_list.h"
 
 /* Set the first group of members and leave the rest zero. */
 typedef struct {

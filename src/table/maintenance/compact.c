@@ -20,7 +20,6 @@ typedef struct {
     arena arena;
     arrangement arrangement;
     uint64_t target_bytes;
-    scheme scheme;
     const placer *placer; /* NULL without named partitions */
     scan_table *scan;
     scan_plan *plan;
@@ -78,8 +77,7 @@ static calve_status find_candidates(compaction *c, calve_error *err) {
     TRY(arrangement_read(m, &c->arena, &c->arrangement, err));
     c->target_bytes = c->options->target_file_bytes ? c->options->target_file_bytes : c->arrangement.target_file_bytes;
     if (!c->target_bytes) c->target_bytes = DEFAULT_TARGET_FILE_BYTES;
-    TRY(scheme_read(m, &c->arena, &c->scheme, err));
-    if (c->scheme.level.method) TRY_ALLOC(c->placer = placer_new(&c->scheme, &c->arena));
+    TRY(placer_of_table(m, &c->arena, &c->placer, err));
     const scan_source source = {table_name(c->table).name,     m, &m->schema, walk_files, c,
                                 .progress = c->space->progress};
     TRY(scan_table_new(&source, &c->scan, err));
@@ -92,8 +90,6 @@ static calve_status find_candidates(compaction *c, calve_error *err) {
     TRY_ALLOC(c->round = ARENA_NEW(&c->arena, scan_part, c->count));
     return CALVE_OK;
 }
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int group_order(const candidate *a, const candidate *b) {
     if (a->spec_id != b->spec_id) return ORDER(a->spec_id, b->spec_id);
@@ -122,18 +118,16 @@ static size_t count_small(const compaction *c, const candidate *group, size_t co
 
 static void release_plan(scan_plan **p) { scan_plan_free(*p); }
 static void release_scan(stream **s) { scan_close(*s); }
-static void release_append(append **a) { append_free(*a); }
 
 static calve_status rewrite_round(compaction *c, calve_error *err) {
     SCOPED(arena_free) arena a = {0};
-    size_t ncolumns = table_view(c->table)->schema.count, *columns = ARENA_NEW(&a, size_t, ncolumns);
+    size_t ncolumns = table_view(c->table)->schema.count, *columns = columns_up_to(ncolumns, &a);
     const char **locations = ARENA_NEW(&a, const char *, c->nround);
     TRY_ALLOC(columns && locations);
-    for (size_t i = 0; i < ncolumns; i++) columns[i] = i;
     for (size_t i = 0; i < c->nround; i++) locations[i] = c->round[i].file->location;
     SCOPED(release_plan) scan_plan *plan = NULL;
     SCOPED(release_scan) stream *rows = NULL;
-    SCOPED(release_append) append *into = NULL;
+    SCOPED(append_release) append *into = NULL;
     TRY(scan_plan_of_parts(c->scan, c->round, c->nround, &plan, err));
     TRY(scan_open(plan, columns, ncolumns, &c->space->budget, &rows, err));
     const append_options how = {c->space->budget,

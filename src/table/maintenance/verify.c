@@ -19,7 +19,6 @@ typedef struct {
     const table_metadata *m;
     bool quick;
     arena arena, batch_arena;
-    scheme scheme;
     const placer *placer; /* NULL without named partitions */
     index_list indexes;
     scan_table *scan;
@@ -30,8 +29,7 @@ typedef struct {
     bool has_gaps; /* a manifest could not be read */
     audit_job *jobs;
     size_t njobs;
-    const char **older; /* files that only earlier snapshots have */
-    size_t nolder;
+    text_list older; /* files that only earlier snapshots have */
 
     pthread_mutex_t lock; /* over these: */
     arena *results;
@@ -189,16 +187,15 @@ static calve_status note_older(void *context, reach_kind kind, const char *locat
     (void)kind;
     verifier *v = context;
     if (location_set_has(&v->seen, location)) return CALVE_OK;
-    const char **slot = ARENA_PUSH(&v->arena, v->older, v->nolder);
-    TRY_ALLOC(slot && location_set_add(&v->seen, location));
-    *slot = v->seen.members[v->seen.count - 1].location;
+    TRY_ALLOC(location_set_add(&v->seen, location) &&
+              text_list_add(&v->older, &v->arena, v->seen.members[v->seen.count - 1].location));
     return progress_check(v->space->progress, err);
 }
 
 static calve_status check_older_file(void *context, unsigned worker, size_t index, calve_error *err) {
     (void)worker;
     verifier *v = context;
-    if (check_size(v->older[index], -1, err) == CALVE_OK) return CALVE_OK;
+    if (check_size(v->older.items[index], -1, err) == CALVE_OK) return CALVE_OK;
     return note(v, error_wrap(err, "a file of an earlier snapshot"), err);
 }
 
@@ -221,7 +218,8 @@ static calve_status check_older(verifier *v, calve_error *err) {
     v->report->snapshots = held.nsnapshots + (v->m->current != NULL);
     if (reach_all(&held, &(reach_visitor){.visit = note_older, .context = v}, err) != CALVE_OK)
         TRY(note(v, error_wrap(err, "an earlier snapshot"), err));
-    return threads_for(storage_threads(v->m->location, v->space->budget.threads), v->nolder, check_older_file, v, err);
+    return threads_for(storage_threads(v->m->location, v->space->budget.threads), v->older.count, check_older_file, v,
+                       err);
 }
 
 /* These two report damage as a failure of storage. */
@@ -247,8 +245,7 @@ calve_status verify_table(const workspace *space, table *t, const calve_verify_o
     TRY_ALLOC(v.problems = ARENA_NEW(a, const char *, MOST_PROBLEMS_KEPT));
     *out = (calve_verify_report){.problems = v.problems};
     TRY(indexes_read(v.m, &v.arena, &v.indexes, err));
-    TRY(scheme_read(v.m, &v.arena, &v.scheme, err));
-    if (v.scheme.level.method) TRY_ALLOC(v.placer = placer_new(&v.scheme, &v.arena));
+    TRY(placer_of_table(v.m, &v.arena, &v.placer, err));
     TRY(file_scan_table(t, &v.m->schema, NULL, space->progress, &v.scan, err));
     TRY(note(&v, check_current(&v, err), err));
     out->files = (uint64_t)v.totals.counts[TALLY_DATA_FILES], out->rows = (uint64_t)v.totals.counts[TALLY_RECORDS];

@@ -15,11 +15,11 @@ typedef struct {
 static calve_status count_batch(const count *c, const stream_batch *b, calve_error *err) {
     const shard_router *r = c->router;
     size_t width = table_view(c->table)->schema.count, shard = fetch_shard_of(b);
-    batch rows = {b->rows.rows, width, ARENA_NEW(b->faults.arena, column, width)};
+    batch rows;
+    TRY_ALLOC(columns_in_place(&b->rows, r->scheme.level.columns, b->rows.count, width, b->faults.arena, &rows));
     int32_t *chunks = arena_padded(b->faults.arena, rows.rows, sizeof *chunks);
     uint32_t *own = ARENA_NEW(b->faults.arena, uint32_t, r->map.nchunks);
-    TRY_ALLOC(rows.columns && chunks && own);
-    for (size_t i = 0; i < b->rows.count; i++) rows.columns[r->scheme.level.columns[i]] = b->rows.columns[i];
+    TRY_ALLOC(chunks && own);
     TRY_ALLOC(place_rows(r->placer, &rows, b->faults.arena, chunks, NULL));
     for (size_t row = 0; row < rows.rows; own[chunks[row++]]++)
         if (chunks[row] < 0 || r->map.owners[chunks[row]] != shard)

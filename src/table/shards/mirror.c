@@ -116,11 +116,10 @@ static calve_status list_descendants(mirror *m, branch *b, table *t, text_list *
         if (!constraint_is_in_force(&r->key) || text_list_has(*seen, table_view(r->table)->uuid)) continue;
         bool found;
         TRY(find_rows(m, b, r->table, &found, err));
-        if (found) {
-            error_fill(err, CALVE_EDATA, "%s.%s has rows, and refers to %s.%s by the foreign key %s; truncate it first",
-                       NAME_ARGS(table_name(r->table)), NAME_ARGS(table_name(t)), r->key.name);
-            return err->number = 2266, CALVE_EDATA;
-        }
+        if (found)
+            return error_numbered(err, CALVE_EDATA, 2266,
+                                  "%s.%s has rows, and refers to %s.%s by the foreign key %s; truncate it first",
+                                  NAME_ARGS(table_name(r->table)), NAME_ARGS(table_name(t)), r->key.name);
         print_on_table(", ", r->table, "", &m->sql);
         TRY(list_descendants(m, b, r->table, seen, err));
     }

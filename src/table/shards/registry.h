@@ -3,8 +3,8 @@
  * another database is refused. That table's comment is the folder of the one warehouse that may change the shard. */
 #pragma once
 
+#include "base/text_list.h"
 #include "shard/link.h"
-#include "table/text_list.h"
 #include "table/transaction.h"
 
 /* In order of name. */

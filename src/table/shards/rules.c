@@ -13,10 +13,8 @@ PRINTF_LIKE(3, 4) static calve_status refuse(const table *t, calve_error *err, c
     va_start(args, format);
     vsnprintf(why, sizeof why, format, args);
     va_end(args);
-    error_fill(err, CALVE_EUSAGE, "%s.%s is a %s table, so %s", NAME_ARGS(table_name(t)),
-               property_find(table_view(t)->properties, SHARDING_PROPERTY), why);
-    err->number = 3001;
-    return CALVE_EUSAGE;
+    return error_numbered(err, CALVE_EUSAGE, 3001, "%s.%s is a %s table, so %s", NAME_ARGS(table_name(t)),
+                          property_find(table_view(t)->properties, SHARDING_PROPERTY), why);
 }
 
 /* The server would cut it short without a word. */

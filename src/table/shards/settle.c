@@ -6,7 +6,7 @@
 #include "table/shards/sharding.h"
 #include "table/state.h"
 
-#include <jansson.h>
+#include "table/intent.h"
 #include <stdio.h>
 #include <unistd.h>
 
@@ -152,8 +152,8 @@ static calve_status settle_shard(warehouse *w, const ledger_entry *e, const char
 
 calve_status shards_settle(warehouse *w, const ledger_entry *e, calve_error *err) {
     if (!e->intent) return CALVE_OK;
-    json_auto_t *shards = json_loads(e->intent, 0, NULL);
-    TRY_ALLOC(shards);
+    json_auto_t *shards = NULL;
+    TRY(intent_read(e->intent, &shards, err));
     calve_status status = CALVE_OK;
     calve_error later;
     for (void *at = json_object_iter(shards); at; at = json_object_iter_next(shards, at)) {

@@ -3,7 +3,7 @@
 #include "column/print.h"
 #include "table/shards/registry.h"
 
-#include <jansson.h>
+#include "base/json_text.h"
 
 #define FAMILY_PROPERTY SHARDING_PROPERTY ".family"
 #define MAP_PROPERTY SHARDING_PROPERTY ".map"
@@ -26,12 +26,11 @@ bool table_is_in_shards(const table *t) {
 }
 
 calve_status sharding_refuse(const table *t, const char *what, calve_error *err) {
-    error_fill(err, CALVE_EUSAGE,
-               "the rows of %s.%s are in PostgreSQL shards, so %s not supported; it can be loaded, queried, truncated "
-               "and dropped, and USER_SHARD_CHUNKS shows where its rows are",
-               NAME_ARGS(table_name(t)), what);
-    err->number = 3001;
-    return CALVE_EUSAGE;
+    return error_numbered(
+        err, CALVE_EUSAGE, 3001,
+        "the rows of %s.%s are in PostgreSQL shards, so %s not supported; it can be loaded, queried, truncated "
+        "and dropped, and USER_SHARD_CHUNKS shows where its rows are",
+        NAME_ARGS(table_name(t)), what);
 }
 
 static calve_status damaged(calve_error *err) {
@@ -44,7 +43,8 @@ calve_status sharding_read(const table_metadata *m, arena *a, sharding *out, cal
     *out = (sharding){.kind = sharding_kind_of(m)};
     if (family) TRY_ALLOC(out->family = arena_strdup(a, family));
     if (!text) return CALVE_OK;
-    json_auto_t *map = json_loads(text, 0, NULL);
+    json_auto_t *map = NULL;
+    TRY(json_from_text(span_of(text), &map, err));
     const json_t *shards = json_object_get(map, "shards"), *chunks = json_object_get(map, "chunks");
     out->placed = json_is_true(json_object_get(map, "placed"));
     for (size_t i = 0; i < json_array_size(shards); i++) {

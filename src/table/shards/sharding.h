@@ -7,9 +7,9 @@
  * A chunk is one of the table's partitions (scheme.h), and "chunks" gives the shard of each. */
 #pragma once
 
+#include "base/text_list.h"
 #include "table/placement.h"
 #include "table/table.h"
-#include "table/text_list.h"
 
 #define SHARDING_PROPERTY "calve.sharding"
 

@@ -124,9 +124,8 @@ calve_status ship_copies(table *t, const text_list *files, text_list shards, cal
     SCOPED(file_scan_close) file_scan scan = {0};
     shipment s = {0};
     workspace space = {.spill_folder = t->tx->warehouse->spill};
-    size_t count = table_view(t)->schema.count, *all = ARENA_NEW(&a, size_t, count);
+    size_t count = table_view(t)->schema.count, *all = columns_up_to(count, &a);
     TRY_ALLOC(all);
-    for (size_t i = 0; i < count; i++) all[i] = i;
     TRY(start(&s, t, shards, &a, err));
     TRY(budget_divide(COPIES_BUDGET_BYTES, 1, &space.budget, err));
     TRY(file_scan_plan(&space, (file_choice){t, files, false}, NULL, &scan, err));

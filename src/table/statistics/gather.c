@@ -158,10 +158,8 @@ static calve_status find_partition(gathering *g, const char *name, const char **
     for (const share *s = g->now.items; !g->now.placer && s < g->now.items + g->now.count; s++)
         if (strcmp(s->name, name) == 0 || (!part.name && strcasecmp(s->name, name) == 0)) part.name = s->name;
     if ((*out = part.name)) return CALVE_OK;
-    error_fill(err, CALVE_EUSAGE, "%s.%s has no partition %s", NAME_ARGS(table_name(g->table)),
-               error_quote(span_of(name)).text);
-    err->number = 20000;
-    return CALVE_EUSAGE;
+    return error_numbered(err, CALVE_EUSAGE, 20000, "%s.%s has no partition %s", NAME_ARGS(table_name(g->table)),
+                          error_quote(span_of(name)).text);
 }
 
 /* The partitions with files and, since they can have been analysed too, the empty ones that are named or were. */

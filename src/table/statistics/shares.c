@@ -41,7 +41,7 @@ static calve_status place(void *context, manifest_entry *entry, calve_error *err
     const char *location = arena_strdup(d->arena, f->location);
     TRY_ALLOC(location);
     if (d->placer) {
-        if (entry->reader) TRY(manifest_entry_stats(entry, err));
+        TRY(manifest_entry_stats(entry, err));
         int32_t number = place_file(d->placer, d->metadata, f).part;
         TRY_ALLOC(number == PLACE_UNKNOWN ? text_list_add(&d->unplaced, d->arena, location)
                                           : add_to_partition(d, number, location, false));
@@ -58,12 +58,11 @@ static calve_status place(void *context, manifest_entry *entry, calve_error *err
 static calve_status place_batch(division *d, const file_scan *scan, const batch *read, arena *a, calve_error *err) {
     const scheme_level *level = &placer_scheme(d->placer)->level;
     size_t width = d->metadata->schema.count, first = d->count;
-    batch rows = {read->rows, width, ARENA_NEW(a, column, width)};
+    batch rows;
     int32_t *numbers = arena_padded(a, read->rows, sizeof *numbers);
     size_t number = (size_t)column_value(&read->columns[level->count], 0).integer;
     const char *location = arena_strdup(d->arena, scan_table_file(scan->table, number)->location);
-    TRY_ALLOC(rows.columns && numbers && location);
-    for (size_t i = 0; i < level->count; i++) rows.columns[level->columns[i]] = read->columns[i];
+    TRY_ALLOC(numbers && location && columns_in_place(read, level->columns, level->count, width, a, &rows));
     TRY_ALLOC(place_rows(d->placer, &rows, a, numbers, NULL));
     for (size_t row = 0; row < rows.rows; row++) {
         size_t i = first;
@@ -98,10 +97,7 @@ static int member_order(const void *left, const void *right) {
 
 calve_status shares_take(const workspace *space, table *t, arena *a, shares *out, calve_error *err) {
     division d = {.metadata = table_view(t), .arena = a};
-    scheme *s = ARENA_NEW(a, scheme, 1);
-    TRY_ALLOC(s);
-    TRY(scheme_read(d.metadata, a, s, err));
-    if (s->level.method) TRY_ALLOC(d.placer = placer_new(s, a));
+    TRY(placer_of_table(d.metadata, a, &d.placer, err));
     TRY(table_walk(t, &(file_visitor){.visit = place, .context = &d}, err));
     if (d.unplaced.count) TRY(read_unplaced(&d, space, t, err));
     if (d.count) qsort(d.members, d.count, sizeof *d.members, member_order);

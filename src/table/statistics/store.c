@@ -25,10 +25,6 @@ static const char *location_of(const table *t, const char *name, arena *a) {
     return arena_printf(a, "%s/" HISTORY_FOLDER "/%s", table_view(t)->location, name);
 }
 
-static void file_release(file **f) {
-    if (*f) file_close(*f);
-}
-
 static calve_status open_named(const table *t, const char *name, arena *a, file **out, calve_error *err) {
     const char *location = location_of(t, name, a);
     TRY_ALLOC(location);
@@ -162,7 +158,7 @@ static calve_status set_head(table *t, const char *location, text_list kept, are
     text_list names, released = {0};
     const char *folder = location_of(t, "", a);
     TRY_ALLOC(folder);
-    TRY(storage_list(folder, a, &names.items, &names.count, err));
+    TRY(storage_list(folder, a, &names, err));
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
         bool is_ours =

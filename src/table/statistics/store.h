@@ -4,10 +4,10 @@
  * files that hold no more than twice as much, so the files are few however often one partition is gathered. */
 #pragma once
 
+#include "base/text_list.h"
 #include "storage/storage.h"
 #include "table/statistics/synopsis.h"
 #include "table/table.h"
-#include "table/text_list.h"
 
 typedef struct {
     const char *name; /* of the partition */

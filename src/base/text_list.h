@@ -1,7 +1,7 @@
 /* text_list.h: a growing list of borrowed texts, which serves as a set once it is sorted. */
 #pragma once
 
-#include "catalog/name.h"
+#include "base/arena.h"
 
 #include <stdlib.h>
 
