@@ -1,7 +1,9 @@
 """Fixtures for the end-to-end tests. CALVE_BINARY names the program under test; the default is build/calve."""
 
+import itertools
 import os
 import signal
+from collections import defaultdict
 
 import pytest
 
@@ -25,6 +27,14 @@ USES_SPARK = [pytest.mark.slow, pytest.mark.xdist_group("spark")]  # one group, 
 def pytest_addoption(parser):
     parser.addoption("--sweep-step", type=int, default=1, help="the slow fault sweeps fail every Nth file call")
     parser.addoption("--whole-sweeps", action="store_true", help="test_sweeps.py tries every point, not a seeded few")
+    parser.addoption("--case-step", type=int, default=1, help="run every Nth case of a parametrized test")
+
+
+@pytest.hookimpl(trylast=True)  # after the choice by markers
+def pytest_collection_modifyitems(config, items):
+    cases = defaultdict(itertools.count)
+    step = config.getoption("--case-step")
+    items[:] = [item for item in items if next(cases[item.path, item.originalname]) % step == 0]
 
 
 @pytest.fixture
