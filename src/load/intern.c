@@ -209,7 +209,7 @@ static size_t code_all(interner *in, const column *c, uint32_t *codes) {
  * already had would be its share of them all. It goes on while that promises a dictionary of at most half the limit. */
 static bool still_pays(interner *in, size_t rows, size_t added) {
     in->stretch_added += added;
-    if ((in->stretch_rows += rows) < ROWS_TO_JUDGE) return true;
+    if (atomic_fetch_add(&in->stretch_rows, rows) + rows < ROWS_TO_JUDGE) return true;
     LOCKED(&in->lock);
     added = atomic_exchange(&in->stretch_added, 0), rows = atomic_exchange(&in->stretch_rows, 0);
     size_t midway = MIN(in->count - added / 2, MOST_ENTRIES / 16 * 7);

@@ -11,7 +11,7 @@
 #define CACHED_BYTES (16 * MIB)
 
 static calve_status write_bytes(sink *s, partition *p, span bytes, calve_error *err) {
-    bool cached = (s->bytes_written += bytes.size) <= CACHED_BYTES || s->plan.read_again;
+    bool cached = atomic_fetch_add(&s->bytes_written, bytes.size) < CACHED_BYTES || s->plan.read_again;
     TRY((cached ? storage_write : storage_write_past_cache)(p->location, p->file_bytes, bytes, err));
     p->file_bytes += bytes.size;
     return CALVE_OK;
