@@ -11,25 +11,30 @@ enum { MAX_RUNS = 64 };
 /* A run this small is always merged, so it is never beneath another. Sweeps rely on that, so it must not be raised. */
 enum { SMALL_RUN_RECORDS = 32 };
 
-typedef struct {
-    const loaded_file *items;
-    size_t count;
-} record_list;
-
 /* Newest first. */
 typedef struct {
     history_run *runs[MAX_RUNS];
     size_t count;
 } run_stack;
 
-static calve_status read_run(const char *location, bool with_records, arena *a, history_run *run, calve_error *err) {
+/* What a history holds of some locations, or of all, and perhaps more. Newest first. */
+typedef struct {
+    record_list lists[MAX_RUNS];
+    size_t count;
+} excerpt;
+
+/* A run's records are read with its header if there are no more than so many. */
+#define HEADER_ONLY ((size_t)0)
+#define ALL_RECORDS SIZE_MAX
+
+static calve_status read_run(const char *location, size_t most_records, arena *a, history_run *run, calve_error *err) {
     SCOPED(file_release) file *f = NULL;
     TRY(file_open(location, &f, err));
     char header[RUN_HEADER_BYTES];
     TRY(file_read(f, 0, header, sizeof header, err));
     if (run_decode_header(header, run, err) != CALVE_OK)
         return error_wrap(err, "%s", storage_path(location) ?: location);
-    if (!with_records) return CALVE_OK;
+    if (run->count > most_records) return CALVE_OK;
     size_t size = file_about(f)->size - sizeof header;
     char *bytes = arena_alloc(a, size);
     TRY_ALLOC(bytes);
@@ -38,7 +43,7 @@ static calve_status read_run(const char *location, bool with_records, arena *a, 
     return error_wrap(err, "%s", storage_path(location) ?: location);
 }
 
-static calve_status open_run(table *t, const char *head, bool with_records, history_run **out, calve_error *err) {
+static calve_status open_run(table *t, const char *head, size_t most_records, history_run **out, calve_error *err) {
     if (strcmp(head, HEAD_LOST) == 0)
         return error_set(err, CALVE_EDATA,
                          "the table went back to a snapshot of another engine whose history has expired");
@@ -49,10 +54,10 @@ static calve_status open_run(table *t, const char *head, bool with_records, hist
     arena *a = &t->tx->memory;
     history_run *run = *out = known < t->nruns ? t->runs[known] : ARENA_NEW(a, history_run, 1);
     TRY_ALLOC(run);
-    if (run->head && (run->records || !with_records)) return CALVE_OK;
+    if (run->head && (run->records || run->count > most_records)) return CALVE_OK;
     const char *location = layout_history_file(t->pinned, head, a);
     TRY_ALLOC(location);
-    TRY(read_run(location, with_records, a, run, err));
+    TRY(read_run(location, most_records, a, run, err));
     if (run->head) return CALVE_OK;
     history_run **slot = (run->head = arena_strdup(a, head)) ? ARENA_PUSH(a, t->runs, t->nruns) : NULL;
     TRY_ALLOC(slot);
@@ -60,10 +65,36 @@ static calve_status open_run(table *t, const char *head, bool with_records, hist
     return CALVE_OK;
 }
 
-static calve_status open_stack(table *t, const char *head, bool with_records, run_stack *out, calve_error *err) {
+static calve_status open_stack(table *t, const char *head, size_t most_records, run_stack *out, calve_error *err) {
     for (out->count = 0; strcmp(head, HEAD_NONE) != 0; head = out->runs[out->count++]->beneath) {
         if (out->count == MAX_RUNS) return error_set(err, CALVE_EDATA, "its files form a loop");
-        TRY(open_run(t, head, with_records, &out->runs[out->count], err));
+        TRY(open_run(t, head, most_records, &out->runs[out->count], err));
+    }
+    return CALVE_OK;
+}
+
+static calve_status pick_records(table *t, const history_run *run, text_list wanted, record_list *out,
+                                 calve_error *err) {
+    const char *location = layout_history_file(t->pinned, run->head, &t->tx->memory);
+    TRY_ALLOC(location);
+    SCOPED(file_release) file *f = NULL;
+    TRY(file_open(location, &f, err));
+    text_list_sort(wanted);
+    if (run_pick_records(run, f, wanted, &t->tx->memory, out, err) == CALVE_OK) return CALVE_OK;
+    return error_wrap(err, "%s", storage_path(location));
+}
+
+/* With no list, of all locations. A small load passes over a large run without keeping it, so that it costs hardly more
+ * as the history grows. In a bucket that would take another request. */
+static calve_status read_excerpt(table *t, const char *head, const text_list *wanted, excerpt *out, calve_error *err) {
+    enum { LEAST_PASSED_RECORDS = 256 };
+    bool picks = wanted && storage_path(t->pinned->location);
+    run_stack stack;
+    TRY(open_stack(t, head, picks ? MAX(2 * wanted->count, LEAST_PASSED_RECORDS) : ALL_RECORDS, &stack, err));
+    for (out->count = 0; out->count < stack.count; out->count++) {
+        const history_run *run = stack.runs[out->count];
+        out->lists[out->count] = (record_list){run->records, run->count};
+        if (picks && !run->records) TRY(pick_records(t, run, *wanted, &out->lists[out->count], err));
     }
     return CALVE_OK;
 }
@@ -80,9 +111,9 @@ static calve_status unusable(const table *t, calve_error *err) {
 }
 
 /* A head that no snapshot has is not held, and goes with the next commit. */
-static calve_status open_own_stack(table *t, run_stack *out, calve_error *err) {
+static calve_status read_own_excerpt(table *t, const text_list *wanted, excerpt *out, calve_error *err) {
     const char *head = t->pending.truncated ? HEAD_NONE : history_head(t->pending.view);
-    calve_status status = open_stack(t, head, true, out, err);
+    calve_status status = read_excerpt(t, head, wanted, out, err);
     if (status == CALVE_ENOTFOUND && !t->is_new) {
         table_metadata *now;
         calve_error second;
@@ -99,13 +130,12 @@ static int location_order(const void *location, const void *record) {
 }
 
 static const loaded_file *search(record_list sorted, const char *location) {
-    return bsearch(location, sorted.items, sorted.count, sizeof *sorted.items, location_order);
+    return sorted.count ? bsearch(location, sorted.items, sorted.count, sizeof *sorted.items, location_order) : NULL;
 }
 
-static const loaded_file *search_stack(const run_stack *stack, const char *location) {
+static const loaded_file *search_excerpt(const excerpt *e, const char *location) {
     const loaded_file *found = NULL;
-    for (size_t i = 0; !found && i < stack->count; i++)
-        found = search((record_list){stack->runs[i]->records, stack->runs[i]->count}, location);
+    for (size_t i = 0; !found && i < e->count; i++) found = search(e->lists[i], location);
     return found;
 }
 
@@ -133,12 +163,16 @@ static calve_status sort_pending(table *t, record_list *out, calve_error *err) {
 
 calve_status history_find(table *t, const char *const *locations, size_t count, const loaded_file **found,
                           calve_error *err) {
-    run_stack stack;
+    SCOPED(arena_free) arena scratch = {0};
+    text_list wanted = {ARENA_NEW(&scratch, const char *, count), count};
+    TRY_ALLOC(wanted.items);
+    for (size_t i = 0; i < count; i++) wanted.items[i] = locations[i];
+    excerpt committed;
     record_list pending;
-    TRY(open_own_stack(t, &stack, err));
+    TRY(read_own_excerpt(t, &wanted, &committed, err));
     TRY(sort_pending(t, &pending, err));
     for (size_t i = 0; i < count; i++) {
-        if (!(found[i] = search(pending, locations[i]))) found[i] = search_stack(&stack, locations[i]);
+        if (!(found[i] = search(pending, locations[i]))) found[i] = search_excerpt(&committed, locations[i]);
         if (found[i] && found[i]->rows == HISTORY_FORGOTTEN) found[i] = NULL;
     }
     return CALVE_OK;
@@ -166,27 +200,31 @@ calve_status history_recheck(table *t, const table_metadata *latest, calve_error
     const pending_state *p = &t->pending;
     const char *head = history_head(latest);
     if (!p->nrecords || p->truncated || p->went_back || strcmp(head, history_head(t->pinned)) == 0) return CALVE_OK;
-    run_stack then, now;
-    TRY(open_own_stack(t, &then, err));
-    if (open_stack(t, head, true, &now, err) != CALVE_OK) return unusable(t, err);
+    SCOPED(arena_free) arena scratch = {0};
+    text_list wanted = {0};
+    for (size_t i = 0; i < p->nrecords; i++)
+        TRY_ALLOC(text_list_add(&wanted, &scratch, p->records[i].record->location));
+    excerpt then, now;
+    TRY(read_own_excerpt(t, &wanted, &then, err));
+    if (read_excerpt(t, head, &wanted, &now, err) != CALVE_OK) return unusable(t, err);
     for (size_t i = 0; i < p->nrecords; i++) {
         const char *location = p->records[i].record->location;
-        if (!p->records[i].forced && !same_load(search_stack(&then, location), search_stack(&now, location)))
+        if (!p->records[i].forced && !same_load(search_excerpt(&then, location), search_excerpt(&now, location)))
             return error_set(err, CALVE_ECONFLICT, "another writer has changed what %s.%s holds of %s",
                              NAME_ARGS(p->name), location);
     }
     return CALVE_OK;
 }
 
-static bool merge_beneath(record_list *newer, const history_run *older, arena *a) {
-    loaded_file *merged = arena_alloc(a, (newer->count + older->count) * sizeof *merged);
+static bool merge_beneath(record_list *newer, record_list older, arena *a) {
+    loaded_file *merged = arena_alloc(a, (newer->count + older.count) * sizeof *merged);
     if (!merged) return false;
     size_t count = 0;
-    for (size_t i = 0, j = 0; i < newer->count || j < older->count;) {
-        int order = i == newer->count   ? 1
-                    : j == older->count ? -1
-                                        : strcmp(newer->items[i].location, older->records[j].location);
-        merged[count++] = order <= 0 ? newer->items[i++] : older->records[j];
+    for (size_t i = 0, j = 0; i < newer->count || j < older.count;) {
+        int order = i == newer->count  ? 1
+                    : j == older.count ? -1
+                                       : strcmp(newer->items[i].location, older.items[j].location);
+        merged[count++] = order <= 0 ? newer->items[i++] : older.items[j];
         j += order >= 0;
     }
     *newer = (record_list){merged, count};
@@ -197,16 +235,16 @@ static bool merge_beneath(record_list *newer, const history_run *older, arena *a
 static void drop_forgotten(record_list *list) {
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++)
-        if (list->items[i].rows != HISTORY_FORGOTTEN) ((loaded_file *)list->items)[kept++] = list->items[i];
+        if (list->items[i].rows != HISTORY_FORGOTTEN) list->items[kept++] = list->items[i];
     list->count = kept;
 }
 
 calve_status history_list(table *t, arena *a, const loaded_file **out, size_t *count, calve_error *err) {
-    run_stack stack;
+    excerpt all;
     record_list records;
-    TRY(open_own_stack(t, &stack, err));
+    TRY(read_own_excerpt(t, NULL, &all, err));
     TRY(sort_pending(t, &records, err));
-    for (size_t i = 0; i < stack.count; i++) TRY_ALLOC(merge_beneath(&records, stack.runs[i], a));
+    for (size_t i = 0; i < all.count; i++) TRY_ALLOC(merge_beneath(&records, all.lists[i], a));
     drop_forgotten(&records);
     *out = records.items, *count = records.count;
     return CALVE_OK;
@@ -220,11 +258,11 @@ calve_status history_write(table *t, const table_metadata *latest, const char **
     record_list records;
     TRY(sort_pending(t, &records, err));
     run_stack stack;
-    if (open_stack(t, *head, false, &stack, err) != CALVE_OK) return unusable(t, err);
+    if (open_stack(t, *head, HEADER_ONLY, &stack, err) != CALVE_OK) return unusable(t, err);
     for (size_t i = 0; i < stack.count && stack.runs[i]->count <= MAX(2 * records.count, SMALL_RUN_RECORDS); i++) {
         history_run *run;
-        if (open_run(t, *head, true, &run, err) != CALVE_OK) return unusable(t, err);
-        TRY_ALLOC(merge_beneath(&records, run, &t->tx->memory));
+        if (open_run(t, *head, ALL_RECORDS, &run, err) != CALVE_OK) return unusable(t, err);
+        TRY_ALLOC(merge_beneath(&records, (record_list){run->records, run->count}, &t->tx->memory));
         *head = run->beneath;
     }
     if (strcmp(*head, HEAD_NONE) == 0) drop_forgotten(&records);
@@ -246,7 +284,7 @@ typedef struct {
 static calve_status mark_beneath(table *t, const char *head, suspects *s, calve_error *err) {
     if (!head || strcmp(head, HEAD_LOST) == 0) return CALVE_OK;
     run_stack stack;
-    TRY(open_stack(t, head, false, &stack, err));
+    TRY(open_stack(t, head, HEADER_ONLY, &stack, err));
     for (size_t i = 1; i < stack.count; i++) {
         size_t at = text_list_find(s->heads, stack.runs[i]->head);
         if (at == SIZE_MAX || s->needed[at]) continue;
@@ -268,7 +306,7 @@ static calve_status list_suspects(table *t, const table_metadata *m, text_list h
         if (!layout_is_history_file(m, names.items[i], &head) || text_list_has(heads, head.text)) continue;
         TRY_ALLOC(text_list_add(&out->heads, a, arena_strdup(a, head.text)));
         history_run *run;
-        calve_status status = open_run(t, head.text, false, &run, err);
+        calve_status status = open_run(t, head.text, HEADER_ONLY, &run, err);
         if (status != CALVE_ENOTFOUND && status != CALVE_EDATA) TRY(status);
         out->open += status != CALVE_OK || run->count > SMALL_RUN_RECORDS;
     }

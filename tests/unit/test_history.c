@@ -207,6 +207,34 @@ static void a_damaged_history_stops_the_load(void **state) {
     assert_true(rows_in("t") == 2 && holds("b"));
 }
 
+static void a_large_run_is_searched_in_passing_and_still_checked(void **state) {
+    (void)state;
+    enum { RECORDS = 1500 };
+    static loaded_file records[RECORDS];
+    OK(load("t", "first"));
+    table *t;
+    transaction *tx = begin_on("t", &t);
+    for (int i = 0; i < RECORDS; i++) /* one is longer than what is read at a time */
+        records[i] = (loaded_file){TEXT("/%04d%*s", i, i == 700 ? 70000 : i % 90, ""), .rows = i, .load_id = "id"};
+    OK(history_add(t, records, RECORDS, false, E));
+    finish(tx, CALVE_OK);
+
+    tx = begin_on("t", &t);
+    for (int start = 0; start < RECORDS; start += 100) {
+        const char *locations[102] = {"/absent", records[start].location};
+        const loaded_file *found[102];
+        for (int i = 2; i < 102; i++) locations[i] = records[start + 101 - i].location;
+        OK(history_find(t, locations, 102, found, E));
+        assert_true(!found[0] && found[1]->rows == start);
+        for (int i = 2; i < 102; i++) assert_int_equal(found[i]->rows, start + 101 - i);
+    }
+    const char *head = property_find(table_view(t)->properties, "calve.history.head");
+    FILE *f = fopen(TEXT("%s/_calve/%s-%s.history", folder_of("t"), table_view(t)->uuid, head), "r+");
+    assert_true(fseek(f, -40, SEEK_END) == 0 && fputc('!', f) == '!' && fclose(f) == 0);
+    assert_int_equal(history_find(t, &records->location, 1, &(const loaded_file *){0}, E), CALVE_EIO);
+    transaction_end(tx);
+}
+
 static void defaults_keep_metadata_small_and_history_whole(void **state) {
     (void)state;
     load_many("t", 0, 130);
@@ -267,6 +295,7 @@ int main(void) {
         TEST(history_follows_another_engines_rollback),
         TEST(history_outlives_another_engines_expiry_or_says_that_it_is_lost),
         TEST(a_damaged_history_stops_the_load),
+        TEST(a_large_run_is_searched_in_passing_and_still_checked),
         TEST(defaults_keep_metadata_small_and_history_whole),
         TEST(expiry_spares_tags_and_readers),
         TEST(expiry_follows_the_properties),
