@@ -19,8 +19,9 @@ bool text_begin(text_builder *b, const datatype *t, size_t row_capacity, arena *
 size_t builder_list_pending(const uint8_t *states, size_t from, size_t end, uint32_t *rows) {
     size_t count = 0;
     for (; from < end; from += 64) {
-        const char *at = (const char *)states + from;
-        uint64_t bits = CPU_PICK(equal_portable, equal_avx2, equal_avx512)(at, ROW_PENDING);
+        uint64_t bits = 0;
+        for (size_t i = 0; i < 64; i += 8)
+            bits |= gather_tops((load_u64(states + from + i) & EACH_BYTE(ROW_PENDING)) * (0x80 / ROW_PENDING)) << i;
         if (end - from < 64) bits &= (UINT64_C(1) << (end - from)) - 1;
         if (bits == UINT64_MAX) {
             for (uint32_t i = 0; i < 64; i++) rows[count + i] = (uint32_t)from + i;

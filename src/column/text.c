@@ -51,12 +51,11 @@ static verdict read_uuid(span text, char *out) {
     if (text.size == 38 && text.data[0] == '{' && text.data[37] == '}') text = (span){text.data + 1, 36};
     char digits[32];
     if (text.size == 36) {
-        for (size_t i = 0, count = 0; i < text.size; i++) {
-            if (i != 8 && i != 13 && i != 18 && i != 23)
-                digits[count++] = text.data[i];
-            else if (text.data[i] != '-')
-                return MISFIT_UUID;
-        }
+        const char *at = text.data;
+        if (at[8] != '-' || at[13] != '-' || at[18] != '-' || at[23] != '-') return MISFIT_UUID;
+        memcpy(digits, at, 8);
+        for (size_t group = 0; group < 3; group++) memcpy(digits + 8 + 4 * group, at + 9 + 5 * group, 4);
+        memcpy(digits + 20, at + 24, 12);
         text = (span){digits, sizeof digits};
     }
     return read_fixed(text, 16, out) == FITS ? FITS : MISFIT_UUID;

@@ -55,10 +55,10 @@ ALWAYS_INLINE void copy_cells_body(const text_cells *cells, uint32_t longest, ch
 KERNEL_VOID(copy_cells, (const text_cells *cells, uint32_t longest, char *values, uint32_t *offsets),
             (cells, longest, values, offsets))
 
-static int hex_digit(char c) {
-    if (ascii_is_digit(c)) return c - '0';
-    c = ascii_lower(c);
-    return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+/* Without a branch, since digits and letters come in no order. Over 15 for any other character. */
+static unsigned hex_digit(char c) {
+    unsigned sound = (unsigned)ascii_is_digit(c) | ((uint8_t)((c | 0x20) - 'a') < 6);
+    return ((c & 0xf) + 9 * (c >> 6 & 1)) | (sound ^ 1) << 4;
 }
 
 verdict text_decode_hex(span text, char *out, size_t capacity, size_t *size) {
@@ -66,8 +66,8 @@ verdict text_decode_hex(span text, char *out, size_t capacity, size_t *size) {
     *size = text.size / 2;
     if (text.size % 2) return MISFIT_HEX;
     for (size_t i = 0; i < *size; i++) {
-        int high = hex_digit(text.data[2 * i]), low = hex_digit(text.data[2 * i + 1]);
-        if (high < 0 || low < 0) return MISFIT_HEX;
+        unsigned high = hex_digit(text.data[2 * i]), low = hex_digit(text.data[2 * i + 1]);
+        if ((high | low) > 15) return MISFIT_HEX;
         if (i < capacity) out[i] = (char)(high << 4 | low);
     }
     return *size > capacity ? MISFIT_SIZE : FITS;

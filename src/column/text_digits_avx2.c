@@ -3,11 +3,7 @@
 #include "column/text_numbers.h"
 
 #ifdef __x86_64__
-#include "base/cpu.h"
-
 #include <immintrin.h>
-
-#define AVX2_INLINE TARGET_AVX2 ALWAYS_INLINE
 
 /* The loads reach REACH bytes back from a cell's end, so a cell that ends sooner in its text is not read. */
 enum { REACH = 65, WINDOW = 32, MOST_WIDE_CHARS = 48, MOST_EXPONENT_CHARS = 4 };

@@ -42,22 +42,16 @@ ALWAYS_INLINE bool read_plain(span text, bool guessed, real_digits *n) {
     return digits - 1 < 19;
 }
 
+/* The call's result where it can run, and else false. */
 #ifdef __x86_64__
-#define RAN_AVX2(call) (cpu_active >= CPU_AVX2 && ((call), true))
+#define WITH_AVX2(call) (cpu_active >= CPU_AVX2 && (call))
 #else
-#define RAN_AVX2(call) false
+#define WITH_AVX2(call) (false && (call))
 #endif
 
-/* Whether the code for short numbers is of use, going by a few cells. */
-static bool seem_short(const text_cells *cells) {
-    if (cells->count < SHORT_GROUP) return false;
-    size_t longer = 0;
-    for (size_t i = 0; i < SHORT_GROUP; i++) longer += text_cell(cells, i).size > 16;
-    return 2 * longer <= SHORT_GROUP;
-}
-
-static int128 limit_of(const datatype *t, const text_style *style) {
-    return t->whole_zeros ? 0 : style->guessed ? guess_limit(t) : number_limit(t);
+static number_rules rules_of(const datatype *t, const text_style *style) {
+    int128 limit = t->whole_zeros ? 0 : style->guessed ? guess_limit(t) : number_limit(t);
+    return (number_rules){(uint64_t)MIN(limit, INT64_MAX), (uint64_t)t->scale, t->kind == TYPE_INT, style->guessed};
 }
 
 static digit_syntax syntax_of(const datatype *t) {
@@ -65,20 +59,19 @@ static digit_syntax syntax_of(const datatype *t) {
     return type_is_real(t) ? DIGITS_REAL : wide ? DIGITS_WIDE : DIGITS_NARROW;
 }
 
+/* Without a scale, the code for short numbers reads no point. */
+static bool read_short(const text_cells *cells, const datatype *t, const text_style *style, void *slots,
+                       uint8_t *states) {
+    if (cells->count < SHORT_GROUP || ((type_is_real(t) || t->scale) && spelling_doubts_points(&style->spelling)))
+        return false;
+    if (type_is_real(t))
+        return t->kind == TYPE_DOUBLE && WITH_AVX2(text_read_doubles_avx2(cells, style->guessed, slots, states));
+    return WITH_AVX2(text_read_exact_avx2(cells, rules_of(t, style), slots, states));
+}
+
 void text_read_short_numbers(const text_cells *cells, const datatype *t, const text_style *style, void *slots,
                              uint8_t *states) {
-    /* Without a scale, the code for short numbers reads no point. */
-    bool plain = (type_is_exact(t) && !t->scale) || !spelling_doubts_points(&style->spelling);
-    if (t->kind != TYPE_FLOAT && plain && seem_short(cells)) {
-        if (t->kind == TYPE_DOUBLE) {
-            if (RAN_AVX2(text_read_doubles_avx2(cells, style->guessed, slots, states))) return;
-        } else {
-            number_rules rules = {(uint64_t)MIN(limit_of(t, style), INT64_MAX), (uint64_t)t->scale, t->kind == TYPE_INT,
-                                  style->guessed};
-            if (RAN_AVX2(text_read_exact_avx2(cells, rules, slots, states))) return;
-        }
-    }
-    text_leave_pending(cells, text_slot_bytes(t), slots, states);
+    if (!read_short(cells, t, style, slots, states)) text_leave_pending(cells, text_slot_bytes(t), slots, states);
 }
 
 ALWAYS_INLINE bool read_spelled(span text, const text_style *style, real_digits *n) {
@@ -90,10 +83,9 @@ ALWAYS_INLINE bool read_spelled(span text, const text_style *style, real_digits 
 }
 
 /* Leaves in the run only the rows that could be read. */
-static void read_digits(const text_cells *cells, const datatype *t, const text_style *style, digit_run *run) {
-    bool all = false, tried = !spelling_doubts_points(&style->spelling) &&
-                              RAN_AVX2(all = text_read_digits_avx2(cells, syntax_of(t), style->guessed, run));
-    if (all) return;
+static void read_digits(const text_cells *cells, digit_syntax syntax, const text_style *style, digit_run *run) {
+    bool tried = cpu_active >= CPU_AVX2 && !spelling_doubts_points(&style->spelling);
+    if (tried && WITH_AVX2(text_read_digits_avx2(cells, syntax, style->guessed, run))) return;
     size_t kept = 0;
     for (size_t i = 0; i < run->count; i++) {
         if (!tried || run->numbers[i].exponent == UNREAD) {
@@ -107,16 +99,15 @@ static void read_digits(const text_cells *cells, const datatype *t, const text_s
     run->count = kept;
 }
 
-static void put_narrow(const digit_run *run, const datatype *t, uint64_t limit, void *slots, uint8_t *states) {
-    bool small = t->kind == TYPE_INT;
-    for (size_t i = 0, count = run->count, scale = (size_t)t->scale; i < count; i++) {
+static void put_narrow(const digit_run *run, number_rules rules, void *slots, uint8_t *states) {
+    for (size_t i = 0, count = run->count; i < count; i++) {
         real_digits n = run->numbers[i];
-        uint64_t shift = scale + (uint64_t)n.exponent, size, sign = -(uint64_t)n.negative;
+        uint64_t shift = rules.scale + (uint64_t)n.exponent, size, sign = -(uint64_t)n.negative;
         if (shift >= COUNT_OF(powers_of_ten) || __builtin_mul_overflow(n.digits, powers_of_ten[shift], &size) ||
-            size > limit)
+            size > rules.limit)
             continue;
         uint32_t row = run->rows[i];
-        if (small)
+        if (rules.small)
             ((int32_t *)slots)[row] = (int32_t)((size ^ sign) - sign);
         else
             ((int64_t *)slots)[row] = (int64_t)((size ^ sign) - sign);
@@ -126,6 +117,7 @@ static void put_narrow(const digit_run *run, const datatype *t, uint64_t limit, 
 
 static bool put_wide(const digit_run *run, text_builder *b, size_t cells) {
     const size_t scale = (size_t)b->column.type->scale, precision = b->column.type->precision;
+    const uint128 bound = (uint128)power_of_ten((int)precision);
     uint8_t *states = builder_states(b);
     char *slots = builder_slots(b);
     bool is_wide = b->column.width == sizeof(int128);
@@ -133,8 +125,10 @@ static bool put_wide(const digit_run *run, text_builder *b, size_t cells) {
         real_digits n = run->numbers[i];
         uint128 size = (uint128)run->highs[i] << 64 | n.digits;
         size_t shift = scale + (size_t)n.exponent, row = run->rows[i];
-        if (shift > scale || size >= (uint128)power_of_ten((int)(precision - shift))) continue;
-        int128 sign = -(int128)n.negative, number = (((int128)size * power_of_ten((int)shift)) ^ sign) - sign;
+        if (LIKELY(!shift) ? size >= bound : shift > scale || size >= (uint128)power_of_ten((int)(precision - shift)))
+            continue;
+        if (shift) size *= (uint128)power_of_ten((int)shift);
+        int128 sign = -(int128)n.negative, number = ((int128)size ^ sign) - sign;
         states[row] = ROW_DONE;
         if (is_wide) {
             memcpy(slots + row * sizeof number, &number, sizeof number);
@@ -187,11 +181,11 @@ bool text_read_long_numbers(text_builder *b, const text_cells *cells, const text
     for (size_t from = 0; (from = builder_next_pending(states, from, cells->count)) < cells->count;) {
         size_t end = MIN(from + DIGIT_RUN, cells->count);
         run.count = builder_list_pending(states, from, end, run.rows);
-        read_digits(cells, t, style, &run);
+        read_digits(cells, syntax_of(t), style, &run);
         if (type_is_real(t))
             put_reals(&run, t->kind == TYPE_FLOAT, style->guessed, builder_slots(b), states);
         else if (syntax_of(t) == DIGITS_NARROW)
-            put_narrow(&run, t, (uint64_t)MIN(limit_of(t, style), INT64_MAX), builder_slots(b), states);
+            put_narrow(&run, rules_of(t, style), builder_slots(b), states);
         else if (!put_wide(&run, b, cells->count))
             return false;
         from = end;

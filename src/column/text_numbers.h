@@ -24,9 +24,12 @@ typedef struct {
 /* Only a real may have an exponent, and only a wide decimal more than 19 digits after its leading zeros. */
 typedef enum { DIGITS_NARROW, DIGITS_WIDE, DIGITS_REAL } digit_syntax;
 
-/* These exist only on x86-64. The first two take at least SHORT_GROUP cells. */
+#define AVX2_INLINE TARGET_AVX2 ALWAYS_INLINE
+
+/* These exist only on x86-64. The first two take at least SHORT_GROUP cells, and give up, with false, if most of
+ * the first are beyond them. */
 enum { SHORT_GROUP = 8 };
-void text_read_exact_avx2(const text_cells *cells, number_rules rules, void *slots, uint8_t *states);
-void text_read_doubles_avx2(const text_cells *cells, bool guessed, double *slots, uint8_t *states);
+bool text_read_exact_avx2(const text_cells *cells, number_rules rules, void *slots, uint8_t *states);
+bool text_read_doubles_avx2(const text_cells *cells, bool guessed, double *slots, uint8_t *states);
 /* Reads the run's rows, and returns whether it could read them all. */
 bool text_read_digits_avx2(const text_cells *cells, digit_syntax syntax, bool guessed, digit_run *run);

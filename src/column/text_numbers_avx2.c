@@ -3,11 +3,7 @@
 #include "column/text_numbers.h"
 
 #ifdef __x86_64__
-#include "base/cpu.h"
-
 #include <immintrin.h>
-
-#define AVX2_INLINE TARGET_AVX2 ALWAYS_INLINE
 
 /* Four cells, each in a word. A comparison gives all ones or zero in each. */
 typedef uint64_t words __attribute__((vector_size(32)));
@@ -193,7 +189,11 @@ AVX2_INLINE bool group_is_short(text_cells cells, size_t first) {
     return _mm256_testz_si256((__m256i)any_long, (__m256i)any_long);
 }
 
-AVX2_INLINE void read_exact(text_cells cells, number_rules rules, bool scaled, void *slots, uint8_t *states) {
+AVX2_INLINE bool most_are_pending(const uint8_t *states) {
+    return __builtin_popcountll(load_u64(states) & EACH_BYTE(ROW_PENDING)) > SHORT_GROUP * 3 / 4;
+}
+
+AVX2_INLINE bool read_exact(text_cells cells, number_rules rules, bool scaled, void *slots, uint8_t *states) {
     split_rules split = split_rules_for(rules);
     for (size_t first = 0; first < cells.count; first += GROUP) {
         size_t end = MIN(first + GROUP, cells.count);
@@ -205,17 +205,18 @@ AVX2_INLINE void read_exact(text_cells cells, number_rules rules, bool scaled, v
         for (size_t i = first; i < end; i += 8) {
             size_t at = eight_from(cells, i);
             store_splits(split_eight(cells, at, rules, split, scaled, states), split, rules.small, slots, at);
+            if (!i && most_are_pending(states)) return false;
         }
     }
+    return true;
 }
 
-TARGET_AVX2 void text_read_exact_avx2(const text_cells *cells, number_rules rules, void *slots, uint8_t *states) {
+TARGET_AVX2 bool text_read_exact_avx2(const text_cells *cells, number_rules rules, void *slots, uint8_t *states) {
     if (rules.small)
-        read_exact(*cells, (number_rules){rules.limit, 0, true, rules.guessed}, false, slots, states);
-    else if (!rules.scale)
-        read_exact(*cells, (number_rules){rules.limit, 0, false, rules.guessed}, false, slots, states);
-    else
-        read_exact(*cells, (number_rules){rules.limit, rules.scale, false, rules.guessed}, true, slots, states);
+        return read_exact(*cells, (number_rules){rules.limit, 0, true, rules.guessed}, false, slots, states);
+    if (!rules.scale)
+        return read_exact(*cells, (number_rules){rules.limit, 0, false, rules.guessed}, false, slots, states);
+    return read_exact(*cells, (number_rules){rules.limit, rules.scale, false, rules.guessed}, true, slots, states);
 }
 
 AVX2_INLINE __m256d half_as_doubles(ints v, int half) {
@@ -224,7 +225,7 @@ AVX2_INLINE __m256d half_as_doubles(ints v, int half) {
 
 /* As a decimal of seven places, a number has at most 15 digits. Those and their power of ten are exact as doubles, so
  * one division rounds correctly. */
-TARGET_AVX2 void text_read_doubles_avx2(const text_cells *cells, bool guessed, double *slots, uint8_t *states) {
+TARGET_AVX2 bool text_read_doubles_avx2(const text_cells *cells, bool guessed, double *slots, uint8_t *states) {
     const text_cells unaliased = *cells;
     const split_rules split = {.tail_places = 7, .head_bound = INT32_MAX};
     const __m256d unit = _mm256_set1_pd(1e7);
@@ -235,6 +236,8 @@ TARGET_AVX2 void text_read_doubles_avx2(const text_cells *cells, bool guessed, d
             __m256d size = _mm256_fmadd_pd(half_as_doubles(n.head, half), unit, half_as_doubles(n.tail, half)) / unit;
             _mm256_storeu_pd(slots + at + 4 * half, (__m256d)((words)size | widen_half(n.negative, half) << 63));
         }
+        if (!i && most_are_pending(states)) return false;
     }
+    return true;
 }
 #endif

@@ -82,6 +82,11 @@ static void discard(open_file *o) {
     free(o);
 }
 
+calve_status feed_file_changed(const feed_file *f, calve_error *err) {
+    return error_set(err, CALVE_ECHANGED, "%s changed while it was being read; load it once it is complete",
+                     f->source.name);
+}
+
 /* Each share opens the file anew, and so might meet another of the same size and time that has taken its place. */
 static calve_status check_unchanged(const feed_file *f, calve_error *err) {
     const source_file *source = &f->source;
@@ -90,8 +95,7 @@ static calve_status check_unchanged(const feed_file *f, calve_error *err) {
     TRY(storage_stat(source->info.location, &now, err));
     bool is_other = f->share && now.changed_ns != source->info.changed_ns;
     if (now.size == source->info.size && now.modified_ns == source->info.modified_ns && !is_other) return CALVE_OK;
-    return error_set(err, CALVE_ECHANGED, "%s changed while it was being read; load it once it is complete",
-                     source->name);
+    return feed_file_changed(f, err);
 }
 
 /* After the last piece has been read. */

@@ -51,6 +51,9 @@ typedef struct {
 FALLIBLE feed_new(const feed_plan *plan, stream **out, calve_error *err);
 void feed_free(stream *feed);
 
+/* The error for such a file. */
+FALLIBLE feed_file_changed(const feed_file *f, calve_error *err);
+
 /* The binding of the input that the worker's latest batch came from, and where that batch's first row stands in it. */
 const feed_binding *feed_latest_binding(const stream *feed, unsigned worker);
 FALLIBLE feed_latest(stream *feed, unsigned worker, const feed_binding **binding, row_origin *first, calve_error *err);

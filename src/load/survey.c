@@ -203,9 +203,7 @@ static calve_status read_wanted(file_notes *f, const feed_plan *files, calve_err
     if (!r.request.count) return CALVE_OK;
     TRY(input_open(&plan, f->file, &r.opened, err));
     input *in = r.opened.input;
-    if (!f->positions && in->columns.count != f->count)
-        return error_set(err, CALVE_ECHANGED, "%s changed while it was being read; load it once it is complete",
-                         in->name);
+    if (!f->positions && in->columns.count != f->count) return feed_file_changed(f->file, err);
     TRY_ALLOC(r.cursor = in->format->cursor_new());
     for (bool enough = false; !enough;) {
         piece_info piece;

@@ -8,6 +8,7 @@
 #include "column/utf8.h"
 #include "text_support.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -372,13 +373,27 @@ static void guesses_converge(void **state) {
 static void long_digits_survive_as_doubles_only_if_shortest(void **state) {
     (void)state;
     const datatype real = {.kind = TYPE_DOUBLE};
-    for (int round = 0; round < 20000; round++, arena_reset(&memory)) {
-        char text[64];
-        double v = (double)(below(1u << 30) + 1) / (double)(below(1u << below(31)) + 1) / (round % 2 ? 1 : 1e6);
-        span written = {text, (size_t)snprintf(text, sizeof text, "%.*g", 16 + (int)below(3), v)};
-        converted c = convert_all(&real, (text_style){.guessed = true}, &written, 1, 1);
-        if (!c.faults.count != guess_keeps(&real, &(text_spelling){0}, written)) fail_msg("%s", text);
-        if (!c.faults.count) assert_true(*(const double *)c.column.values == strtod(text, NULL));
+    enum { COUNT = 200 };
+    for (int round = 0; round < 100; round++, arena_reset(&memory)) {
+        span texts[COUNT];
+        for (size_t i = 0; i < COUNT; i++) {
+            double v = (double)(below(1u << 30) + 1) / (double)(below(1u << below(31)) + 1) / (i % 2 ? 1 : 1e6);
+            if (!below(4)) v = ldexp(v, (int)below(2000) - 1030);
+            texts[i] = span_of(allocated(arena_printf(&memory, "%.*g", 14 + (int)below(6), v)));
+        }
+        cpu_active = (cpu_level)below(cpu_supported() + 1);
+        converted c = convert_all(&real, (text_style){.guessed = true}, texts, COUNT, COUNT);
+        converted doubles = convert_all(&real, (text_style){0}, texts, COUNT, COUNT);
+        converted floats = convert_all(declared("FLOAT"), (text_style){0}, texts, COUNT, COUNT);
+        for (size_t i = 0; i < COUNT; i++) {
+            bool kept_as_guess = !column_is_null(&c.column, i);
+            double nearest = strtod(texts[i].data, NULL);
+            float single = strtof(texts[i].data, NULL);
+            if (kept_as_guess != guess_keeps(&real, &(text_spelling){0}, texts[i])) fail_msg("%s", texts[i].data);
+            assert_true(((const double *)c.column.values)[i] == (kept_as_guess ? nearest : 0));
+            assert_true(((const double *)doubles.column.values)[i] == nearest);
+            assert_true(((const float *)floats.column.values)[i] == (isinf(single) ? 0 : single));
+        }
     }
 }
 

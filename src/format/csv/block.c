@@ -13,8 +13,6 @@ static void *scratch(buffer *b, size_t count, size_t size) {
     return buffer_room(b, count * size);
 }
 
-static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
-
 /* Where the content of a line ends, given the last byte of its line end. */
 static uint32_t content_end(const char *text, uint32_t start, uint32_t line_end) {
     return line_end - (line_end > start && text[line_end - 1] == '\r');
@@ -74,8 +72,8 @@ static size_t cut_lines(csv_block *b, const char *text, const csv_index *index, 
     b->rows = 0;
     for (uint32_t first = 0, fields = 1; lines < index->lines; lines++) {
         uint32_t last = first + fields;
-        if (!skips || last > count || !is_line_end(text[bounds[last]]))
-            for (last = first + 1; last <= count && !is_line_end(text[bounds[last]]);) last++;
+        if (!skips || last > count || !csv_is_line_end(text[bounds[last]]))
+            for (last = first + 1; last <= count && !csv_is_line_end(text[bounds[last]]);) last++;
         if (last > count) break;
         if (b->rows < max_rows) add_row(b, text, index, first, last);
         fields = last - first, first = last;

@@ -142,7 +142,7 @@ calve_status csv_delimiter_parse(const char *spelling, csv_dialect *d, calve_err
     for (const char *at = spelling; *at; at++) {
         char c = *at;
         if (c == '\\' && at[1] == 't') c = '\t', at++;
-        if (c == '\n' || c == '\r' || c == d->quote)
+        if (csv_is_line_end(c) || c == d->quote)
             return error_set(err, CALVE_EUSAGE, "the delimiter cannot hold a quote or a line end");
         if (d->delimiter_size == CSV_MAX_DELIMITER_BYTES)
             return error_set(err, CALVE_EUSAGE, "the delimiter is longer than %d bytes", CSV_MAX_DELIMITER_BYTES);

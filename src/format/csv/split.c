@@ -260,14 +260,12 @@ void csv_head_drop(csv_splitter *s, size_t size) {
     memmove(s->carry.data, s->carry.data + size, s->carry.size);
 }
 
-static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
-
 /* Reads up to the first byte that is not part of a blank line. */
 static calve_status skip_blank_lines(csv_splitter *s, calve_error *err) {
     for (;;) {
         span head = csv_head(s);
         size_t blank = 0;
-        while (blank < head.size && is_line_end(head.data[blank])) blank++;
+        while (blank < head.size && csv_is_line_end(head.data[blank])) blank++;
         csv_head_drop(s, blank);
         if (blank < head.size || s->head_is_all) return CALVE_OK;
         TRY(csv_head_extend(s, CSV_HEAD_BYTES, err));
@@ -279,7 +277,7 @@ calve_status csv_head_skip_lines(csv_splitter *s, uint64_t count, calve_error *e
         span head = csv_head(s);
         size_t at = 0;
         for (; at < head.size && count; at++)
-            count -= is_line_end(head.data[at]) && (at + 1 == head.size || memcmp(head.data + at, "\r\n", 2));
+            count -= csv_is_line_end(head.data[at]) && (at + 1 == head.size || memcmp(head.data + at, "\r\n", 2));
         csv_head_drop(s, at);
         if (!count || s->head_is_all) return skip_blank_lines(s, err);
         TRY(csv_head_extend(s, CSV_HEAD_BYTES, err));
