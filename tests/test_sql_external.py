@@ -158,6 +158,19 @@ def test_random_csv(warehouse, write, embedded, by_hand):
     assert warehouse.rows() == rows
 
 
+@pytest.mark.parametrize("trim", ["NOTRIM", "LDRTRIM", "RTRIM", "LRTRIM"])
+def test_blanks_in_quotes_among_rows_of_the_wrong_length(warehouse, write, trim):
+    rng = random.Random(4)
+    strip = {"RTRIM": str.rstrip, "LRTRIM": str.strip}.get(trim, str)
+    names = [rng.choice(["a", " a", "a ", "a, b"]) for _ in range(3000)]
+    bad = {i: rng.choice([f"{i}\n", f'{i},"a",b\n']) for i in range(100, len(names), 97)}
+    folder = write("a.dat", "".join(bad.get(i, f'{i},"{name}"\n') for i, name in enumerate(names))).parent
+    script = define(folder, f"FIELDS CSV {trim} BADFILE 'b'", limit="UNLIMITED")
+    sql.run(warehouse, script + "CREATE TABLE t AS SELECT * FROM e;")
+    assert warehouse.rows() == [(i, strip(name)) for i, name in enumerate(names) if i not in bad]
+    assert (folder / "b.bad").read_text() == "".join(bad.values())
+
+
 MASKS = {
     "YYYY-MM-DD": "%Y-%m-%d",
     "DD/MM/YYYY HH24:MI": "%d/%m/%Y %H:%M",

@@ -29,15 +29,37 @@ ALWAYS_INLINE bool has_loose_blank_body(span text, const csv_dialect *d) {
 }
 KERNEL(bool, has_loose_blank, (span text, const csv_dialect *d), (text, d))
 
-static bool has_padded_cell(const csv_block *b) {
-    for (size_t row = 0; row < b->rows; row++) {
-        for (size_t i = 0; i < b->fields[row]; i++) {
-            bool enclosed;
-            span cell = csv_block_cell(b, row, i, &enclosed);
-            if (cell.size && (ascii_is_space(cell.data[0]) || ascii_is_space(cell.data[cell.size - 1]))) return true;
+static size_t usual_fields(const record_plan *plan) { return plan->shape.columns + plan->shape.trailing; }
+
+/* Whether a cell has a blank that is to be trimmed, or that may stand before a quote. */
+static bool has_padded_cell(const record_plan *plan, csv_block *b) {
+    const record_layout *layout = plan->layout;
+    field_trim trim = layout->usual.trim;
+    bool left = trim == STRIP_LEFT || trim == STRIP_BOTH || layout->blanks_are_null;
+    bool right = trim == STRIP_RIGHT || trim == STRIP_BOTH;
+    for (size_t index = 0; index < usual_fields(plan); index++) {
+        text_cells cells = csv_block_column(b, index);
+        for (size_t i = 0; i < cells.count; i++) {
+            uint32_t start = cells.starts[i], end = cells.ends[i];
+            if (UNLIKELY(ascii_is_space(cells.base[start])) && start < end &&
+                (left || !cells.quoted || !cells.quoted[i]))
+                return true;
+            if (right && start < end && ascii_is_space(cells.base[end - 1])) return true;
         }
     }
     return false;
+}
+
+/* Whether the rows follow one another, each ended by LF or CRLF, and none is blank or misquoted. */
+static bool rows_are_lines(const csv_block *b, const char *text) {
+    size_t at = 0;
+    for (size_t row = 0; row < b->rows; row++) {
+        if (b->starts[row] != at || b->misquoted[row] || record_is_blank((span){text + at, b->ends[row] - at}))
+            return false;
+        at = b->ends[row] + (text[b->ends[row]] == '\r');
+        if (text[at++] != '\n') return false;
+    }
+    return at == b->size;
 }
 
 static bool has_odd_row(const record_plan *plan, const csv_block *b) {
@@ -58,11 +80,17 @@ static bool may_have_null_row(const record_job *job) {
     return false;
 }
 
-/* Whether fields.h would give the values that the scanner has found. */
+/* Whether fields.h would give the values that the scanner has found. It voids the rows that have an unusual number of
+ * fields, which are still to be judged. */
 static bool scan_holds(const record_job *job, const char *start) {
     const record_plan *plan = job->plan;
-    const csv_block *b = job->block;
-    if (b->outcome != CSV_WHOLE || !b->regular || b->size > CSV_MAX_RECORD_BYTES || has_odd_row(plan, b)) return false;
+    csv_block *b = job->block;
+    if (b->outcome != CSV_WHOLE || b->size > CSV_MAX_RECORD_BYTES) return false;
+    if ((!b->regular || usual_fields(plan) == 1) && !rows_are_lines(b, start)) return false;
+    b->starts[b->rows] = (uint32_t)b->size;
+    if (has_odd_row(plan, b)) return false;
+    for (size_t row = 0; !b->regular && row < b->rows; row++)
+        if (b->fields[row] != usual_fields(plan)) csv_block_void(b, row);
     const record_layout *layout = plan->layout;
     const record_field *usual = &layout->usual;
     span text = {start, b->size};
@@ -72,7 +100,7 @@ static bool scan_holds(const record_job *job, const char *start) {
     if (layout->discards_all_null && may_have_null_row(job)) return false;
     if (layout->escape && memchr(text.data, layout->escape, text.size)) return false;
     bool blanks_matter = usual->marks.open.size || usual->trim > STRIP_NONE || layout->blanks_are_null;
-    return !blanks_matter || !has_loose_blank(text, &b->dialect) || !has_padded_cell(b);
+    return !blanks_matter || !has_loose_blank(text, &b->dialect) || !has_padded_cell(plan, b);
 }
 
 /* The cutting of one record. */
@@ -243,15 +271,36 @@ static calve_status cut_records(record_block *r, size_t offset, size_t rows_befo
     return CALVE_OK;
 }
 
+/* Gives each voided row its fault. False, with none given, unless fields.h also finds them all of the wrong length. */
+static bool reject_voided(record_block *r, const char *text, size_t rows_before, fault_list *faults) {
+    const csv_block *b = r->job.block;
+    if (b->regular) return true;
+    const record_plan *plan = r->job.plan;
+    arena_reset(&r->arena);
+    cutting c = {.plan = plan, .values = ARENA_NEW(&r->arena, field_value, plan->layout->count), .faults = faults};
+    const char **problems = ARENA_NEW(&r->arena, const char *, b->rows);
+    if (!c.values || !problems) return false;
+    for (size_t row = 0; row < b->rows; row++) {
+        if (b->fields[row] == usual_fields(plan)) continue;
+        span record = {text + b->starts[row], b->ends[row] - b->starts[row]};
+        c.reader = (field_reader){plan->layout, record, &r->arena, 0, false};
+        if (read_fields(&c, &problems[row]) || c.misquoted || !problems[row]) return false;
+    }
+    for (size_t row = 0; row < b->rows; row++)
+        if (problems[row])
+            fault_add(
+                faults,
+                (fault){.row = (uint32_t)(rows_before + row), .column = FAULT_WHOLE_ROW, .reason = problems[row]});
+    return true;
+}
+
 calve_status record_block_read(record_block *r, size_t offset, size_t rows_before, size_t max_rows, fault_list *faults,
                                calve_error *err) {
     const record_plan *plan = r->job.plan;
     const csv_source *from = r->job.source;
     span rest = {from->text.data + offset, from->text.size - offset};
-    if (plan->plain)
-        TRY_ALLOC(
-            csv_block_read(r->job.block, from->dialect, rest, max_rows, plan->shape.columns + plan->shape.trailing));
-    r->scanned = plan->plain && scan_holds(&r->job, rest.data);
+    if (plan->plain) TRY_ALLOC(csv_block_read(r->job.block, from->dialect, rest, max_rows, usual_fields(plan)));
+    r->scanned = plan->plain && scan_holds(&r->job, rest.data) && reject_voided(r, rest.data, rows_before, faults);
     return r->scanned ? CALVE_OK : cut_records(r, offset, rows_before, max_rows, faults, err);
 }
 
