@@ -2,9 +2,6 @@
 
 #include "base/cpu.h"
 
-/* A block of long rows ends after this much text, so that text, index and output fit the L2 cache together. */
-enum { BLOCK_BYTES = 256 * KIB };
-
 /* After a larger block, which only a huge record makes, the memory goes back. */
 enum { KEPT_BYTES = 4 * MIB };
 
@@ -113,7 +110,7 @@ static bool undouble(csv_block *b, const csv_quote_marks *marks) {
 bool csv_block_read(csv_block *b, const csv_dialect *d, span text, size_t max_rows, size_t usual_fields) {
     if (b->size > KEPT_BYTES) csv_block_free(b);
     max_rows = MIN(max_rows, CSV_BLOCK_ROWS);
-    csv_index index = {.line_goal = max_rows, .byte_goal = BLOCK_BYTES, .separator_limit = CSV_MAX_FIELDS};
+    csv_index index = {.line_goal = max_rows, .byte_goal = CSV_BLOCK_BYTES, .separator_limit = CSV_MAX_FIELDS};
     size_t room = MAX(MIN(text.size, CSV_MAX_FIELDS), usual_fields) + CSV_SEPARATOR_SLACK;
     b->bounds = scratch(&b->bound_memory, room, sizeof *b->bounds);
     index.marks = scratch(&b->mark_memory, text.size / CSV_STRIDE + 1, sizeof *index.marks);

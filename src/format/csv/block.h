@@ -8,6 +8,9 @@
 
 enum { CSV_BLOCK_ROWS = 512, CSV_TILE = 8 };
 
+/* A block of long rows ends after this much text, so that text, index and output fit the L2 cache together. */
+enum { CSV_BLOCK_BYTES = 256 * KIB };
+
 /* Why a read found no whole record. */
 typedef enum { CSV_WHOLE, CSV_UNFINISHED, CSV_TOO_MANY_FIELDS } csv_outcome;
 

@@ -43,15 +43,18 @@ bool csv_row_fits(const csv_block *b, size_t row, csv_shape shape) {
            (!shape.trailing || csv_block_ends_with_delimiter(b, row));
 }
 
+const char *csv_count_problem(size_t found, size_t expected, arena *a) {
+    return arena_printf(a, "has %zu field%s, but %zu %s expected", found, found == 1 ? "" : "s", expected,
+                        expected == 1 ? "is" : "are");
+}
+
 const char *csv_row_problem(const csv_source *from, size_t offset, const csv_block *b, size_t row, csv_shape shape,
                             arena *a) {
     if (b->misquoted[row]) return "has text after a closing quote";
     if (!memcmp(from->text.data + offset + b->starts[row], "```", 3)) return "is a Markdown code fence, not data";
     size_t fields = b->fields[row] - (shape.trailing && csv_block_ends_with_delimiter(b, row));
-    const char *problem = fields == shape.columns
-                              ? "does not end with a delimiter, as the other lines do"
-                              : arena_printf(a, "has %zu field%s, but %zu %s expected", fields, fields == 1 ? "" : "s",
-                                             shape.columns, shape.columns == 1 ? "is" : "are");
+    const char *problem = fields == shape.columns ? "does not end with a delimiter, as the other lines do"
+                                                  : csv_count_problem(fields, shape.columns, a);
     size_t more_lines = lines_between(from, offset + b->starts[row], offset + b->ends[row]);
     if (!problem || !more_lines) return problem;
     return arena_printf(a, "%s (quotes join %zu lines into this row)", problem, more_lines + 1);

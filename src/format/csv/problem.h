@@ -35,3 +35,5 @@ bool csv_row_fits(const csv_block *b, size_t row, csv_shape shape);
 /* Says why a row does not fit. NULL when memory runs out. */
 const char *csv_row_problem(const csv_source *from, size_t offset, const csv_block *b, size_t row, csv_shape shape,
                             arena *a);
+/* The reason for a row with another number of fields, or NULL when memory runs out. */
+const char *csv_count_problem(size_t found, size_t expected, arena *a);

@@ -6,7 +6,7 @@
 #include "column/utf8.h"
 #include "format/csv/records.h"
 
-enum { STRIDE = CSV_BLOCK_ROWS + PADDING, BLOCK_BYTES = 256 * KIB };
+enum { STRIDE = CSV_BLOCK_ROWS + PADDING };
 
 const char RECORD_DISCARDED[] = "is discarded";
 
@@ -114,11 +114,6 @@ typedef struct {
     bool misquoted;
 } cutting;
 
-static const char *count_problem(const cutting *c, size_t found, size_t expected) {
-    return arena_printf(c->faults->arena, "has %zu field%s, but %zu %s expected", found, found == 1 ? "" : "s",
-                        expected, expected == 1 ? "is" : "are");
-}
-
 static const char *mark_problem(cutting *c, field_outcome outcome, const char *name) {
     static const char *const problems[] = {[FIELD_NOT_ENCLOSED] = "has no opening quote",
                                            [FIELD_NOT_CLOSED] = "has a quote that is not closed within the record",
@@ -144,7 +139,7 @@ static bool read_further(cutting *c, const char **problem) {
         if (outcome != FIELD_READ) return *problem = mark_problem(c, outcome, NULL), false;
         excess |= found >= allowed && v.text.size;
     }
-    if (excess) *problem = count_problem(c, found, allowed);
+    if (excess) *problem = csv_count_problem(found, allowed, c->faults->arena);
     return !excess;
 }
 
@@ -158,7 +153,7 @@ static bool read_fields(cutting *c, const char **problem) {
         if (outcome > FIELD_MISSING) return *problem = mark_problem(c, outcome, f->name), false;
     }
     if (missing && !plan->layout->missing_are_null)
-        return *problem = count_problem(c, plan->count - missing, plan->count), false;
+        return *problem = csv_count_problem(plan->count - missing, plan->count, c->faults->arena), false;
     return read_further(c, problem);
 }
 
@@ -256,7 +251,7 @@ static calve_status cut_records(record_block *r, size_t offset, size_t rows_befo
     b->rows = b->size = 0;
     TRY_ALLOC(prepare(r, &c.values));
     span rest = {from->text.data + offset, from->text.size - offset};
-    for (csv_frame frame; b->rows < MIN(max_rows, CSV_BLOCK_ROWS) && b->size < BLOCK_BYTES &&
+    for (csv_frame frame; b->rows < MIN(max_rows, CSV_BLOCK_ROWS) && b->size < CSV_BLOCK_BYTES &&
                           csv_next_frame(from->dialect, &c.plan->framing, rest, true, &frame);
          span_skip(&rest, frame.size), b->size += frame.size) {
         if (record_is_blank(frame.content)) continue;

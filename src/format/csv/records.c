@@ -4,7 +4,7 @@
 #include "format/csv/input.h"
 #include "format/text_sniff.h"
 
-enum { HEAD_BYTES = 64 * KIB, SAMPLE_RECORDS = 64, SAMPLE_BYTES = 4 * MIB };
+enum { SAMPLE_RECORDS = 64, SAMPLE_BYTES = 4 * MIB };
 
 /* No UTF-8 text has this byte, so it stands in where the scanner wants a quote or a delimiter and there is none. */
 #define NO_QUOTE '\xff'
@@ -40,7 +40,7 @@ static calve_status head_frame(csv_splitter *s, size_t at, csv_frame *out, calve
         if (rest.size > CSV_MAX_RECORD_BYTES)
             return csv_long_record(
                 s->name, s->line + csv_count_lines(&s->dialect, &s->framing, (span){csv_head(s).data, at}), err);
-        TRY(csv_head_extend(s, rest.size + HEAD_BYTES, err));
+        TRY(csv_head_extend(s, rest.size + CSV_HEAD_BYTES, err));
     }
 }
 
@@ -61,7 +61,7 @@ calve_status records_begin(input *common, const record_layout *layout, calve_err
     s->dialect = dialect_of(&layout->usual.marks);
     s->framing = layout->framing;
     s->framing.ignores_quotes |= s->dialect.quote == NO_QUOTE;
-    TRY(csv_head_extend(s, HEAD_BYTES, err));
+    TRY(csv_head_extend(s, CSV_HEAD_BYTES, err));
     if (text_refuse_binary(csv_head(s), err) != CALVE_OK) return error_wrap(err, "%s", s->name);
     if (csv_frames_lines(&s->framing)) notice_returns(s);
     uint64_t line = s->line;
@@ -107,7 +107,7 @@ calve_status records_skip(input *common, uint64_t count, calve_error *err) {
                              "%s: skipping would pass over all the remaining lines, because the record delimiter %s "
                              "does not occur in them; correct the delimiter",
                              s->name, error_quote(s->framing.terminator).text);
-        if ((at += frame.size) > HEAD_BYTES) csv_head_drop(s, at), at = 0;
+        if ((at += frame.size) > CSV_HEAD_BYTES) csv_head_drop(s, at), at = 0;
     }
     csv_head_drop(s, at);
     return CALVE_OK;
