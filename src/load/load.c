@@ -184,7 +184,7 @@ static calve_status pull(drain *d, unsigned worker, arena *a, calve_error *err) 
     while (!d->broken) {
         arena_reset(a);
         stream_batch b = {.max_rows = sink_batch_rows(l->sink),
-                          .max_bytes = budget_batch_bytes(&l->plan.sink.budget),
+                          .max_bytes = sink_batch_bytes(l->sink),
                           .bundles = true,
                           .faults.arena = a};
         TRY(d->stream->next(d->stream, worker, &b, err));

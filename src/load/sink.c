@@ -125,6 +125,10 @@ calve_status sink_for_each(sink *s, size_t count, sink_task task, void *context,
 
 size_t sink_batch_rows(const sink *s) { return CLAMP(256 * s->nbins, LEAST_BATCH_ROWS, MOST_BATCH_ROWS); }
 
+size_t sink_batch_bytes(const sink *s) {
+    return MIN(MAX(8 * KIB * MAX(s->nbins, 1) * s->nparts, MIB), budget_batch_bytes(&s->plan.budget));
+}
+
 static interner *interner_of(sink *s, size_t part, const datatype *t) {
     interner *in = atomic_load(&s->interners[part]);
     if (in) return in;

@@ -40,8 +40,9 @@ typedef struct sink sink;
 FALLIBLE sink_new(const sink_plan *plan, sink **out, calve_error *err);
 void sink_free(sink *s);
 
-/* The size of batch that suits the partitions seen so far. */
+/* The size of batch that suits the partitions seen so far. It stays in the L2 cache if each still gets a good share. */
 size_t sink_batch_rows(const sink *s);
+size_t sink_batch_bytes(const sink *s);
 
 typedef struct {
     batch rows;          /* of the schema's types */
