@@ -33,7 +33,7 @@ static void make_runs(buffer *out, uint64_t *numbers, unsigned width) {
         bool packed = below(2);
         n = packed ? 8 * (1 + below(20)) : 1 + below(150);
         for (size_t i = 0; i < n; i++) numbers[at + i] = packed || !i ? random_bits(width) : numbers[at];
-        emit_varint(out, packed ? n / 8 << 1 | 1 : n << 1);
+        varint_append(out, packed ? n / 8 << 1 | 1 : n << 1);
         pack(out, numbers + at, packed ? n : 1, width);
     }
 }
@@ -71,9 +71,9 @@ static void check_deltas(unsigned width) {
     SCOPED(buffer_free) buffer bytes = {0};
     uint64_t deltas[3 * MINIBLOCK], numbers[NUMBERS];
     for (size_t i = 0; i < COUNT_OF(deltas); i++) deltas[i] = random_bits(width);
-    emit_varint(&bytes, 4 * MINIBLOCK);
-    emit_varint(&bytes, 4);
-    emit_varint(&bytes, NUMBERS);
+    varint_append(&bytes, 4 * MINIBLOCK);
+    varint_append(&bytes, 4);
+    varint_append(&bytes, NUMBERS);
     emit_bare_int(&bytes, FIRST);
     emit_bare_int(&bytes, LEAST);
     for (size_t i = 0; i < 4; i++) buffer_byte(&bytes, i < 3 ? (uint8_t)width : 255);
