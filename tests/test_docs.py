@@ -17,8 +17,8 @@ def anchors(page):
 
 
 def links(page):
-    """Each local link as the file that it leads to, and its anchor or ''."""
-    found = re.findall(r"\]\((?!\w+://)([^)#\s]*)#?([^)\s]*)\)", page.read_text())
+    """Each local link, images apart, as the file that it leads to, and its anchor or ''."""
+    found = re.findall(r"(?<!!)\[[^\[\]]*\]\((?!\w+://)([^)#\s]*)#?([^)\s]*)\)", page.read_text())
     return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
 
 
