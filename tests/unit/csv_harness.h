@@ -167,6 +167,10 @@ static inline void read_text(span bytes, reading how, buffer *out) {
     input *in = NULL;
     calve_error err;
     calve_status status = csv_format.open(f, "t", &how.options, &in, &err);
+    if (status == CALVE_OK && in->format != &csv_format) {
+        status = error_set(&err, CALVE_EDATA, "it is %s", in->format->title);
+        in->format->close(in), in = NULL;
+    }
     if (status == CALVE_OK && how.explain) status = csv_format.sample(in, 2048, check_sampled, in, &err);
     if (status == CALVE_OK && how.explain) {
         if (in->detected) buffer_printf(out, "%s\n", in->detected);
