@@ -192,6 +192,7 @@ static void an_append_rechecks_the_table(void **state) {
         finish(rival, CALVE_OK);
         OK(add_file(t, 1, NULL, E));
         finish(tx, CALVE_ECONFLICT);
+        if (kind == 3) OK(warehouse_recover(house, &scratch, &(recovery_report){0}, E)); /* the purge waited for tx */
         assert_tidy();
     }
 }
