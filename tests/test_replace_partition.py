@@ -145,3 +145,29 @@ def test_a_rerun_after_a_kill_leaves_each_row_once(loaded, write, faults, step):
         loaded.load(source, **options)
         assert [number for number, _ in loaded.rows()] == [1, 4, 10, 11]
         assert len(loaded.rows("t_rejects")) == 1
+
+
+@pytest.fixture
+def keyed(loaded):
+    loaded.run("sql", "ALTER TABLE t ADD UNIQUE (id)")
+    return loaded
+
+
+def test_rows_that_are_read_again_for_a_repeated_key_count_once(keyed, write):
+    source = write("new.csv", lines((10, 6), (11, 5), (4, 6), (12, 6)))
+    report = keyed.load(source, replace_partition="2024-05-06", reject_limit=1)
+    assert [report[key] for key in ("rows_swapped_in", "rows_late", "rows_rejected")] == [2, 1, 1]
+    assert held(keyed) == [(1, 5), (4, 7), (10, 6), (11, 5), (12, 6)]
+
+
+def test_a_partition_is_kept_when_all_its_new_rows_repeat_a_key(keyed, write):
+    before = keyed.state()
+    source = write("new.csv", lines((4, 6), (11, 5)))
+    assert "would leave it empty" in keyed.refuse(source, replace_partition="2024-05-06", reject_limit=1)
+    assert keyed.state() == before
+
+
+def test_rows_that_are_read_again_for_a_wider_type_count_once(warehouse, write):
+    sources = [write(f"{n:03}.csv", lines((n if n < 299 else 0.5, 6))) for n in range(300)]
+    report = warehouse.load(sources[0].parent, partition_by="day(day)", replace_partition="2024-05-06")
+    assert (report["rows_swapped_in"], report["rows_loaded"]) == (300, 300)

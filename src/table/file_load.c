@@ -7,12 +7,9 @@
 #include "storage/access.h"
 #include "table/evolution.h"
 #include "table/layout.h"
-#include "table/load_target.h"
-#include "table/merge.h"
 #include "table/new_files.h"
 #include "table/references.h"
 #include "table/rejects.h"
-#include "table/replacement.h"
 #include "table/srid.h"
 
 #include <fcntl.h>
@@ -23,7 +20,6 @@
 /* A load starts again when a rival has loaded one of its files, or has created or altered its table, and when
  * a late value changes a column's spelling, or the keys or types of JSON. */
 enum { MOST_CONFLICTS = 32 };
-enum { ORA_NUMBER_MISFIT = 1438 };
 
 typedef struct {
     warehouse *warehouse;
@@ -47,7 +43,6 @@ typedef struct {
     shape *guesses;   /* NULL unless the types come from the files */
     const bool *held; /* for each of those, whether the table holds it; NULL for a new table */
     load_target target;
-    const loader *loader;
 } attempt;
 
 static void attempt_end(attempt *t) {
@@ -85,88 +80,20 @@ static calve_status report_result(const loader *l, const attempt *t, const load_
     return describe_columns(l, &table_view(t->target.table)->schema, err);
 }
 
-static void suggest_evolving(calve_error *err) {
-    size_t size = strlen(err->text);
-    if (err->number == ORA_NUMBER_MISFIT)
-        snprintf(err->text + size, sizeof err->text - size,
-                 " (--evolve widens INT, FLOAT and the digits before a decimal's point)");
-}
-
-static calve_status drain_files(const attempt *t, merge *by_key, load *into, stream *rows, calve_error *err) {
-    const loader *l = t->loader;
-    stream *watched;
-    TRY(merge_watch(by_key, rows, &watched, err));
-    if (load_drain(into, watched, err) != CALVE_OK) {
-        if (load_has_too_many_bad_rows(into) && !l->report->created && !l->job->options->evolve) suggest_evolving(err);
-        size_t size = strlen(err->text);
-        if (load_has_too_many_bad_rows(into))
-            snprintf(err->text + size, sizeof err->text - size,
-                     ". Nothing was loaded; mend the input, or %s --reject-limit to set bad rows aside",
-                     l->job->options->reject_limit ? "raise" : "give");
-        return err->code;
-    }
-    if (survey_changed(l->spellings)) return error_set(err, CALVE_ECONFLICT, "a column's spelling has changed");
-    TRY(match_detected(rows, l->results, &l->report->detected, err));
-    l->report->rows_skipped = match_rows_skipped(rows);
-    return t->guesses && t->guesses->widened ? error_set(err, CALVE_ECONFLICT, "a column has widened") : CALVE_OK;
-}
-
-static uint64_t input_bytes(const feed_plan *files) {
-    uint64_t bytes = 0;
-    for (const feed_file *f = files->files; f < files->files + files->count; f++)
-        bytes += f->spool ? file_about(f->spool)->size : f->source.info.size;
-    return bytes;
-}
-
-static calve_status fill_merging(void *context, merge *by_key, load *into, const schema *columns, calve_error *err) {
-    const attempt *t = context;
-    const file_load *job = t->loader->job;
-    progress_restart(job->progress, input_bytes(&t->files));
-    replacement *r = t->loader->replacement;
-    if (r) {
-        r->rows_swapped_in = 0;
-        r->rows_late = 0;
-    }
-
-    match_plan plan = {.files = t->files,
-                       .listed = t->target.listed,
-                       .nlisted = t->target.nlisted,
-                       .declared = job->options->columns != NULL,
-                       .replaces = by_key && !t->guesses,
-                       .points = t->target.arrangement.points,
-                       .npoints = t->target.arrangement.npoints,
-                       .shape = t->guesses,
-                       .spellings = t->loader->spellings};
-    plan.files.columns = columns;
-    plan.files.digests = !job->options->dry_run;
-    stream *rows;
-    TRY(match_new(&plan, &rows, err));
-    calve_status status = drain_files(t, by_key, into, rows, err);
-    match_free(rows);
-    return status;
-}
-
-static calve_status fill_from_files(void *context, load *into, const schema *columns, calve_error *err) {
-    return fill_merging(context, NULL, into, columns, err);
-}
-
-calve_status file_load_pass(const file_load *job, const load_pass *p, load_result *out, calve_error *err) {
-    const loader l = {.job = job, .results = p->results, .report = p->report, .spellings = p->spellings};
-    attempt t = {.files = *p->files, .guesses = p->guesses, .target = *p->target, .loader = &l};
-    return append_run(table_transaction(t.target.table), t.target.table, p->how, fill_from_files, &t, out, err);
-}
-
 static calve_status write_rows(const loader *l, attempt *t, const append_options *how, load_result *result,
                                calve_error *err) {
-    const char *key = l->job->options->merge_key;
-    const load_pass pass = {&t->target, &t->files, t->guesses, l->spellings, how, l->report, l->results};
-    if (l->job->delegate) return l->job->delegate(l->job->delegate_context, &pass, result, err);
-    if (!key) return file_load_pass(l->job, &pass, result, err);
-    merge_counts counts;
-    TRY(merge_run(t->target.table, key, input_bytes(&t->files), how, fill_merging, t, result, &counts, err));
-    calve_load_report *r = l->report;
-    r->rows_inserted = counts.inserted, r->rows_updated = counts.updated, r->rows_superseded = counts.superseded;
-    return CALVE_OK;
+    const file_load *job = l->job;
+    const load_pass pass = {.options = job->options,
+                            .target = &t->target,
+                            .files = &t->files,
+                            .guesses = t->guesses,
+                            .spellings = l->spellings,
+                            .how = how,
+                            .replacement = l->replacement,
+                            .report = l->report,
+                            .results = l->results};
+    if (job->delegate) return job->delegate(job->delegate_context, &pass, result, err);
+    return (job->options->merge_key ? load_pass_merge : load_pass_append)(&pass, result, err);
 }
 
 /* Keys that repeat have the input read a second time. */
@@ -303,33 +230,10 @@ static void leave_out_own_files(const table *t, feed_plan *files) {
     files->count = kept;
 }
 
-feed_plan file_load_feed(const file_load *job, survey *spellings) {
-    const calve_load_options *o = job->options;
-    const budget *b = &job->budget;
-    return (feed_plan){.options = {.delimiter = o->delimiter,
-                                   .header = o->header_rows ? HEADER_PRESENT : (header_choice)o->header,
-                                   .header_rows = o->header_rows,
-                                   .totals = o->skip_totals   ? TOTALS_SKIP
-                                             : o->keep_totals ? TOTALS_KEEP
-                                                              : TOTALS_DETECT,
-                                   .encoding = o->encoding,
-                                   .skip_lines = o->skip_rows,
-                                   .trims = o->trim_spaces,
-                                   .skips_empty_rows = !o->keep_empty_rows,
-                                   .column_paths = o->column_path,
-                                   .record_path = o->record_path,
-                                   .findings = survey_findings(spellings),
-                                   .cursor_bytes = budget_cursor_bytes(b),
-                                   .threads = b->threads,
-                                   .steady_pieces = o->merge_key != NULL},
-                       .budget = *b,
-                       .progress = job->progress};
-}
-
 static calve_status try_once(const loader *l, calve_error *err) {
     const calve_load_options *o = l->job->options;
-    SCOPED(attempt_end) attempt t = {.loader = l};
-    t.files = file_load_feed(l->job, l->spellings);
+    SCOPED(attempt_end) attempt t = {0};
+    t.files = load_pass_feed(o, &l->job->budget, l->job->progress, l->spellings);
     t.files.files = ARENA_NEW(&t.arena, feed_file, l->nsources), t.files.count = l->nsources;
     TRY_ALLOC(t.files.files);
     findings_accept(t.files.options.findings);
@@ -372,13 +276,6 @@ static calve_status list_sources(const loader *l, load_sources *chosen, arena *a
     return load_sources_list(chosen, folder, a, out, err);
 }
 
-calve_status file_load_survey(const calve_load_options *o, size_t most_files, survey **out, calve_error *err) {
-    static const decimal_mark marks[] = {
-        [CALVE_DECIMAL_DETECT] = MARK_PLAIN, [CALVE_DECIMAL_POINT] = MARK_POINT, [CALVE_DECIMAL_COMMA] = MARK_COMMA};
-    if ((size_t)o->decimal_mark >= COUNT_OF(marks)) return error_set(err, CALVE_EUSAGE, "the decimal mark is unknown");
-    return survey_new(most_files, o->date_format, marks[o->decimal_mark], o->currency, out, err);
-}
-
 static calve_status run_job(loader *l, arena *a, calve_error *err) {
     const calve_load_options *o = l->job->options;
     load_sources chosen = {o, l->job->choose_folders, .context = l->job->context};
@@ -398,7 +295,7 @@ static calve_status run_job(loader *l, arena *a, calve_error *err) {
             return error_set(err, CALVE_EUSAGE, "%s is no file, so tasks cannot read it", f->source.name);
         if (f->source.piped && !(f->arrow = l->arrow)) TRY(spool(l, f, err));
     }
-    TRY(file_load_survey(o, l->nsources, &l->spellings, err));
+    TRY(load_pass_survey(o, l->nsources, &l->spellings, err));
     chosen.files = l->sources, chosen.count = l->nsources;
     TRY(load_sources_arrange(&chosen, a, err));
     l->sources = chosen.files, l->nsources = chosen.count, l->files_filtered = chosen.filtered;

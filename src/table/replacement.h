@@ -28,7 +28,13 @@ typedef struct {
 FALLIBLE replacement_begin(replacement *r, const workspace *space, transaction *tx, table *t, const char *text,
                            const feed_plan *files, const bool *held, bool dry_run, arena *a, calve_error *err);
 
-/* For append_options.observe. Zero the two counts whenever the reading starts. */
+/* Whenever the reading of the files starts. */
+static inline void replacement_restart(replacement *r) {
+    r->rows_swapped_in = 0;
+    r->rows_late = 0;
+}
+
+/* For append_options.observe. */
 FALLIBLE replacement_observe(void *context, const sink_batch *b, const fault_list *faults, calve_error *err);
 
 FALLIBLE replacement_end(const replacement *r, calve_error *err);

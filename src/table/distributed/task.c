@@ -66,11 +66,11 @@ static calve_status open_sources(writing *w, const calve_task *given, calve_erro
         return error_set(err, CALVE_EUSAGE, "the plan is for %s", b->of_streams ? "streams, so give one" : "files");
     size_t count = b->of_streams ? 1 : w->assigned.count;
     w->result.number = b->of_streams ? given->stream_number : w->assigned.number;
-    TRY(file_load_survey(&b->options, count, &w->spellings, err));
+    TRY(load_pass_survey(&b->options, count, &w->spellings, err));
     survey_set_common(w->spellings, b->guessed.survey, b->of_many_files);
     TRY(guesswork_add_json(&b->guessed, w->spellings, err));
     findings_accept(survey_findings(w->spellings));
-    w->files = file_load_feed(&w->job, w->spellings);
+    w->files = load_pass_feed(w->job.options, &w->job.budget, w->job.progress, w->spellings);
     TRY_ALLOC(w->files.files = ARENA_NEW(&o->arena, feed_file, w->files.count = count));
     if (!b->of_streams) return list_files(w, err);
     TRY(arrow_source_new(given->stream, o->space.spill_folder, &w->arrow, err));
@@ -144,9 +144,16 @@ static calve_status make_passes(writing *w, calve_error *err) {
         TRY(restore_shape(w, err));
         findings_accept(survey_findings(w->spellings));
         calve_load_report report = {.created = o->brief.creates};
-        const load_pass pass = {&w->target, &w->files, w->guesses, w->spellings, &how, &report, &o->arena};
+        const load_pass pass = {.options = w->job.options,
+                                .target = &w->target,
+                                .files = &w->files,
+                                .guesses = w->guesses,
+                                .spellings = w->spellings,
+                                .how = &how,
+                                .report = &report,
+                                .results = &o->arena};
         load_result counts;
-        calve_status status = file_load_pass(&w->job, &pass, &counts, err);
+        calve_status status = load_pass_append(&pass, &counts, err);
         if (status == CALVE_OK) {
             r->rows_read = counts.rows_read, r->rows_loaded = counts.rows_loaded;
             r->rows_rejected = counts.rows_rejected, r->values_rounded = counts.values_rounded;
