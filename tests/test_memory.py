@@ -74,6 +74,17 @@ def test_a_load_into_ten_thousand_partitions(warehouse, load_within_budget):
     assert sorted(parts) == [[n] for n in range(10_000)]
 
 
+def test_tiny_files_of_coded_strings_stay_near_the_least_limit(warehouse, write, tmp_path):
+    strings = pa.DictionaryArray.from_arrays(np.arange(2000, dtype=np.int32) % 2, ["a" * 1000, "b" * 1000])
+    rows, measure = (
+        pa.table({f"c{n}": strings for n in range(30)}),
+        ["time", "--format=%M", f"--output={tmp_path}/peak"],
+    )
+    sources = [write(f"{n:02}.parquet", rows, store_schema=False, write_statistics=False) for n in range(12)]
+    assert warehouse.load(*sources, memory="32MB", threads=1, wrapper=measure)["rows_loaded"] == 12 * len(rows)
+    assert is_sanitized() or int((tmp_path / "peak").read_text()) < 80 * 1024
+
+
 def long_dictionary_entries(rng):
     entries = pa.array([letter * 200_000 for letter in "abc"])
     return pa.table({"s": pa.DictionaryArray.from_arrays(rng.integers(0, 3, 2000, np.int32), entries)}), {}

@@ -79,8 +79,12 @@ bool batch_join(const batch *batches, size_t count, const schema *columns, arena
 }
 
 static size_t joined_bytes(const column *c) {
-    size_t bytes = sizeof *c + PADDING + c->rows * (c->offsets ? sizeof *c->offsets : c->width);
-    if (type_is_bytes(c->type)) bytes += extent(c);
+    size_t bytes = sizeof *c + PADDING + c->rows * (type_width(c->type) ?: sizeof *c->offsets);
+    if (c->codes) {
+        for (size_t i = 0; i < c->rows; i++) bytes += column_bytes(c, i).size;
+    } else if (type_is_bytes(c->type)) {
+        bytes += column_holds_points(c) ? c->rows * WKB_POINT_BYTES : extent(c);
+    }
     for (size_t i = 0; i < c->type->children.count; i++) bytes += joined_bytes(&c->children[i]);
     return bytes;
 }

@@ -11,5 +11,5 @@ MUST_USE bool column_join_of(const batch *batches, size_t count, size_t index, c
                              column *out);
 MUST_USE bool batch_join(const batch *batches, size_t count, const schema *columns, arena *a, batch *out);
 
-/* About how much memory the result of a join holds. */
+/* About how much memory the batch takes in the plain form, as in the result of a join. */
 size_t batch_joined_bytes(const batch *b);

@@ -21,8 +21,10 @@ calve_status bundle_flush(bundle *u, calve_error *err) {
 }
 
 calve_status bundle_push(bundle *u, const sink_batch *b, uint64_t stretch, calve_error *err) {
-    size_t rows = b->rows.rows;
-    bool waits = stretch && rows < ENOUGH_ROWS;
+    /* Rows wait in the plain form, where coded strings can take far more than they came in. */
+    size_t rows = b->rows.rows, enough_bytes = budget_batch_bytes(&u->plan->budget) / 2;
+    size_t bytes = stretch && rows < ENOUGH_ROWS ? batch_joined_bytes(&b->rows) : SIZE_MAX;
+    bool waits = bytes < enough_bytes;
     if (!waits || stretch != u->stretch) TRY(bundle_flush(u, err));
     if (!waits) return sink_push(u->sink, b, err);
 
@@ -33,8 +35,8 @@ calve_status bundle_push(bundle *u, const sink_batch *b, uint64_t stretch, calve
     b->keep ? memcpy(keep, b->keep, rows) : memset(keep, 1, rows);
     if (b->cuts) buffer_append(&u->cuts, b->cuts, rows * sizeof *b->cuts);
     u->keep.size = u->rows += rows;
-    u->bytes += batch_joined_bytes(copy);
-    bool full = u->rows >= sink_batch_rows(u->sink) || 2 * u->bytes >= budget_batch_bytes(&u->plan->budget);
+    u->bytes += bytes;
+    bool full = u->rows >= sink_batch_rows(u->sink) || u->bytes >= enough_bytes;
     return full ? bundle_flush(u, err) : CALVE_OK;
 }
 
