@@ -23,7 +23,7 @@ static bool children_possible(const datatype *from, const datatype *to) {
     return used == from->children.count;
 }
 
-static bool is_numeric(const datatype *t) { return t->kind == TYPE_BOOL || type_is_exact(t) || type_is_real(t); }
+static bool is_numeric(const datatype *t) { return t->kind == TYPE_BOOL || type_is_number(t); }
 
 bool cast_possible(const datatype *from, const datatype *to) {
     if (to->kind == TYPE_STRING || from->untyped) return true;

@@ -36,11 +36,6 @@ ALWAYS_INLINE uint64_t misfit(double v, double scale) {
     return load_u64(&v) ^ load_u64(&(double){(v * scale + ROUNDER - ROUNDER) / scale});
 }
 
-static bool holds_integers(const column *c) {
-    value_member member = value_member_of(c->type);
-    return (member == VALUE_INTEGER || member == VALUE_WIDE) && (c->width == 4 || c->width == 8);
-}
-
 static size_t count_numbers(const column *c) { return c->rows * grid_numbers_per_row(c); }
 
 static bool guess_scale(const double *v, size_t count, grid *out) {
@@ -53,7 +48,7 @@ static bool guess_scale(const double *v, size_t count, grid *out) {
 
 bool grid_guess(const column *c, grid *out) {
     if (c->type->kind == TYPE_DOUBLE || column_holds_points(c)) return guess_scale(c->values, count_numbers(c), out);
-    if (!holds_integers(c)) return false;
+    if (!grid_holds_integers(c)) return false;
     *out = (grid){0};
     uint64_t first = integer_at(c->values, c->width, 0);
     for (size_t i = 1; i < SAMPLE && out->step != 1; i++) {

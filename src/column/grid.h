@@ -10,6 +10,12 @@ typedef struct {
     double scale;
 } grid;
 
+/* Whether the values are signed integers of 4 or 8 bytes. */
+static inline bool grid_holds_integers(const column *c) {
+    value_member member = value_member_of(c->type);
+    return (member == VALUE_INTEGER || member == VALUE_WIDE) && (c->width == 4 || c->width == 8);
+}
+
 /* The coordinates of points count as numbers of their own. */
 static inline size_t grid_numbers_per_row(const column *c) { return column_holds_points(c) ? 2 : 1; }
 

@@ -9,6 +9,7 @@
 static inline bool type_is_integer(const datatype *t) { return t->kind == TYPE_INT || t->kind == TYPE_LONG; }
 static inline bool type_is_exact(const datatype *t) { return type_is_integer(t) || t->kind == TYPE_DECIMAL; }
 static inline bool type_is_real(const datatype *t) { return t->kind == TYPE_FLOAT || t->kind == TYPE_DOUBLE; }
+static inline bool type_is_number(const datatype *t) { return type_is_exact(t) || type_is_real(t); }
 
 extern const uint64_t powers_of_ten[20];
 /* Every power that a double holds exactly. */

@@ -42,19 +42,19 @@ static size_t compact(const void *from, const uint8_t *keep, size_t count, size_
     return CPU_PICK(compact_portable, compact_portable, compact_avx512)(from, keep, count, width, to);
 }
 
-ALWAYS_INLINE size_t count_ones_body(const uint8_t *flags, size_t count) {
+ALWAYS_INLINE size_t count_bytes_body(const uint8_t *bytes, size_t count, uint8_t wanted) {
     enum { STRETCH = 192 }; /* a byte holds its sum, so the loop vectorises well */
-    size_t ones = 0;
+    size_t equal = 0;
     for (size_t start = 0; start < count; start += STRETCH) {
         uint8_t some = 0;
-        for (size_t i = start; i < MIN(start + STRETCH, count); i++) some += flags[i];
-        ones += some;
+        for (size_t i = start; i < MIN(start + STRETCH, count); i++) some += bytes[i] == wanted;
+        equal += some;
     }
-    return ones;
+    return equal;
 }
-KERNEL(size_t, count_ones, (const uint8_t *flags, size_t count), (flags, count))
+KERNEL(size_t, count_bytes, (const uint8_t *bytes, size_t count, uint8_t wanted), (bytes, count, wanted))
 
-size_t count_flags(const uint8_t *flags, size_t count) { return count_ones(flags, count); }
+size_t count_equal(const uint8_t *bytes, size_t count, uint8_t wanted) { return count_bytes(bytes, count, wanted); }
 
 /* Starts with every row present, and tells whether any must go. */
 static bool begin(const column *c, sparse_column *out) {

@@ -18,8 +18,9 @@ MUST_USE bool sparse_take(const column *c, const uint32_t *rows, size_t count, a
 /* Moves the first rows of `rest` to `out`, with no copy of the data. */
 MUST_USE bool sparse_split(sparse_column *rest, size_t rows, arena *a, sparse_column *out);
 
+size_t count_equal(const uint8_t *bytes, size_t count, uint8_t wanted);
 /* How many of these bytes, each 1 or 0, are 1. */
-size_t count_flags(const uint8_t *flags, size_t count);
+static inline size_t count_flags(const uint8_t *flags, size_t count) { return count_equal(flags, count, 1); }
 
 /* Eight bytes of 0 or 1 as eight bits, and back. */
 static inline uint8_t bits_of_flags(const void *flags) {

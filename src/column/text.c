@@ -9,8 +9,6 @@
 
 #include <assert.h>
 
-static bool is_number(const datatype *t) { return type_is_exact(t) || type_is_real(t); }
-
 static verdict read_boolean(span text, int64_t *out) {
     static const char *const words[] = {"false", "true", "0", "1", "f", "t", "no", "yes", "n", "y"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
@@ -99,7 +97,7 @@ static verdict read_cell(const cell_reader *r, span text, char *slot, value *out
     if (!text.size) return out->null = true, FITS;
     if (type_is_temporal(t)) return read_temporal(r, text, &out->integer);
     if (r->style->guessed && !guess_keeps(t, s, text)) return MISFIT_GUESS;
-    if (is_number(t)) return read_number(r, text, out);
+    if (type_is_number(t)) return read_number(r, text, out);
     if (t->kind == TYPE_BOOL) return read_boolean(text, &out->integer);
     size_t width = type_width(t);
     out->bytes = (span){slot, width};
@@ -137,7 +135,7 @@ void text_leave_pending(const text_cells *cells, size_t width, void *slots, uint
 
 static void read_common(const text_cells *cells, const datatype *t, const text_style *style, void *slots,
                         uint8_t *states) {
-    if (is_number(t))
+    if (type_is_number(t))
         text_read_short_numbers(cells, t, style, slots, states);
     else if (t->kind == TYPE_BOOL)
         read_booleans(cells, style->guessed, slots, states);
@@ -188,11 +186,11 @@ static void read_sparse(const text_cells *cells, const datatype *t, const text_s
 
 static bool read_in_bulk(text_builder *b, const text_cells *cells, const text_style *style) {
     const datatype *t = b->column.type;
-    bool has_kernel = is_number(t) || t->kind == TYPE_BOOL || type_has_date(t);
+    bool has_kernel = type_is_number(t) || t->kind == TYPE_BOOL || type_has_date(t);
     (has_kernel && seem_sparse(cells) ? read_sparse : read_common)(cells, t, style, builder_slots(b),
                                                                    builder_states(b));
     builder_match_width(b, cells->count);
-    return !is_number(t) || text_read_long_numbers(b, cells, style);
+    return !type_is_number(t) || text_read_long_numbers(b, cells, style);
 }
 
 static bool read_pending(text_builder *b, const text_cells *cells, const text_style *style, int32_t column_index,

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define DEFAULT_TARGET_BYTES ((int64_t)(8 * MIB))
+
 typedef struct {
     value value;
     buffer bytes; /* those of a string or a binary */

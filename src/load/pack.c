@@ -139,7 +139,7 @@ static size_t pack_column(const column *c, const grid *g, size_t first, size_t r
             header.on_grid = true;
             put_bytes(g, sizeof *g, out);
             header.stored_width = put_numbers(values, INT32S, rows * c->width / sizeof(uint32_t), out);
-        } else if (segment_packs(c->type, c->width)) {
+        } else if (grid_holds_integers(c)) {
             header.stored_width = put_numbers(values, c->width == 8 ? INT64S : INT32S, rows, out);
         } else {
             put_bytes(values, rows * c->width, out);

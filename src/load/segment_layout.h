@@ -22,9 +22,3 @@ typedef struct {
 } column_header;          /* then validity, the main array, and the bytes or the children */
 
 static inline size_t segment_aligned(size_t size) { return (size + 7) & ~(size_t)7; }
-
-/* Whether values of this width are packed as integers. */
-static inline bool segment_packs(const datatype *t, uint32_t width) {
-    value_member member = value_member_of(t);
-    return (member == VALUE_INTEGER || member == VALUE_WIDE) && (width == 4 || width == 8);
-}

@@ -141,7 +141,7 @@ static void read_part(part *p, column *c, size_t row) {
         p->rows = p->header.total;
     } else if (p->header.on_grid) {
         read_grid(p, (uint64_t *)((char *)c->values + row * c->width), p->rows * grid_numbers_per_row(c));
-    } else if (segment_packs(c->type, c->width)) {
+    } else if (grid_holds_integers(c)) {
         read_numbers(p, (char *)c->values + row * c->width, c->width, p->rows);
     } else if (c->width) {
         read_bytes(&p->reader, (char *)c->values + row * c->width, (size_t)p->rows * c->width);

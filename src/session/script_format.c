@@ -11,7 +11,7 @@ typedef struct {
     size_t size, width;
 } page_cell;
 
-static bool is_number(const datatype *t) { return !t->interval && (type_is_exact(t) || type_is_real(t)); }
+static bool is_number(const datatype *t) { return !t->interval && type_is_number(t); }
 
 /* A number shows trailing zeros only if its scale was declared. */
 static void put_cell(const column *c, size_t row, buffer *out) {

@@ -89,8 +89,7 @@ bool storage_write_fd(int fd, uint64_t offset, span bytes) {
     return true;
 }
 
-/* Gives how many bytes it wrote. Whatever stops it, such as a file system without the flag, is left to a plain write.
- */
+/* Gives how many bytes it wrote. Whatever stops it, such as a kernel without the flag, is left to a plain write. */
 static size_t write_uncached(int fd, uint64_t offset, span bytes) {
     enum { DONT_CACHE = 0x80 }; /* RWF_DONTCACHE, from Linux 6.14 */
     ssize_t put = pwritev2(fd, &(struct iovec){(void *)bytes.data, bytes.size}, 1, (off_t)offset, DONT_CACHE);

@@ -184,8 +184,7 @@ static bool store_values(cutting *c, size_t row, bool *all_null) {
         char *to = r->text.size < GIB ? buffer_room(&r->text, v.text.size) : NULL;
         if (!to) return false;
         memcpy(to, v.text.data, v.text.size);
-        if (layout->decimal_mark && (type_is_exact(wanted->type) || type_is_real(wanted->type)))
-            restore_point(c, i, to, v.text.size);
+        if (layout->decimal_mark && type_is_number(wanted->type)) restore_point(c, i, to, v.text.size);
         r->starts[i * STRIDE + row] = (uint32_t)r->text.size;
         r->ends[i * STRIDE + row] = (uint32_t)(r->text.size += v.text.size);
         r->enclosed[i * STRIDE + row] = v.enclosed;

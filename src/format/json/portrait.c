@@ -172,7 +172,7 @@ bool portrait_needs_text(const json_portrait *s, const datatype *t, json_item it
     portrait_add(&alone, &p, item);
     datatype own = own_type(&p);
     if (type_has_date(t)) return !type_has_date(&own);
-    return !(type_is_exact(t) || type_is_real(t)) || !(type_is_exact(&own) || type_is_real(&own));
+    return !type_is_number(t) || !type_is_number(&own);
 }
 
 static portrait_change merge_children(json_portrait *s, json_place *into, const json_place *from) {

@@ -54,7 +54,7 @@ static unsigned kinds_guessed(const json_node *n) {
     if (n->learning < LEARN_ALL_BUT_TEXT) return ~0U;
     if (n->blank) return NO_VALUE;
     if (type_has_date(t)) return NO_VALUE | KIND_BIT(JSON_IS_STRING) | KIND_BIT(JSON_IS_ESCAPED);
-    if (type_is_exact(t) || type_is_real(t)) return NO_VALUE | KIND_BIT(JSON_IS_NUMBER);
+    if (type_is_number(t)) return NO_VALUE | KIND_BIT(JSON_IS_NUMBER);
     return t->kind == TYPE_BOOL ? NO_VALUE | KIND_BIT(JSON_IS_BOOLEAN) : ~0U;
 }
 

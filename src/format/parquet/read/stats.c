@@ -1,4 +1,5 @@
 /* The statistics of a chunk and of its pages. The numbers in the switches are the field ids of parquet.thrift. */
+#include "column/number.h"
 #include "format/parquet/read/convert.h"
 #include "format/parquet/read/input.h"
 #include "format/parquet/reader.h"
@@ -45,8 +46,7 @@ static FALLIBLE decode_bounds(const schema_leaf *leaf, span lower, span upper, a
     TRY(decode_bound(leaf, lower, -0.0, a, &out->lower, err));
     TRY(decode_bound(leaf, upper, 0.0, a, &out->upper, err));
     /* A writer that let NaN into one bound may have lost track of the other. */
-    bool real = out->type->kind == TYPE_FLOAT || out->type->kind == TYPE_DOUBLE;
-    if (real && out->lower.null != out->upper.null) out->lower.null = out->upper.null = true;
+    if (type_is_real(out->type) && out->lower.null != out->upper.null) out->lower.null = out->upper.null = true;
     return CALVE_OK;
 }
 

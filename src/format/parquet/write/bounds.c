@@ -1,6 +1,7 @@
 #include "format/parquet/write/bounds.h"
 
 #include "column/extremes.h"
+#include "column/number.h"
 #include "format/parquet/write/layout.h"
 #include "format/parquet/write/plain.h"
 
@@ -49,7 +50,7 @@ bounds bounds_of(const column *c, size_t first, size_t count) {
     if (!count || !bounds_are_kept(t)) return NO_BOUNDS;
     if (t->kind >= TYPE_STRING) return byte_bounds(c, first, count);
     const void *v = (const char *)c->values + first * c->width;
-    if (t->kind == TYPE_FLOAT || t->kind == TYPE_DOUBLE) return real_bounds(v, c->width, count);
+    if (type_is_real(t)) return real_bounds(v, c->width, count);
     if (c->width == 16) return wide_bounds(c, first, count);
     integer_extremes e = extremes_of_integers(v, c->width, count);
     return (bounds){.lower = integer_value(t, e.low), .upper = integer_value(t, e.high)};
@@ -133,7 +134,7 @@ bool bounds_store(const datatype *t, const value *v, bool upper, buffer *out) {
 
 value bounds_load(const datatype *t, span stored) {
     if (t->kind >= TYPE_STRING) return (value){.bytes = stored};
-    if (t->kind == TYPE_FLOAT || t->kind == TYPE_DOUBLE) return (value){.real = load_real(stored.data, stored.size)};
+    if (type_is_real(t)) return (value){.real = load_real(stored.data, stored.size)};
     if (stored.size == 1) return integer_value(t, stored.data[0]);
     if (stored.size == 4) return integer_value(t, (int32_t)load_u32(stored.data));
     if (stored.size == 8) return integer_value(t, (int64_t)load_u64(stored.data));

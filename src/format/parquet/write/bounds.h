@@ -14,7 +14,6 @@ typedef struct {
 /* Geometries have no order, and long fixed values would swell the footer since they cannot be shortened. */
 static inline bool bounds_are_kept(const datatype *t) { return !t->geometry && type_width(t) <= 256; }
 
-/* Whether the values are signed integers of 4 or 8 bytes. */
 /* These borrow the column's bytes. */
 bounds bounds_of(const column *c, size_t first, size_t count);
 bounds bounds_of_codes(const column *sorted_entries, const uint32_t *codes, size_t count);

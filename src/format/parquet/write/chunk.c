@@ -9,18 +9,8 @@
 #define PAGE_BYTES MIB
 /* Below this a chunk is left uncompressed: zstd's framing would eat what it saved. */
 enum { SMALLEST_COMPRESSED = 128 };
-/* A byte can count this many levels, so a loop over them vectorises well. */
-enum { STRETCH = 240 };
-
-static size_t count_equal(const uint8_t *levels, size_t count, uint8_t level) {
-    size_t equal = 0;
-    for (size_t start = 0; start < count; start += STRETCH) {
-        uint8_t some = 0;
-        for (size_t i = start; i < MIN(start + STRETCH, count); i++) some += levels[i] == level;
-        equal += some;
-    }
-    return equal;
-}
+/* Rows are counted in so many levels at once, while the page has room for as many. */
+enum { STRETCH = 192 };
 
 /* Gives the page up to `rows` rows. */
 static void fill_page(const chunk *c, size_t rows, chunk_page *p) {

@@ -1,5 +1,6 @@
 /* A file is its groups' notes until the end, when they become the page indexes, the footer and the summary. */
 #include "base/random.h"
+#include "column/number.h"
 #include "format/parquet/write/bounds.h"
 #include "format/parquet/write/group.h"
 #include "format/parquet/write/layout.h"
@@ -114,8 +115,6 @@ static void emit_indexes(ending *e, buffer *out) {
     }
 }
 
-static bool is_real(const datatype *t) { return t->kind == TYPE_FLOAT || t->kind == TYPE_DOUBLE; }
-
 /* Iceberg's Java library compares each half of a UUID as a signed number, and so skips rows that lie between true
  * bounds of different signs. The second half of every standard UUID is negative. */
 static bool would_mislead(const datatype *t, span lower, span upper) {
@@ -132,7 +131,7 @@ static void emit_statistics(emitter *meta, const datatype *t, const placed_chunk
         emit_bool(&statistics, 7, c->note.upper_exact);
         emit_bool(&statistics, 8, c->note.lower_exact);
     }
-    if (is_real(t)) emit_i64(&statistics, 9, c->note.nans);
+    if (type_is_real(t)) emit_i64(&statistics, 9, c->note.nans);
     emit_end(&statistics);
 }
 

@@ -1,6 +1,6 @@
 #include "format/parquet/write/hybrid.h"
 
-#include "format/parquet/write/emit.h"
+#include "format/varint.h"
 
 /* Values are packed in groups of eight, so a group of n-bit values is n bytes. `size` is 1 for levels and 4 for
  * codes. */
