@@ -13,10 +13,11 @@
 
 libduck_functions libduck;
 
-/* ThreadSanitizer calls this, if it is there. It sees the library's calls to libc but not the atomics between them. */
+/* ThreadSanitizer calls this, if it is there. It sees the library's calls to libc but not the atomics between them.
+ * Its waits go through the C++ library, and seeing only those would leave the sanitizer counting locks as held. */
 const char *tsan_suppressions(void) __asm__("__tsan_default_suppressions");
 __attribute__((visibility("default"))) const char *tsan_suppressions(void) {
-    return "called_from_lib:" FILE_NAME "\nmutex:std::condition_variable";
+    return "called_from_lib:" FILE_NAME "\ncalled_from_lib:libstdc++.so";
 }
 
 static const struct {
