@@ -22,9 +22,9 @@ size_t count_equal(const uint8_t *bytes, size_t count, uint8_t wanted);
 /* How many of these bytes, each 1 or 0, are 1. */
 static inline size_t count_flags(const uint8_t *flags, size_t count) { return count_equal(flags, count, 1); }
 
-/* Eight bytes of 0 or 1 as eight bits, and back. */
+/* Eight bytes of 0 or 1 as eight bits, and back. A byte of padding spoils only its own bit. */
 static inline uint8_t bits_of_flags(const void *flags) {
-    return (uint8_t)(load_u64(flags) * UINT64_C(0x0102040810204080) >> 56);
+    return (uint8_t)((load_u64(flags) & UINT64_C(0x0101010101010101)) * UINT64_C(0x0102040810204080) >> 56);
 }
 static inline uint64_t flags_of_bits(uint8_t bits) {
     return ((bits & 0x7f) * UINT64_C(0x0002040810204081) | (uint64_t)bits << 49) & UINT64_C(0x0101010101010101);

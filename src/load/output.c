@@ -78,8 +78,9 @@ static bool await_turn(const bin *b) {
 calve_status output_add(sink *s, worker *w, const bin *b, parquet_group **groups, size_t count, calve_error *err) {
     partition *p = b->partition;
     LOCKED(&p->lock);
+    bool ends_file = b->turn + 1 == p->turns; /* turns are counted only once all rows have come */
     for (size_t g = 0; await_turn(b) && g < count; g++)
-        if (add_group(s, w, p, groups[g], b->last && g + 1 == count, err) != CALVE_OK)
+        if (add_group(s, w, p, groups[g], ends_file && g + 1 == count, err) != CALVE_OK)
             return p->abandoned = true, err->code;
     return CALVE_OK;
 }

@@ -190,9 +190,7 @@ static size_t put_mask(const uint8_t *valid, size_t rows, buffer *out) {
     size_t bytes = (rows + 7) / 8;
     uint8_t *restrict to = (uint8_t *)buffer_room(out, segment_aligned(bytes));
     if (!to) return 0;
-    for (size_t i = 0; i < rows / 8; i++) to[i] = bits_of_flags(valid + 8 * i);
-    uint64_t last = 0; /* what lies past the end need not be flags */
-    if (rows % 8) to[rows / 8] = bits_of_flags(memcpy(&last, valid + rows / 8 * 8, rows % 8));
+    for (size_t i = 0; i < bytes; i++) to[i] = bits_of_flags(valid + 8 * i);
     out->size += segment_aligned(bytes);
     return header.total;
 }

@@ -222,7 +222,6 @@ static calve_status write_last(sink *s, worker *w, void *context, size_t index, 
     (void)context;
     bin *b = s->bins[index];
     run *runs = bin_take(b, 0, 0);
-    b->last = b->turn + 1 == b->partition->turns;
     if (runs) TRY(encode_runs(s, w, b, runs, err));
     return output_end_turn(s, w, b, err);
 }

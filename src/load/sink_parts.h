@@ -18,7 +18,6 @@ struct bin {
     atomic_size_t held_bytes; /* of the runs that are not spilled */
     partition *partition;
     bool uniform; /* all keys are equal, so it needs no sorting */
-    bool last;    /* its partition has no rows after these */
     size_t turn;  /* its place among its partition's bins, which are written in key order */
 };
 

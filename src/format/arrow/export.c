@@ -1,6 +1,7 @@
 #include "format/arrow/export.h"
 
 #include "column/geometry.h"
+#include "column/sparse.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -89,8 +90,7 @@ bool arrow_export_schema(const schema *columns, struct ArrowSchema *out) {
 
 static const void *pack_bits(const uint8_t *bytes, size_t count, arena *a) {
     uint8_t *bits = arena_padded(a, (count + 7) / 8, 1);
-    for (size_t i = 0; bits && i < count; i += 8)
-        bits[i / 8] = (uint8_t)((load_u64(bytes + i) & 0x0101010101010101u) * 0x0102040810204080u >> 56);
+    for (size_t i = 0; bits && i < count; i += 8) bits[i / 8] = bits_of_flags(bytes + i);
     return bits;
 }
 

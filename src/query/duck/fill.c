@@ -1,6 +1,7 @@
 #include "query/duck/fill.h"
 
 #include "base/cpu.h"
+#include "column/sparse.h"
 #include "query/duck/types.h"
 
 #ifdef __x86_64__
@@ -16,8 +17,7 @@ ALWAYS_INLINE uint64_t bits_of(const uint8_t *bytes) {
     for (unsigned i = 0; i < 64; i += 16)
         bits |= (uint64_t)_mm_movemask_epi8(_mm_slli_epi16(_mm_loadu_si128((const __m128i *)(bytes + i)), 7)) << i;
 #else
-    for (unsigned i = 0; i < 64; i += 8)
-        bits |= ((load_u64(bytes + i) & 0x0101010101010101) * 0x0102040810204080 >> 56) << i;
+    for (unsigned i = 0; i < 64; i += 8) bits |= (uint64_t)bits_of_flags(bytes + i) << i;
 #endif
     return bits;
 }

@@ -73,8 +73,7 @@ static bool gather_leaf(const column *c, const slot_list *s, arena *a, shredded 
     uint32_t *rows = arena_padded(a, s->count, sizeof *rows);
     if (!rows) return false;
     const slot_list all_slots = *s;
-    size_t count = 0;
-    for (size_t i = 0; i < all_slots.count; i++) count += is_open(&all_slots, i);
+    size_t count = count_equal(s->definitions, s->count, s->definition);
     for (size_t i = 0, at = 0; count != c->rows && i < all_slots.count; at += is_open(&all_slots, i++))
         rows[at] = all_slots.rows[i];
     *out = (shredded){.slots = s->count,
